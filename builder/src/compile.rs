@@ -1,62 +1,149 @@
-//! Runs rustc's NVPTX back end on the kernels crate.
+//! Runs rustc's NVPTX back end on a crate, through a cargo of its own.
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::{env, fs};
+use std::env;
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{self, Path};
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
+use serde_json::Value;
 
-/// Set here and not in the workspace, where `abort` would defeat `catch_unwind` on the host.
-const PROFILE: [&str; 5] = [
+use crate::Builder;
+use crate::toolchain::{self, TRIPLE, Toolchain};
+use crate::watch::Watched;
+
+/// Set here and not in a manifest, where `abort` would defeat `catch_unwind` on the host.
+const PROFILE: [&str; 10] = [
+    "inherits='release'",
     "panic='abort'",
     "lto='fat'",
     "codegen-units=1",
     "opt-level=3",
     "debug=false",
+    "debug-assertions=false",
+    "overflow-checks=false",
+    "incremental=false",
+    "strip=false",
 ];
 
-/// The PTX of every template, as rustc writes it.
-pub(crate) fn kernels_to_ptx(workspace: &Path) -> Result<String> {
-    require_rust_src(workspace)?;
-    let target_dir = workspace.join("target/ptx");
-    let output = target_dir.join("kernels.s");
-    let flags = [
-        "-Ctarget-cpu=sm_70".to_owned(),
-        "-Ctarget-feature=+ptx70".to_owned(),
-        // Panic locations would put this machine's paths into the PTX.
-        "-Zlocation-detail=none".to_owned(),
-    ];
+/// The starts of the variables that describe the outer build. Those that say where crates come from
+/// are kept, and so is the job server.
+const OUTER_SETTINGS: [&str; 9] = [
+    "CARGO_BUILD_",
+    "CARGO_CFG_",
+    "CARGO_FEATURE_",
+    "CARGO_INCREMENTAL",
+    "CARGO_PROFILE_",
+    "CARGO_TARGET_DIR",
+    "CARGO_UNSTABLE_",
+    "CLIPPY_",
+    "RUSTFLAGS",
+];
 
-    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    cargo
-        .current_dir(workspace)
-        .args(["rustc", "--quiet", "--release", "-Zbuild-std=core"])
-        .args(["--package=ironwarp-kernels", "--features=entry-points"])
-        .args(["--target=nvptx64-nvidia-cuda", "--crate-type=staticlib"])
-        .arg("--target-dir")
-        .arg(&target_dir)
-        .args(PROFILE.map(|setting| format!("--config=profile.release.{setting}")))
-        .arg("--")
-        .arg(format!("--emit=asm={}", output.display()))
-        .env("RUSTC_BOOTSTRAP", "1")
-        // This outranks RUSTFLAGS and cargo's configuration, which are meant for the host.
-        .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
-    let status = cargo.status().context("starting cargo")?;
-    ensure!(status.success(), "the kernels did not compile for the GPU");
-    fs::read_to_string(&output).with_context(|| format!("reading {}", output.display()))
+pub(crate) struct Compiled {
+    /// As rustc wrote it.
+    pub(crate) ptx: String,
+    pub(crate) crate_name: String,
+    pub(crate) watched: Watched,
 }
 
-fn require_rust_src(workspace: &Path) -> Result<()> {
-    let rustc = env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
-    let printed = Command::new(rustc)
-        .current_dir(workspace)
-        .arg("--print=sysroot")
-        .output()
-        .context("starting rustc")?;
-    let sysroot = PathBuf::from(String::from_utf8(printed.stdout)?.trim_end());
+/// Compiles the builder's crate, with `work` as cargo's target folder.
+pub(crate) fn compile(builder: &Builder, work: &Path) -> Result<Compiled> {
+    let manifest = path::absolute(builder.folder.join("Cargo.toml"))?;
     ensure!(
-        sysroot.join("lib/rustlib/src/rust/library/core").is_dir(),
-        "the standard library's source is missing: run `rustup component add rust-src`"
+        manifest.is_file(),
+        "there is no crate of kernels: {} is missing",
+        manifest.display()
     );
-    Ok(())
+    let version = toolchain::ptx_version(&builder.target)?;
+    let toolchain = Toolchain::find()?;
+    let flags = [
+        format!("-Ctarget-cpu={}", builder.target),
+        format!("-Ctarget-feature=+ptx{version}"),
+        // The names of formatting functions then hold their types.
+        "-Csymbol-mangling-version=v0".to_owned(),
+        // These outrank a manifest's settings for single packages.
+        "-Copt-level=3".to_owned(),
+        "-Cdebuginfo=0".to_owned(),
+        // The host's build of the crate shows its warnings.
+        "-Awarnings".to_owned(),
+        // Panic locations end up in the PTX.
+        format!("--remap-path-prefix={}=rust", toolchain.library.display()),
+    ];
+
+    // Other flags would make cargo start again from `core`, so each target has its own folder.
+    let work = work.join(&builder.target);
+    fs::create_dir_all(&work).with_context(|| format!("making {}", work.display()))?;
+    // Cargo's own lock ends before we have read what it wrote.
+    let lock = File::create(work.join("lock"))?;
+    lock.lock().context("locking the folder of GPU builds")?;
+    let mut options = DefaultHasher::new();
+    (&manifest, &builder.features, builder.default_features).hash(&mut options);
+    let output = work.join(format!("{:016x}.s", options.finish()));
+
+    let mut cargo = isolated_cargo(&work);
+    cargo
+        .args(["rustc", "--lib", "--profile=ptx", "-Zbuild-std=core"])
+        .args(["--target", TRIPLE, "--crate-type=staticlib", "--quiet"])
+        .arg("--message-format=json-render-diagnostics")
+        .args(PROFILE.map(|setting| format!("--config=profile.ptx.{setting}")))
+        .args(
+            builder
+                .features
+                .iter()
+                .map(|name| format!("--features={name}")),
+        )
+        .args((!builder.default_features).then_some("--no-default-features"))
+        .arg("--manifest-path")
+        .arg(&manifest)
+        .arg("--")
+        .arg(format!("--emit=asm={}", output.display()))
+        // This outranks cargo's configuration, which is meant for the host.
+        .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
+    let finished = cargo.output().context("starting cargo")?;
+    ensure!(
+        finished.status.success(),
+        "{} did not compile for the GPU; the compiler's errors are above{}",
+        builder.folder.display(),
+        toolchain.advice()
+    );
+
+    let artifacts: Vec<Value> = String::from_utf8_lossy(&finished.stdout)
+        .lines()
+        .filter_map(|line| serde_json::from_str::<Value>(line).ok())
+        .filter(|message| message["reason"] == "compiler-artifact")
+        .collect();
+    // It depends on all the others.
+    let root = artifacts.last().context("cargo built nothing")?;
+    let name = root["target"]["name"].as_str();
+    Ok(Compiled {
+        ptx: fs::read_to_string(&output).with_context(|| {
+            let (output, work) = (output.display(), work.display());
+            format!("{output} is gone; delete {work} to start afresh")
+        })?,
+        crate_name: name.context("cargo named no crate")?.replace('-', "_"),
+        watched: Watched::of(&artifacts, root, &toolchain.library)?,
+    })
+}
+
+/// A cargo that shares no flag, wrapper or lock with the one that is running us.
+fn isolated_cargo(work: &Path) -> Command {
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    for (name, _) in env::vars_os() {
+        let text = name.to_string_lossy();
+        if OUTER_SETTINGS.iter().any(|start| text.starts_with(start)) {
+            cargo.env_remove(&name);
+        }
+    }
+    cargo
+        .env("CARGO_TARGET_DIR", work)
+        .env("CARGO_BUILD_BUILD_DIR", work)
+        // Empty and not unset, to outrank configuration files too.
+        .env("RUSTC_WRAPPER", "")
+        .env("RUSTC_WORKSPACE_WRAPPER", "")
+        // The target and `-Zbuild-std` are unstable.
+        .env("RUSTC_BOOTSTRAP", "1")
+        .stderr(Stdio::inherit());
+    cargo
 }

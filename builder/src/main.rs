@@ -1,8 +1,5 @@
 //! `cargo ptx`: regenerates the PTX templates that the `ironwarp` crate carries.
 
-mod compile;
-mod cut;
-
 use std::fs;
 use std::path::Path;
 
@@ -25,7 +22,7 @@ fn main() -> Result<()> {
         "this program works only in a checkout of ironwarp"
     );
 
-    let templates = cut::templates(&compile::kernels_to_ptx(&workspace)?)?;
+    let templates = ironwarp_build::own_templates(&workspace)?;
     let path = workspace.join(TEMPLATES);
     let current = fs::read_to_string(&path).is_ok_and(|old| old == templates);
     if current {

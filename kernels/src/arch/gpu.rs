@@ -2,24 +2,6 @@
 
 use core::arch::asm;
 
-/// The thread's place in its block.
-#[inline(always)]
-pub fn thread() -> u32 {
-    let index;
-    // SAFETY: reads a special register.
-    unsafe { asm!("mov.u32 {}, %tid.x;", out(reg32) index, options(pure, nomem, nostack)) };
-    index
-}
-
-/// The block's place in the grid.
-#[inline(always)]
-pub fn block() -> u32 {
-    let index;
-    // SAFETY: reads a special register.
-    unsafe { asm!("mov.u32 {}, %ctaid.x;", out(reg32) index, options(pure, nomem, nostack)) };
-    index
-}
-
 #[inline(always)]
 pub(crate) fn widen_f16(bits: u16) -> Option<f32> {
     let wide;
@@ -109,7 +91,8 @@ pub fn trap() -> ! {
     unsafe { asm!("trap;", options(noreturn, nostack)) }
 }
 
-/// Waits for all threads of the block, and makes their writes to shared memory visible.
+/// [`sync_threads`](crate::thread::sync_threads) for threads that are known to be together, which
+/// spares the assembler from gathering them.
 ///
 /// # Safety
 /// Every thread of the block reaches this same call.
@@ -117,20 +100,6 @@ pub fn trap() -> ! {
 pub unsafe fn barrier() {
     // SAFETY: the caller's promise.
     unsafe { asm!("bar.sync 0;", options(nostack)) }
-}
-
-/// The `word` of the thread whose index differs from this one's in the bits of `mask`.
-///
-/// # Safety
-/// Every thread of the warp reaches this same call, and `mask` is below 32.
-#[inline(always)]
-pub unsafe fn shuffle_xor(word: u32, mask: u32) -> u32 {
-    let other;
-    // SAFETY: the caller's promise.
-    unsafe {
-        asm!("shfl.sync.bfly.b32 {}, {}, {}, 31, -1;", out(reg32) other, in(reg32) word, in(reg32) mask, options(nomem, nostack));
-    }
-    other
 }
 
 /// Reads a value that another block may be writing, from where all blocks see it.

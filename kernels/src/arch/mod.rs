@@ -1,14 +1,35 @@
 //! Everything that depends on the compiler's back end.
 
 #[cfg(target_arch = "nvptx64")]
+mod builtins;
+#[cfg_attr(target_arch = "nvptx64", path = "on_gpu.rs")]
+#[cfg_attr(not(target_arch = "nvptx64"), path = "on_cpu.rs")]
+pub mod current;
+pub mod format;
+#[cfg(target_arch = "nvptx64")]
 pub mod gpu;
 mod ieee;
-#[cfg(all(target_arch = "nvptx64", feature = "entry-points"))]
+#[cfg(target_arch = "nvptx64")]
+#[cfg_attr(
+    not(feature = "entry-points"),
+    allow(unused, reason = "users' templates need only a part")
+)]
 pub(crate) mod ports;
+#[cfg(target_arch = "nvptx64")]
+mod post;
 
 #[cfg(target_arch = "nvptx64")]
 pub(crate) use gpu::{narrow_f16, widen_f16};
 pub use ieee::Ieee;
+
+/// How a shuffle picks the lane that it reads.
+#[derive(Clone, Copy)]
+pub(crate) enum Shuffle {
+    Lane,
+    Up,
+    Down,
+    Xor,
+}
 
 /// The conversion from `f16`, where every device of the target has an instruction for it.
 #[cfg(not(target_arch = "nvptx64"))]

@@ -1,18 +1,9 @@
 //! The index arithmetic of separable filters, and their rows in shared memory.
 
-use crate::arch::gpu::{self, scratch};
+use super::{block, divisor, thread};
+use crate::arch::gpu::scratch;
 use crate::arch::ports::template;
-use crate::grid::Divisor;
 use crate::grid::filter::{self, Extension, FilterGrid};
-
-#[inline(always)]
-fn divisor([value, magic, shift]: [u64; 3]) -> Divisor {
-    Divisor {
-        value,
-        magic,
-        shift,
-    }
-}
 
 template!(
     "locate_in_filter",
@@ -23,7 +14,7 @@ template!(
             halo,
             rows,
         }
-        .locate(gpu::block(), gpu::thread())
+        .locate(block(), thread())
     }
 );
 template!("extend", |extension: u32,
@@ -43,9 +34,9 @@ template!("all_inside", |first: i64,
 // Each thread has `stride` words, and these take four at `start` from its own.
 template!("share_four", |start: u32, stride: u32, words: [u32; 4]| {
     // SAFETY: the host reserves the words, and puts a barrier before they are read.
-    unsafe { scratch::store_four(start + stride * gpu::thread(), words) }
+    unsafe { scratch::store_four(start + stride * thread(), words) }
 });
 template!("shared_four", |start: u32, stride: u32| {
     // SAFETY: as above.
-    unsafe { scratch::load_four(start + stride * gpu::thread()) }
+    unsafe { scratch::load_four(start + stride * thread()) }
 });

@@ -1,31 +1,24 @@
 //! The skeletons of kernels that work along lines, and the ways their threads cooperate.
 
+use super::{block, divisor, thread};
 use crate::arch::gpu::{self, scratch};
 use crate::arch::ports::{hole, template};
+use crate::grid::THREADS;
 use crate::grid::lines::{self, BlockShape, TURN_BITS};
-use crate::grid::{Divisor, THREADS};
+use crate::warp;
 
-template!("block", || gpu::block());
+template!("block", || block());
 
 template!(
     "locate_in_lines",
     |block: u32, shape: (u32, bool, u32), minor: [u64; 3], turns: u32| {
-        let ((along_bits, across_first, run), [value, magic, shift]) = (shape, minor);
+        let (along_bits, across_first, run) = shape;
         let shape = BlockShape {
             along_bits,
             across_first,
             run,
         };
-        let at = shape.locate(
-            block,
-            gpu::thread(),
-            Divisor {
-                value,
-                magic,
-                shift,
-            },
-            turns,
-        );
+        let at = shape.locate(block, thread(), divisor(minor), turns);
         ([at.line, at.chunk, at.first], at.along)
     }
 );
@@ -67,15 +60,15 @@ template!("fold_turns", |first: u64, step: u32, turns: u32| {
     }
 });
 
+template!("shuffle", |word: u32, mask: u32| {
+    warp::shuffle_xor(word, mask as usize)
+});
+
 // SAFETY (all below): the host joins these where every thread of the block runs them, and gives
 // each its own words of the scratch array.
-template!("shuffle", |word: u32, mask: u32| {
-    // SAFETY: see above.
-    unsafe { gpu::shuffle_xor(word, mask) }
-});
 template!("share", |start: u32, word: u32| {
     // SAFETY: see above.
-    unsafe { scratch::store(start + gpu::thread(), word) }
+    unsafe { scratch::store(start + thread(), word) }
 });
 template!("barrier", || {
     // SAFETY: see above.
@@ -83,7 +76,7 @@ template!("barrier", || {
 });
 template!("shared_by", |start: u32, mask: u32| {
     // SAFETY: see above.
-    unsafe { scratch::load(start + (gpu::thread() ^ mask)) }
+    unsafe { scratch::load(start + (thread() ^ mask)) }
 });
 
 // Counts in the scratch array first if `near` is the number of bins, and not 0.
@@ -93,7 +86,7 @@ template!("histogram", |first: u64,
                         near: u32,
                         table: u64| {
     let each_bin = |visit: &dyn Fn(u32)| {
-        let mut bin = gpu::thread();
+        let mut bin = thread();
         while bin < near {
             visit(bin);
             bin = gpu::opaque(bin + THREADS);

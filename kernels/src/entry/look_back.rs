@@ -1,16 +1,18 @@
 //! How a block of a one-pass scan learns the sum of all the chunks before its own.
 
+use super::thread;
 use crate::arch::gpu::{self, scratch};
 use crate::arch::ports::template;
 use crate::grid::board::{self, FAN_BITS};
 use crate::grid::lines::WARP;
 use crate::reducers::Accumulator;
+use crate::warp;
 
 // Blocks take their numbers as they start, so a block only ever waits for ones that are running.
 template!("ticket", |counter: u64, slot: u32| {
     // SAFETY: the counter is ours, the slot is this template's own, and all threads come here.
     unsafe {
-        if gpu::thread() == 0 {
+        if thread() == 0 {
             scratch::store(slot, gpu::fetch_add(counter, 1) as u32);
         }
         gpu::barrier();
@@ -88,12 +90,12 @@ impl Board {
 /// scratch array has room for [`FAN_BITS`] values for each warp.
 #[inline(always)]
 unsafe fn look_back<T: Accumulator>(board: Board, chunk: u32, total: T, slot: u32) -> T {
-    let (level, lane) = (gpu::thread() / WARP, gpu::thread() % WARP);
+    let (level, lane) = (thread() / WARP, thread() % WARP);
     let levels = board::levels(board.chunks);
     let subtree_slot = |number: u32, word: u32| slot + number * (size_of::<T>() as u32 / 4) + word;
     // SAFETY: the caller's promise. A warp takes each branch that shuffles as a whole.
     unsafe {
-        if gpu::thread() == 0 {
+        if thread() == 0 {
             board.post(0, chunk, total);
         }
         if level < levels {
@@ -111,7 +113,7 @@ unsafe fn look_back<T: Accumulator>(board: Board, chunk: u32, total: T, slot: u3
                 };
                 for bit in 0..FAN_BITS {
                     let other: T = from_words(|word| {
-                        gpu::shuffle_xor((sum.to_register() >> (32 * word)) as u32, 1 << bit)
+                        warp::shuffle_xor((sum.to_register() >> (32 * word)) as u32, 1 << bit)
                     });
                     if at == level && lane == place {
                         let left = if place >> bit & 1 == 1 {

@@ -1,9 +1,9 @@
 //! The skeleton of elementwise kernels, and its index arithmetic.
 
-use crate::arch::gpu;
+use super::{block, divisor, thread};
 use crate::arch::ports::{hole, template};
+use crate::grid;
 use crate::grid::map::{self, MapGrid, TileShape};
-use crate::grid::{self, Divisor};
 
 template!("map", |rim: u64, patches: u64, unroll: u32| {
     let grid = MapGrid {
@@ -12,8 +12,8 @@ template!("map", |rim: u64, patches: u64, unroll: u32| {
         unroll,
     };
     grid.run(
-        gpu::block(),
-        gpu::thread(),
+        block(),
+        thread(),
         |element| hole!("rim", element),
         |first| hole!("patches", first),
     )
@@ -22,27 +22,11 @@ template!("map", |rim: u64, patches: u64, unroll: u32| {
 template!("advance", |base: u64, index: u64, step: u64| grid::advance(
     base, index, step
 ));
-template!("split_short", |number: u64,
-                          value: u64,
-                          magic: u64,
-                          shift: u64| {
-    Divisor {
-        value,
-        magic,
-        shift,
-    }
-    .split_short(number)
+template!("split_short", |number: u64, by: [u64; 3]| {
+    divisor(by).split_short(number)
 });
-template!("split_long", |number: u64,
-                         value: u64,
-                         magic: u64,
-                         shift: u64| {
-    Divisor {
-        value,
-        magic,
-        shift,
-    }
-    .split_long(number)
+template!("split_long", |number: u64, by: [u64; 3]| {
+    divisor(by).split_long(number)
 });
 template!("nth_patch", |first: u64, nth: u32, patches: u64| {
     map::nth_patch(first, nth, patches)

@@ -2,7 +2,63 @@
 
 macro_rules! functions {
     ($float:ty) => {
+        use crate::arch::Ieee;
+        use crate::functions::{self, Function};
         use crate::math::{cbrt, erf, exp, hyperbolic, hypot, inverse_trig, log, pow, rem, trig};
+
+        /// `a * b + c`, rounded once.
+        #[inline(always)]
+        pub fn mul_add(a: $float, b: $float, c: $float) -> $float {
+            a.fma(b, c)
+        }
+
+        /// The square root, correctly rounded.
+        #[inline(always)]
+        pub fn sqrt(x: $float) -> $float {
+            x.root()
+        }
+
+        /// The nearest integer towards negative infinity.
+        #[inline(always)]
+        pub fn floor(x: $float) -> $float {
+            x.round_down()
+        }
+
+        /// The nearest integer towards positive infinity.
+        #[inline(always)]
+        pub fn ceil(x: $float) -> $float {
+            x.round_up()
+        }
+
+        /// The nearest integer towards zero.
+        #[inline(always)]
+        pub fn trunc(x: $float) -> $float {
+            x.round_to_zero()
+        }
+
+        /// The nearest integer; ties go away from zero.
+        #[inline(always)]
+        pub fn round(x: $float) -> $float {
+            functions::Round::<$float>::call(x, (), ())
+        }
+
+        /// The nearest integer; ties go to the even one.
+        #[inline(always)]
+        pub fn round_ties_even(x: $float) -> $float {
+            x.round_to_even()
+        }
+
+        /// The lower one. NaN wins, and -0 is below +0.
+        #[inline(always)]
+        pub fn minimum(a: $float, b: $float) -> $float {
+            functions::Minimum::<$float>::call(a, b, ())
+        }
+
+        /// The higher one. NaN wins, and -0 is below +0.
+        #[inline(always)]
+        pub fn maximum(a: $float, b: $float) -> $float {
+            functions::Maximum::<$float>::call(a, b, ())
+        }
 
         /// `e^x`.
         #[inline(always)]

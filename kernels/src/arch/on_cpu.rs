@@ -1,0 +1,182 @@
+//! The device API as the CPU runs it: a block's threads one after another, on one OS thread.
+
+use core::cell::{Cell, RefCell};
+use core::fmt::Arguments;
+use core::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::collections::BTreeMap;
+use std::thread_local;
+use std::vec::Vec;
+
+use super::Shuffle;
+use crate::shared::{Addend, Number};
+use crate::signature::Place;
+
+const ALONE: Place = Place {
+    thread: [0; 3],
+    block: [0; 3],
+    threads: [1; 3],
+    blocks: [1; 3],
+};
+
+thread_local! {
+    static PLACE: Cell<Place> = const { Cell::new(ALONE) };
+    static DYNAMIC_BYTES: Cell<usize> = const { Cell::new(0) };
+    static SHARED: RefCell<BTreeMap<Region, Vec<u8>>> = const { RefCell::new(BTreeMap::new()) };
+}
+
+#[inline(always)]
+pub(crate) fn place() -> Place {
+    PLACE.get()
+}
+
+macro_rules! triples {
+    ($($field:ident),*) => {$(
+        #[inline(always)]
+        pub(crate) fn $field(axis: usize) -> u32 {
+            place().$field[axis]
+        }
+    )*};
+}
+triples!(thread, block, threads, blocks);
+
+/// While it lives, this OS thread runs threads of one launch.
+pub struct Running(Place, usize);
+
+impl Running {
+    /// The launch has that much dynamic shared memory.
+    pub fn new(shared_bytes: usize) -> Self {
+        Self(PLACE.get(), DYNAMIC_BYTES.replace(shared_bytes))
+    }
+
+    /// Makes this OS thread the one at `place`.
+    #[inline(always)]
+    pub fn move_to(&self, place: Place) {
+        PLACE.set(place);
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        PLACE.set(self.0);
+        DYNAMIC_BYTES.set(self.1);
+    }
+}
+
+/// Prints at once.
+pub fn print(message: Arguments<'_>, ends_line: bool) {
+    std::print!("{message}{}", if ends_line { "\n" } else { "" });
+}
+
+#[cold]
+#[track_caller]
+fn refuse(what: &str) -> ! {
+    panic!("{what} needs a GPU: the CPU runs a block's threads one after another")
+}
+
+#[track_caller]
+pub(crate) fn sync_threads() {
+    refuse("a barrier")
+}
+
+#[track_caller]
+pub(crate) fn sync_warp() {
+    refuse("a warp's barrier")
+}
+
+#[track_caller]
+pub(crate) fn shuffle(_: Shuffle, _: u32, _: u32) -> u32 {
+    refuse("a warp's shuffle")
+}
+
+#[track_caller]
+pub(crate) fn ballot(_: bool) -> u32 {
+    refuse("a warp's vote")
+}
+
+macro_rules! float_additions {
+    ($($name:ident($atomic:ty, $float:ty);)*) => {$(
+        #[inline]
+        pub(crate) fn $name(bits: &$atomic, amount: $float) -> $float {
+            let add = |before| (<$float>::from_bits(before) + amount).to_bits();
+            <$float>::from_bits(bits.update(Ordering::Relaxed, Ordering::Relaxed, add))
+        }
+    )*};
+}
+
+float_additions! {
+    fetch_add_f32(AtomicU32, f32);
+    fetch_add_f64(AtomicU64, f64);
+}
+
+/// The name of an array in shared memory. Each OS thread has its own array of that name.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Region {
+    /// The address of a static at the place that declares it, or 0 for dynamic memory.
+    pub site: usize,
+    /// Its size.
+    pub bytes: usize,
+}
+
+pub(crate) fn dynamic_shared() -> (Region, usize) {
+    let bytes = DYNAMIC_BYTES.get();
+    (Region { site: 0, bytes }, bytes)
+}
+
+// These are `unsafe` only to match the GPU's.
+impl Region {
+    fn update<T: Number>(self, offset: usize, change: impl FnOnce(T) -> T) -> T {
+        SHARED.with_borrow_mut(|arrays| {
+            // Not zeros, so that a kernel that counts on them fails here as it would on a GPU.
+            let fresh = || std::vec![0xa5; self.bytes];
+            let element = &mut arrays.entry(self).or_insert_with(fresh)[offset..][..size_of::<T>()];
+            let mut register = [0; 8];
+            register[..element.len()].copy_from_slice(element);
+            let before = T::from_register(u64::from_le_bytes(register));
+            element.copy_from_slice(&change(before).to_register().to_le_bytes()[..size_of::<T>()]);
+            before
+        })
+    }
+
+    pub(crate) unsafe fn load<T: Number>(self, offset: usize) -> T {
+        self.update(offset, |before| before)
+    }
+
+    pub(crate) unsafe fn store<T: Number>(self, offset: usize, value: T) {
+        self.update(offset, |_| value);
+    }
+
+    pub(crate) unsafe fn fetch_add<T: Addend>(self, offset: usize, amount: T) -> T {
+        self.update(offset, |before| T::sum_of(before, amount))
+    }
+}
+
+/// The static makes the region unique.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! declare_shared {
+    ($number:ty, $len:expr) => {{
+        // Mutable, or the linker could merge it with another.
+        static __SITE: ::core::sync::atomic::AtomicU8 = ::core::sync::atomic::AtomicU8::new(0);
+        let region = $crate::arch::current::Region {
+            site: __SITE.as_ptr().addr(),
+            bytes: ::core::mem::size_of::<[$number; $len]>(),
+        };
+        let len = const { $len };
+        // SAFETY: the region has room for that many.
+        unsafe { $crate::shared::Shared::<$number>::new(region, len) }
+    }};
+}
+
+/// The CPU needs no entry point.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! export_kernel {
+    ($($unused:tt)*) => {};
+}
+
+/// The CPU needs no template.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! export_elementwise {
+    ($($unused:tt)*) => {};
+}

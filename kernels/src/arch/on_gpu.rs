@@ -1,0 +1,276 @@
+//! The device API as the GPU runs it.
+
+use core::arch::asm;
+use core::sync::atomic::{AtomicU32, AtomicU64};
+
+use super::Shuffle;
+pub use super::post::print;
+use crate::scalar::DType;
+use crate::shared::{Addend, Number};
+use crate::signature::Place;
+
+macro_rules! special {
+    ($($register:expr),*) => {{
+        let value: u32;
+        // SAFETY: reads a special register.
+        unsafe { asm!(concat!("mov.u32 {}, %", $($register,)* ";"), out(reg32) value, options(pure, nomem, nostack)) };
+        value
+    }};
+}
+
+macro_rules! triples {
+    ($($field:ident = $register:literal),*) => {
+        $(
+            #[inline(always)]
+            pub(crate) fn $field(axis: usize) -> u32 {
+                match axis {
+                    0 => special!($register, ".x"),
+                    1 => special!($register, ".y"),
+                    _ => special!($register, ".z"),
+                }
+            }
+        )*
+
+        /// The optimiser drops the registers that nothing reads.
+        #[inline(always)]
+        pub fn place() -> Place {
+            Place { $($field: [$field(0), $field(1), $field(2)]),* }
+        }
+    };
+}
+triples!(
+    thread = "tid",
+    block = "ctaid",
+    threads = "ntid",
+    blocks = "nctaid"
+);
+
+/// Not `bar.sync`, which is undefined unless all threads are at the same instruction.
+#[inline(always)]
+pub(crate) fn sync_threads() {
+    // SAFETY: from sm_70 on, this form is defined for any threads at any places.
+    unsafe { asm!("barrier.sync 0;", options(nostack)) }
+}
+
+#[inline(always)]
+pub(crate) fn sync_warp() {
+    // SAFETY: the mask holds this thread.
+    unsafe { asm!("bar.warp.sync -1;", options(nostack)) }
+}
+
+#[inline(always)]
+pub(crate) fn shuffle(how: Shuffle, word: u32, operand: u32) -> u32 {
+    let other;
+    macro_rules! shuffle {
+        ($mode:literal, $last_lane:literal) => {
+            // SAFETY: the mask holds this thread, and any result is a `u32`.
+            unsafe {
+                asm!(concat!("shfl.sync.", $mode, ".b32 {}, {}, {}, ", $last_lane, ", -1;"), out(reg32) other, in(reg32) word, in(reg32) operand, options(nomem, nostack))
+            }
+        };
+    }
+    match how {
+        Shuffle::Lane => shuffle!("idx", 31),
+        Shuffle::Up => shuffle!("up", 0),
+        Shuffle::Down => shuffle!("down", 31),
+        Shuffle::Xor => shuffle!("bfly", 31),
+    }
+    other
+}
+
+#[inline(always)]
+pub(crate) fn ballot(vote: bool) -> u32 {
+    let votes;
+    // SAFETY: the mask holds this thread.
+    unsafe {
+        asm!("{{ .reg .pred %vote; setp.ne.b32 %vote, {1}, 0; vote.sync.ballot.b32 {0}, %vote, -1; }}", out(reg32) votes, in(reg32) u32::from(vote), options(nomem, nostack));
+    }
+    votes
+}
+
+macro_rules! float_additions {
+    ($($name:ident($atomic:ty, $float:ty, $class:ident);)*) => {$(
+        #[inline(always)]
+        pub(crate) fn $name(bits: &$atomic, amount: $float) -> $float {
+            let before;
+            // SAFETY: an atomic access to an atomic.
+            unsafe {
+                asm!(concat!("atom.add.", stringify!($float), " {}, [{}], {};"), out($class) before, in(reg64) bits.as_ptr(), in($class) amount, options(nostack));
+            }
+            before
+        }
+    )*};
+}
+
+float_additions! {
+    fetch_add_f32(AtomicU32, f32, reg32);
+    fetch_add_f64(AtomicU64, f64, reg64);
+}
+
+/// The address of an array in shared memory.
+#[derive(Clone, Copy)]
+pub struct Region(pub u32);
+
+/// The builder declares the array.
+#[inline(always)]
+pub(crate) fn dynamic_shared() -> (Region, usize) {
+    let start;
+    // SAFETY: takes an address.
+    unsafe {
+        asm!("mov.u32 {}, ironwarp_dynamic_shared;", out(reg32) start, options(pure, nomem, nostack));
+    }
+    (Region(start), special!("dynamic_smem_size") as usize)
+}
+
+impl Region {
+    /// # Safety
+    /// An aligned `T` at `offset` lies in the region.
+    #[inline(always)]
+    pub(crate) unsafe fn load<T: Number>(self, offset: usize) -> T {
+        macro_rules! load {
+            ($kind:literal, $word:ty, $class:ident) => {{
+                let word: $word;
+                // SAFETY: the caller's promise.
+                unsafe {
+                    asm!(concat!("ld.relaxed.cta.shared.", $kind, " {}, [{}];"), out($class) word, in(reg32) self.0 + offset as u32, options(nostack));
+                }
+                u64::from(word)
+            }};
+        }
+        T::from_register(match size_of::<T>() {
+            1 => load!("u8", u32, reg32),
+            2 => load!("u16", u32, reg32),
+            4 => load!("b32", u32, reg32),
+            _ => load!("b64", u64, reg64),
+        })
+    }
+
+    /// # Safety
+    /// As for [`Self::load`].
+    #[inline(always)]
+    pub(crate) unsafe fn store<T: Number>(self, offset: usize, value: T) {
+        macro_rules! store {
+            ($kind:literal, $word:expr, $class:ident) => {
+                // SAFETY: the caller's promise.
+                unsafe {
+                    asm!(concat!("st.relaxed.cta.shared.", $kind, " [{}], {};"), in(reg32) self.0 + offset as u32, in($class) $word, options(nostack))
+                }
+            };
+        }
+        let bits = value.to_register();
+        match size_of::<T>() {
+            1 => store!("u8", bits as u32, reg32),
+            2 => store!("u16", bits as u32, reg32),
+            4 => store!("b32", bits as u32, reg32),
+            _ => store!("b64", bits, reg64),
+        }
+    }
+
+    /// # Safety
+    /// As for [`Self::load`].
+    #[inline(always)]
+    pub(crate) unsafe fn fetch_add<T: Addend>(self, offset: usize, amount: T) -> T {
+        macro_rules! add {
+            ($kind:literal, $word:ty, $class:ident) => {{
+                let mut word = amount.to_register() as $word;
+                // SAFETY: the caller's promise.
+                unsafe {
+                    asm!(concat!("atom.shared.add.", $kind, " {0}, [{1}], {0};"), inout($class) word, in(reg32) self.0 + offset as u32, options(nostack));
+                }
+                u64::from(word)
+            }};
+        }
+        T::from_register(match <T as crate::Item>::DTYPE {
+            DType::F32 => add!("f32", u32, reg32),
+            DType::F64 => add!("f64", u64, reg64),
+            DType::U32 | DType::I32 => add!("u32", u32, reg32),
+            _ => add!("u64", u64, reg64),
+        })
+    }
+}
+
+/// The builder declares an array for each name of this form. The static makes the name unique.
+#[doc(hidden)]
+#[macro_export]
+#[allow_internal_unstable(asm_experimental_arch)]
+macro_rules! declare_shared {
+    ($number:ty, $len:expr) => {{
+        static __SITE: u8 = 0;
+        let (len, start): (usize, u32);
+        len = const { $len };
+        // SAFETY: takes the address of an aligned array of that length.
+        unsafe {
+            ::core::arch::asm!(
+                "mov.u32 {start}, ironwarp_shared_{bytes}_{site};",
+                start = out(reg32) start,
+                bytes = const ::core::mem::size_of::<[$number; $len]>(),
+                site = sym __SITE,
+                options(pure, nomem, nostack),
+            );
+            $crate::shared::Shared::<$number>::new($crate::arch::current::Region(start), len)
+        }
+    }};
+}
+
+/// Writes a comment for the builder, which says what the function around it was compiled from.
+#[inline(always)]
+pub fn mark<const FINGERPRINT: u64>() {
+    // SAFETY: a comment, and no instruction.
+    unsafe { asm!("// @fingerprint {}", const FINGERPRINT, options(nomem, nostack)) }
+}
+
+/// Gives every parameter one layout in the PTX: that of its bytes.
+#[repr(C)]
+pub struct Bytes<T>(pub T);
+
+/// The entry point of a kernel.
+#[doc(hidden)]
+#[macro_export]
+#[allow_internal_unstable(abi_ptx)]
+macro_rules! export_kernel {
+    ($kernel:ty, $name:literal, $($parameter:ident: $kind:ty),*) => {
+        const _: () = {
+            #[unsafe(export_name = $name)]
+            unsafe extern "ptx-kernel" fn __entry(
+                $($parameter: $crate::arch::current::Bytes<<$kind as $crate::signature::Parameter>::Raw>),*
+            ) {
+                $crate::arch::current::mark::<{ <$kernel as $crate::Kernel>::FINGERPRINT }>();
+                let place = $crate::arch::current::place();
+                // SAFETY: the host has checked the arguments against this fingerprint.
+                unsafe { <$kernel as $crate::Kernel>::run(&($($parameter.0,)*), &place) }
+            }
+        };
+    };
+}
+
+/// The body of a user's template.
+#[inline(always)]
+pub fn template<F: crate::Elementwise>() {
+    use super::ports::Ports;
+    let inputs = &mut Ports(0);
+    let (a, b, c) = (
+        inputs.read_stored(),
+        inputs.read_stored(),
+        inputs.read_stored(),
+    );
+    // The result of a panic. The assembler drops this where there can be none.
+    Ports(0).write_stored(<F::Output as crate::scalar::Stored>::from_register(0));
+    Ports(0).write_stored(F::call(a, b, c));
+}
+
+/// The template of an elementwise function. Functions of one name in two modules stay apart.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! export_elementwise {
+    ($function:ty, $name:literal) => {
+        const _: () = {
+            #[unsafe(export_name = ::core::concat!(
+                "template_", $name, "$", ::core::line!(), "$", ::core::env!("CARGO_CRATE_NAME")
+            ))]
+            extern "C" fn __entry() {
+                $crate::arch::current::mark::<{ <$function as $crate::Elementwise>::FINGERPRINT }>();
+                $crate::arch::current::template::<$function>();
+            }
+        };
+    };
+}

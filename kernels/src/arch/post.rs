@@ -1,0 +1,109 @@
+//! Posts a GPU thread's lines and panics to the host.
+//!
+//! The builder defines the two tables that are named here, and the host fills the first.
+
+use core::arch::asm;
+use core::fmt::Arguments;
+
+use super::{format, gpu};
+use crate::mailbox::{Counters, Description, LINES, Letter, Mailbox, Writer};
+
+macro_rules! address_of {
+    ($table:literal) => {{
+        let address: u64;
+        // SAFETY: takes an address.
+        unsafe {
+            asm!(concat!("cvta.global.u64 {}, ", $table, ";"), out(reg64) address, options(pure, nomem, nostack));
+        }
+        core::ptr::with_exposed_provenance::<u8>(address as usize).cast()
+    }};
+}
+
+/// `None` if something other than ironwarp loaded the PTX.
+#[inline(always)]
+fn mailbox() -> Option<(*mut Mailbox, *mut Counters)> {
+    let table: *const [*mut u8; 2] = address_of!("ironwarp_mailbox");
+    // SAFETY: the table holds two addresses, and does not change once a kernel runs.
+    let [mailbox, counters] = unsafe { table.read() };
+    (!mailbox.is_null()).then_some((mailbox.cast(), counters.cast()))
+}
+
+#[inline(always)]
+fn describe(function: usize) -> Option<Description> {
+    #[repr(C)]
+    struct Row(usize, Description);
+
+    let mut row: *const Row = address_of!("ironwarp_formatters");
+    // SAFETY: the table ends in a row for the null function.
+    unsafe {
+        while (*row).0 != 0 {
+            if (*row).0 == function {
+                return Some((*row).1);
+            }
+            row = row.add(1);
+        }
+    }
+    None
+}
+
+/// # Safety
+/// The letter is this thread's, and `writer` is writing it.
+#[inline(always)]
+unsafe fn post(letter: *mut Letter, mut writer: Writer, message: &Arguments<'_>) {
+    // SAFETY: the caller's promise, and the builder's table is true. The host reads nothing before
+    // the flag, which the fence puts after all the rest.
+    unsafe {
+        format::write(&mut writer, message, describe);
+        writer.finish();
+        asm!("fence.acq_rel.sys;", "st.relaxed.sys.b32 [{}], 1;", in(reg64) &raw mut (*letter).is_posted, options(nostack));
+    }
+}
+
+/// Sends text to the host, unless the ring is full.
+#[inline(never)]
+pub fn print(message: Arguments<'_>, ends_line: bool) {
+    let Some((mailbox, counters)) = mailbox() else {
+        return;
+    };
+    // SAFETY: both live as long as the process. No more lines are numbered than there was room for,
+    // so the host has finished with this one's letter.
+    unsafe {
+        let asked = &raw const (*counters).asked as u64;
+        if gpu::fetch_add(asked, 1) >= gpu::load_relaxed(&raw const (*counters).room as u64) {
+            gpu::fetch_add(asked, u64::MAX);
+            return;
+        }
+        let number = gpu::fetch_add(&raw const (*counters).next as u64, 1) as usize;
+        let letter = (&raw mut (*mailbox).lines)
+            .cast::<Letter>()
+            .add(number % LINES);
+        (*letter).ends_line = ends_line.into();
+        post(letter, Writer::new(letter), &message);
+    }
+}
+
+/// Records the first panic, and ends the thread. A trap would destroy the context. The GPU lets
+/// barriers and shuffles go on without threads that have ended.
+#[cfg(not(feature = "entry-points"))]
+#[panic_handler]
+fn panic(panic: &core::panic::PanicInfo<'_>) -> ! {
+    let Some((mailbox, counters)) = mailbox() else {
+        // Nobody would hear of it otherwise.
+        gpu::trap()
+    };
+    // SAFETY: both live as long as the process, and the counter gives the letter to one thread.
+    unsafe {
+        if gpu::fetch_add(&raw const (*counters).panic_is_taken as u64, 1) == 0 {
+            let letter = &raw mut (*mailbox).panic;
+            let (mut writer, place) = (Writer::new(letter), super::current::place());
+            ((*letter).thread, (*letter).block) = (place.thread, place.block);
+            let location = panic.location();
+            (*letter).position = location.map_or([0; 2], |at| [at.line(), at.column()]);
+            writer.text(location.map_or("", |at| at.file()).as_bytes());
+            // A `PanicMessage` is that reference, and offers no way to it but formatting.
+            let message: &Arguments<'_> = core::mem::transmute(panic.message());
+            post(letter, writer, message);
+        }
+        asm!("exit;", options(noreturn, nostack))
+    }
+}

@@ -1,0 +1,128 @@
+//! Fast memory that the threads of one block share.
+//!
+//! ```
+//! use ironwarp_kernels::prelude::*;
+//!
+//! /// Reverses each run of 256 elements.
+//! #[kernel]
+//! pub fn reverse(x: &[f32], mut out: Output<f32>) {
+//!     let tile = shared_array![f32; 256];
+//!     tile.set(thread::thread_idx_x(), x[thread::index_1d()]);
+//!     thread::sync_threads();
+//!     out.set(tile.get(255 - thread::thread_idx_x()));
+//! }
+//! ```
+
+use core::marker::PhantomData;
+
+use crate::arch::current::{self, Region};
+use crate::scalar::Arithmetic;
+use crate::view::Item;
+
+/// An integer or a float, for which any bits are a value. This trait is sealed.
+pub trait Number: Item + Arithmetic {}
+
+/// A number that the GPU can add to atomically: an integer or float of 32 or 64 bits. This trait
+/// is sealed.
+pub trait Addend: Number {}
+
+macro_rules! members {
+    ($class:ident: $($number:ty)*) => { $(impl $class for $number {})* };
+}
+members!(Number: u8 u16 u32 u64 i8 i16 i32 i64 half::f16 half::bf16 f32 f64);
+members!(Addend: u32 u64 i32 i64 f32 f64);
+
+/// An array in the block's shared memory, from [`shared_array!`](crate::shared_array) or [`dynamic`].
+///
+/// Its elements are unspecified until they are set. Indices are checked, and each access is a
+/// relaxed atomic one. So a missing [`sync_threads`](crate::thread::sync_threads) gives stale
+/// numbers, but never undefined behaviour.
+#[derive(Clone, Copy)]
+pub struct Shared<T> {
+    region: Region,
+    len: usize,
+    of_one_block: PhantomData<*mut T>,
+}
+
+/// Declares `[T; LEN]` in shared memory, and gives it as a [`Shared<T>`](crate::shared::Shared).
+///
+/// As with a `static`, each place where it is written is one array, however often it runs. A
+/// kernel's arrays hold 48 KiB at most.
+#[macro_export]
+macro_rules! shared_array {
+    [$number:ty; $len:expr] => {
+        $crate::declare_shared!($number, $len)
+    };
+}
+
+/// The shared memory that the launch asked for with `Grid::shared_bytes`, as whole elements of `T`.
+///
+/// Every call gives the same memory.
+#[inline(always)]
+pub fn dynamic<T: Number>() -> Shared<T> {
+    let (region, bytes) = current::dynamic_shared();
+    // SAFETY: the launch reserves that many bytes.
+    unsafe { Shared::new(region, bytes / size_of::<T>()) }
+}
+
+impl<T: Number> Shared<T> {
+    /// # Safety
+    /// The region is aligned, and holds `len` elements.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub unsafe fn new(region: Region, len: usize) -> Self {
+        Self {
+            region,
+            len,
+            of_one_block: PhantomData,
+        }
+    }
+
+    /// The number of elements.
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no elements.
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn offset(&self, index: usize) -> usize {
+        // Indexing a slice of nothing gives the language's own check and message.
+        let () = [(); usize::MAX][..self.len][index];
+        index * size_of::<T>()
+    }
+
+    /// The element at `index`. Panics past the end.
+    #[inline(always)]
+    #[track_caller]
+    pub fn get(&self, index: usize) -> T {
+        // SAFETY: the offset is that of an element.
+        unsafe { self.region.load(self.offset(index)) }
+    }
+
+    /// Sets the element at `index`. Panics past the end.
+    #[inline(always)]
+    #[track_caller]
+    pub fn set(&self, index: usize, value: T) {
+        // SAFETY: the offset is that of an element.
+        unsafe { self.region.store(self.offset(index), value) }
+    }
+
+    /// Adds to the element at `index` in one step, and returns what it was. Integers wrap. Panics
+    /// past the end.
+    #[inline(always)]
+    #[track_caller]
+    pub fn fetch_add(&self, index: usize, amount: T) -> T
+    where
+        T: Addend,
+    {
+        // SAFETY: the offset is that of an element.
+        unsafe { self.region.fetch_add(self.offset(index), amount) }
+    }
+}

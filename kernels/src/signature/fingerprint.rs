@@ -1,0 +1,54 @@
+//! A number for a function's text and types, which the host build and the GPU build each compute.
+//!
+//! The types are what safety rests on: a safe kernel is safe with any arguments of its own types.
+
+use super::Form;
+use crate::scalar::DType;
+
+/// FNV-1a.
+const fn mixed(mut hash: u64, bytes: &[u8]) -> u64 {
+    let mut i = 0;
+    while i < bytes.len() {
+        hash = (hash ^ bytes[i] as u64).wrapping_mul(0x100_0000_01b3);
+        i += 1;
+    }
+    hash
+}
+
+const fn with_numbers(mut hash: u64, numbers: &[usize]) -> u64 {
+    let mut i = 0;
+    while i < numbers.len() {
+        hash = mixed(hash, &(numbers[i] as u64).to_le_bytes());
+        i += 1;
+    }
+    hash
+}
+
+/// Stands for a function's module, the hash of its `text`, and the release that fixes how its
+/// arguments are passed.
+pub const fn source(module: &str, text: u64) -> u64 {
+    let release = mixed(text, env!("CARGO_PKG_VERSION").as_bytes());
+    mixed(release, module.as_bytes())
+}
+
+pub(crate) const fn of_kernel(mut hash: u64, forms: &[Form]) -> u64 {
+    let mut i = 0;
+    while i < forms.len() {
+        hash = with_numbers(hash, &[forms[i].bytes]);
+        if let Some(array) = forms[i].array {
+            let lanes = match array.lanes {
+                Some(lanes) => lanes + 1,
+                None => 0,
+            };
+            let (passing, dtype) = (array.passing as usize, array.dtype as usize);
+            let is_written = array.is_written as usize;
+            hash = with_numbers(hash, &[passing, array.rank, dtype, lanes, is_written]);
+        }
+        i += 1;
+    }
+    hash
+}
+
+pub(crate) const fn of_function(source: u64, sizes: [usize; 3], output: DType) -> u64 {
+    with_numbers(with_numbers(source, &sizes), &[output as usize])
+}
