@@ -27,6 +27,8 @@ pub enum ErrorKind {
     Driver,
     /// A file or stream could not be read or written, or its content is malformed.
     Io,
+    /// Something that a [`Graph`](crate::Graph) can't capture or replay.
+    Capture,
 }
 
 /// A failure, with the operation and the values that caused it.

@@ -3,29 +3,8 @@
 use crate::device::Backend;
 use crate::error::{during, fail};
 use crate::layout::Layout;
-use crate::plan::Source;
-use crate::storage::{HOST, Storage, Strided};
+use crate::storage::Strided;
 use crate::{ArrayView, ArrayViewMut, Device, Element, Result};
-
-/// What stands for all foreign memory on `device`.
-fn storage_of(device: &Device) -> &Storage {
-    use std::sync::{Mutex, PoisonError};
-    // Views are `Copy` and own nothing, so each stream keeps one of these for good.
-    static KNOWN: Mutex<Vec<&'static Storage>> = Mutex::new(Vec::new());
-    let Some(stream) = device.cuda_stream() else {
-        return &HOST;
-    };
-    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
-    let found = known
-        .iter()
-        .copied()
-        .find(|storage| storage.device().cuda_stream() == Some(stream));
-    found.unwrap_or_else(|| {
-        let storage = &*Box::leak(Box::new(Storage::borrowed(device.clone())));
-        known.push(storage);
-        storage
-    })
-}
 
 /// Checks all that can be checked of elements at `first`.
 fn checked<'a, T: Element>(
@@ -65,12 +44,7 @@ fn checked<'a, T: Element>(
             Backend::Cuda(stream) => stream.gpu().check_memory(address, _bytes)?,
         }
     }
-    Ok(Strided {
-        address,
-        storage: storage_of(device).into(),
-        source: Source::Memory(T::DTYPE),
-        layout,
-    })
+    Ok(Strided::on_host(address as *const T, layout).on(device))
 }
 
 impl<'a, T: Element> ArrayView<'a, T> {

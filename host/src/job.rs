@@ -8,11 +8,13 @@ use smallvec::SmallVec;
 use crate::device::Backend;
 use crate::error::fail;
 use crate::layout::{Layout, broadcast_together};
+use crate::offload::{self, Pass};
 use crate::plan::{
-    Function, LinePlan, LineWork, Lines, MAX_LOOPS, MapPlan, Nest, Program, Step, Value, Walk,
+    Function, LinePlan, LineWork, Lines, MAX_LOOPS, MapPlan, Nest, Program, Step, Usage, Value,
+    Walk,
 };
-use crate::storage::Strided;
-use crate::{Device, Element, Result, cpu};
+use crate::storage::{Storage, Strided};
+use crate::{Device, Element, Result, capture};
 
 /// A program under construction, with its inputs and scalars. Small ones don't allocate.
 #[derive(Default)]
@@ -172,16 +174,19 @@ impl<'a> Job<'a> {
         let Some(plan) = self.plan_map(stores)? else {
             return Ok(());
         };
-        match stores[0].1.device().backend() {
+        let (device, outputs) = (
+            stores[0].1.device(),
+            stores.iter().map(|&(_, output)| output),
+        );
+        match device.backend() {
             // SAFETY: the views are valid, on this device, and the caller vouches for the rest.
-            Backend::Cpu => unsafe { cpu::map(plan) },
+            Backend::Cpu => unsafe {
+                enter_host(self.views(), outputs)?;
+                offload::run(device, Pass::Map(plan))?;
+            },
             #[cfg(feature = "cuda")]
             Backend::Cuda(stream) => {
-                let on = enter(
-                    stream,
-                    self.views(),
-                    stores.iter().map(|&(_, output)| output),
-                )?;
+                let on = enter(stream, self.views(), outputs)?;
                 // SAFETY: as above, and the buffers are not freed before the stream is done.
                 unsafe { crate::cuda::map(&on, plan)? };
             }
@@ -229,7 +234,10 @@ impl<'a> Job<'a> {
         };
         match out.device().backend() {
             // SAFETY: the views are valid, on this device, and the caller vouches for the rest.
-            Backend::Cpu => unsafe { cpu::lines(&plan) },
+            Backend::Cpu => unsafe {
+                enter_host(self.views(), [out])?;
+                offload::run(out.device(), Pass::Lines(plan))?;
+            },
             #[cfg(feature = "cuda")]
             // SAFETY: as above, and the buffers are not freed before the stream is done.
             Backend::Cuda(stream) => unsafe {
@@ -248,21 +256,38 @@ pub(crate) fn enter<'s, 'r, 'w>(
     read: impl IntoIterator<Item = &'r Strided<'r>>,
     written: impl IntoIterator<Item = &'w Strided<'w>>,
 ) -> Result<crate::cuda::Entered<'s>> {
-    use crate::cuda::Usage;
     let on = stream.enter()?;
-    for buffer in read
-        .into_iter()
-        .filter_map(|view| view.storage.get().cuda_buffer())
-    {
-        buffer.order(&on, Usage::Read)?;
-    }
-    for buffer in written
-        .into_iter()
-        .filter_map(|view| view.storage.get().cuda_buffer())
-    {
-        buffer.order(&on, Usage::Write)?;
-    }
+    for_each_operand(read, written, |storage, usage| {
+        let buffer = storage.cuda_buffer();
+        buffer.map_or(Ok(()), |buffer| buffer.order(&on, usage))
+    })?;
     Ok(on)
+}
+
+/// Waits for the queued copies that conflict with work on the host.
+#[inline]
+pub(crate) fn enter_host<'r, 'w>(
+    read: impl IntoIterator<Item = &'r Strided<'r>>,
+    written: impl IntoIterator<Item = &'w Strided<'w>>,
+) -> Result<()> {
+    for_each_operand(read, written, Storage::settle)
+}
+
+#[inline(always)]
+fn for_each_operand<'r, 'w>(
+    read: impl IntoIterator<Item = &'r Strided<'r>>,
+    written: impl IntoIterator<Item = &'w Strided<'w>>,
+    order: impl Fn(&Storage, Usage) -> Result<()>,
+) -> Result<()> {
+    let each = |view: &Strided<'_>, usage| {
+        capture::check(view)?;
+        order(view.storage.get(), usage)
+    };
+    read.into_iter()
+        .try_for_each(|view| each(view, Usage::Read))?;
+    written
+        .into_iter()
+        .try_for_each(|view| each(view, Usage::Write))
 }
 
 #[inline]

@@ -16,6 +16,7 @@
 
 mod array;
 pub mod blas;
+mod capture;
 mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;
@@ -25,10 +26,12 @@ mod error;
 mod expr;
 mod float_mode;
 mod foreign;
+mod graph;
 mod image;
 mod interop;
 mod job;
 mod layout;
+mod offload;
 mod plan;
 mod reduce;
 mod simd;
@@ -36,10 +39,11 @@ mod storage;
 mod transfer;
 
 pub use array::{Array, ArrayView, ArrayViewMut, AsView, AsViewMut};
-pub use device::Device;
+pub use device::{Device, Event, Pool, PoolStats};
 pub use element::{Bits, Element, Float, Integer, Number};
 pub use error::{Error, ErrorKind, Result};
 pub use expr::{Expr, IntoExpr, MAX_INPUTS, MAX_OPERATIONS};
+pub use graph::{ArrayList, Arrays, Graph};
 pub use half::{bf16, f16};
 pub use image::{
     AsImage, AsImageMut, Border, ColorRange, ColorStandard, Flip, Image, ImageView, ImageViewMut,
@@ -48,6 +52,7 @@ pub use image::{
 #[cfg(feature = "npy")]
 pub use interop::npy;
 pub use layout::MAX_RANK;
+pub use offload::{Basis, Decision, Estimate, Reason};
 pub use reduce::Axes;
 
 /// The names that most programs need.

@@ -9,34 +9,55 @@ use ironwarp_kernels::scalar::DType;
 use crate::cpu::HostBuffer;
 #[cfg(feature = "cuda")]
 use crate::cuda;
-use crate::device::Backend;
+use crate::device::{Backend, Offload};
 use crate::error::fail;
 use crate::layout::{Layout, MAX_RANK, Shifted};
-use crate::plan::Source;
-use crate::{Device, Element, Result};
+use crate::plan::{Source, Usage};
+use crate::{Device, Element, Result, capture, offload};
 
 enum Memory {
-    /// Someone else owns it, or there is none.
+    /// There is none, as for a counter.
+    Nothing,
+    /// Someone else owns it.
     Borrowed,
     Host(HostBuffer),
+    #[cfg(feature = "cuda")]
+    Pinned(cuda::Pinned),
     #[cfg(feature = "cuda")]
     Cuda(cuda::Buffer),
 }
 
-/// What views borrow: an allocation, and the device that it is on.
+/// What views borrow: an allocation, and the device that made it.
 pub(crate) struct Storage {
-    device: Device,
+    /// Dropped first, so that it is freed on its own stream.
     memory: Memory,
+    device: Device,
 }
 
-/// Stands for every slice that a caller lends.
-pub(crate) static HOST: Storage = Storage::borrowed(Device::cpu());
+/// Stands for all memory that a caller lends.
+pub(crate) static HOST: Storage = Storage {
+    memory: Memory::Borrowed,
+    device: Device::cpu(),
+};
+
+fn bytes_of(layout: &Layout, dtype: DType) -> Result<usize> {
+    let bytes = layout.len().checked_mul(dtype.size());
+    let Some(bytes) = bytes.filter(|&bytes| isize::try_from(bytes).is_ok()) else {
+        fail!(
+            TooLarge,
+            "the size of shape {:?} of {} overflows",
+            layout.shape(),
+            dtype.name()
+        );
+    };
+    Ok(bytes)
+}
 
 impl Storage {
-    pub(crate) const fn borrowed(device: Device) -> Self {
+    pub(crate) fn nothing(device: Device) -> Self {
         Self {
+            memory: Memory::Nothing,
             device,
-            memory: Memory::Borrowed,
         }
     }
 
@@ -47,15 +68,8 @@ impl Storage {
         dtype: DType,
         zeroed: bool,
     ) -> Result<Self> {
-        let bytes = layout.len().checked_mul(dtype.size());
-        let Some(bytes) = bytes.filter(|&bytes| isize::try_from(bytes).is_ok()) else {
-            fail!(
-                TooLarge,
-                "the size of shape {:?} of {} overflows",
-                layout.shape(),
-                dtype.name()
-            );
-        };
+        // During a capture that write is only recorded, and another thread could read the array.
+        let (bytes, zeroed) = (bytes_of(layout, dtype)?, zeroed || capture::is_active());
         let memory = match device.backend() {
             Backend::Cpu => Memory::Host(HostBuffer::new(bytes, zeroed)?),
             #[cfg(feature = "cuda")]
@@ -64,6 +78,20 @@ impl Storage {
         Ok(Self {
             device: device.clone(),
             memory,
+        })
+    }
+
+    /// Zeros in page-locked memory. `device` is a CPU.
+    #[cfg(feature = "cuda")]
+    pub(crate) fn pinned(
+        device: &Device,
+        gpu: &'static cuda::Gpu,
+        layout: &Layout,
+        dtype: DType,
+    ) -> Result<Self> {
+        Ok(Self {
+            memory: Memory::Pinned(cuda::allocate_pinned(gpu, bytes_of(layout, dtype)?)?),
+            device: device.clone(),
         })
     }
 
@@ -82,10 +110,42 @@ impl Storage {
 
     pub(crate) fn address(&self) -> usize {
         match &self.memory {
-            Memory::Borrowed => 0,
+            Memory::Nothing | Memory::Borrowed => 0,
             Memory::Host(buffer) => buffer.address(),
             #[cfg(feature = "cuda")]
+            Memory::Pinned(pinned) => pinned.address(),
+            #[cfg(feature = "cuda")]
             Memory::Cuda(buffer) => buffer.address() as usize,
+        }
+    }
+
+    pub(crate) fn is_nothing(&self) -> bool {
+        matches!(self.memory, Memory::Nothing)
+    }
+
+    /// Whether the host can always use it without waiting, if it can use it at all.
+    #[inline(always)]
+    fn is_never_pending(&self) -> bool {
+        matches!(self.memory, Memory::Borrowed | Memory::Host(_))
+    }
+
+    /// Waits for the queued copies of host memory that conflict with `usage`.
+    #[inline]
+    #[cfg_attr(not(feature = "cuda"), expect(unused_variables))]
+    pub(crate) fn settle(&self, usage: Usage) -> Result<()> {
+        #[cfg(feature = "cuda")]
+        if let Some(pinned) = self.pinned_memory() {
+            pinned.settle(usage)?;
+        }
+        Ok(())
+    }
+
+    #[cfg(feature = "cuda")]
+    #[inline]
+    pub(crate) fn pinned_memory(&self) -> Option<&cuda::Pinned> {
+        match &self.memory {
+            Memory::Pinned(pinned) => Some(pinned),
+            _ => None,
         }
     }
 
@@ -99,26 +159,33 @@ impl Storage {
     }
 }
 
-/// A `&'a Storage` that may dangle once it is no longer used. An array holds one of these to its
-/// own storage, and a real reference would have to stay valid through the call that drops both.
-#[derive(Clone, Copy)]
-pub(crate) struct StorageRef<'a>(NonNull<Storage>, PhantomData<&'a Storage>);
+/// A `&'a T` that may dangle once it is no longer used. An array holds these to its own storage,
+/// and a real reference would have to stay valid through the call that drops both.
+pub(crate) struct Ref<'a, T>(NonNull<T>, PhantomData<&'a T>);
 
-// SAFETY: it is a shared reference to something `Sync`.
-unsafe impl Send for StorageRef<'_> where Storage: Sync {}
-// SAFETY: as above.
-unsafe impl Sync for StorageRef<'_> where Storage: Sync {}
-
-impl<'a> From<&'a Storage> for StorageRef<'a> {
-    #[inline]
-    fn from(storage: &'a Storage) -> Self {
-        Self(storage.into(), PhantomData)
+impl<T> Clone for Ref<'_, T> {
+    fn clone(&self) -> Self {
+        *self
     }
 }
 
-impl<'a> StorageRef<'a> {
+impl<T> Copy for Ref<'_, T> {}
+
+// SAFETY: it is a shared reference to something `Sync`.
+unsafe impl<T: Sync> Send for Ref<'_, T> {}
+// SAFETY: as above.
+unsafe impl<T: Sync> Sync for Ref<'_, T> {}
+
+impl<'a, T> From<&'a T> for Ref<'a, T> {
     #[inline]
-    pub(crate) fn get(self) -> &'a Storage {
+    fn from(target: &'a T) -> Self {
+        Self(target.into(), PhantomData)
+    }
+}
+
+impl<'a, T> Ref<'a, T> {
+    #[inline]
+    pub(crate) fn get(self) -> &'a T {
         // SAFETY: it was made from a reference for `'a`.
         unsafe { self.0.as_ref() }
     }
@@ -129,26 +196,50 @@ impl<'a> StorageRef<'a> {
 pub struct Strided<'a> {
     /// The address of the first element.
     pub(crate) address: usize,
-    pub(crate) storage: StorageRef<'a>,
+    pub(crate) storage: Ref<'a, Storage>,
+    /// What runs its work. It has the memory that the elements are in.
+    pub(crate) device: Ref<'a, Device>,
     pub(crate) source: Source,
     pub(crate) layout: Layout,
 }
 
 impl<'a> Strided<'a> {
+    /// The elements from the start of `storage`.
+    #[inline]
+    pub(crate) fn of(storage: &'a Storage, source: Source, layout: Layout) -> Self {
+        Self {
+            address: storage.address(),
+            storage: storage.into(),
+            device: storage.device().into(),
+            source,
+            layout,
+        }
+    }
+
     /// Host memory that a caller lends.
+    #[inline]
     pub(crate) fn on_host<T: Element>(first: *const T, layout: Layout) -> Self {
-        let source = Source::Memory(T::DTYPE);
         Self {
             address: first.expose_provenance(),
             storage: (&HOST).into(),
-            source,
+            device: HOST.device().into(),
+            source: Source::Memory(T::DTYPE),
             layout,
         }
     }
 
     #[inline]
     pub(crate) fn device(&self) -> &'a Device {
-        self.storage.get().device()
+        self.device.get()
+    }
+
+    /// The same elements, with their work run by `device`, which has the memory that they are in.
+    #[inline]
+    pub(crate) fn on(&self, device: &'a Device) -> Self {
+        Self {
+            device: device.into(),
+            ..*self
+        }
     }
 
     /// The stride of `axis` in bytes.
@@ -195,30 +286,58 @@ impl<'a> Strided<'a> {
             && self.layout == other.layout
     }
 
-    #[inline(always)]
-    fn is_host_slice(&self) -> bool {
-        self.layout.is_contiguous() && !self.device().is_gpu()
+    /// Waits until the host may use the elements, which are in its memory.
+    #[inline]
+    pub(crate) fn lend_to_host(&self, usage: Usage) -> Result<()> {
+        capture::refuse("reaching elements from the host")?;
+        self.storage.get().settle(usage)
     }
 
-    /// The elements, if they are contiguous and on the host.
+    /// Whether the elements are a slice that the host may use now, which it waits for.
+    pub(crate) fn is_host_slice(&self, usage: Usage) -> bool {
+        self.layout.is_contiguous() && !self.device().is_gpu() && self.lend_to_host(usage).is_ok()
+    }
+
+    /// Whether a light operation can loop over the elements as a slice, with no plan.
+    #[inline(always)]
+    fn allows_shortcut(&self, usage: Usage) -> bool {
+        #[inline(never)]
+        fn unusual(view: &Strided<'_>, usage: Usage) -> bool {
+            let stays = match view.device().offload() {
+                None => true,
+                Some(Offload::IfFaster) => {
+                    view.layout.len() * view.source.size() <= offload::LIGHT_AND_SMALL
+                }
+                #[cfg(feature = "cuda")]
+                Some(Offload::Always(_)) => false,
+            };
+            stays && view.is_host_slice(usage)
+        }
+        let is_usual = self.device().is_plain_cpu()
+            & self.storage.get().is_never_pending()
+            & !capture::is_anywhere();
+        self.layout.is_contiguous() && (is_usual || unusual(self, usage))
+    }
+
+    /// The elements, if a light operation can take the shortcut over them.
     ///
     /// # Safety
     /// They are of type `T`, and nothing writes them during `'a`.
     #[inline(always)]
     pub(crate) unsafe fn as_slice<T>(&self) -> Option<&'a [T]> {
         // SAFETY: the caller's promise.
-        self.is_host_slice()
+        self.allows_shortcut(Usage::Read)
             .then(|| unsafe { slice::from_raw_parts(self.address as *const T, self.layout.len()) })
     }
 
-    /// The elements, if they are contiguous and on the host.
+    /// The elements, if a light operation can take the shortcut over them.
     ///
     /// # Safety
     /// They are of type `T`, may be written, and nothing else uses them during `'a`.
     #[inline(always)]
     pub(crate) unsafe fn as_mut_slice<T>(&self) -> Option<&'a mut [T]> {
         // SAFETY: the caller's promise.
-        self.is_host_slice().then(|| unsafe {
+        self.allows_shortcut(Usage::Write).then(|| unsafe {
             slice::from_raw_parts_mut(self.address as *mut T, self.layout.len())
         })
     }

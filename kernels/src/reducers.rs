@@ -21,6 +21,8 @@ pub trait Reducer: Sized + 'static {
     const ANY_ORDER: bool;
     /// Whether the state's last number is the count of its elements.
     const COUNTS: bool = false;
+    /// Whether the state's second number is the index of one of its elements.
+    const INDEXES: bool = false;
     /// The state of no elements. Joining it on the right changes nothing.
     const IDENTITY: State<Self>;
 
@@ -118,6 +120,7 @@ pub struct FirstLargest<T>(PhantomData<T>);
 
 impl<T: Whole> Reducer for FirstLargest<T> {
     const NAME: &'static str = "FirstLargest";
+    const INDEXES: bool = true;
     const ANY_ORDER: bool = false;
     const IDENTITY: State<Self> = (T::BOTTOM, 0, ());
     type Item = T;

@@ -1,13 +1,16 @@
 //! Reading and writing the elements of arrays and views.
 
+use std::slice;
+
 use super::{Array, ArrayViewMut, AsView, on_arrays};
 use crate::cpu::{self, dense};
 use crate::error::{during, fail};
 use crate::expr::{self, Expr, IntoExpr};
 use crate::job::Job;
 use crate::layout::Layout;
+use crate::plan::Usage;
 use crate::storage::Strided;
-use crate::{Device, Element, Result, transfer};
+use crate::{Device, Element, Event, Result, capture, transfer};
 
 macro_rules! reading {
     ([$($receiver:tt)*] $this:ident) => {
@@ -49,14 +52,37 @@ macro_rules! reading {
 
         /// The address of the first element, in the memory of [`device`](Self::device), for other
         /// libraries. Order their work with ours through [`Device::cuda_stream`].
+        ///
+        /// For a [pinned](Array::pinned) array, this waits for the copies that write it.
         pub fn as_ptr(&self) -> *const T {
+            // After a failure no copy is running either, and the next call reports it.
+            let _ = self.raw.storage.get().settle(Usage::Read);
             self.raw.address as *const T
         }
 
-        /// The elements as a slice, if they are contiguous and on the CPU.
+        /// The elements as a slice, if they are contiguous and on the CPU. For a
+        /// [pinned](Array::pinned) array, this waits for the copies that write it. It is `None` if
+        /// that fails, and while a graph is captured.
         pub fn as_slice($($receiver)*) -> Option<&'a [T]> {
-            // SAFETY: they are borrowed for `'a`.
-            unsafe { $this.raw.as_slice() }
+            // SAFETY: they are borrowed for `'a`, and no copy is writing them.
+            $this.raw.is_host_slice(Usage::Read).then(|| unsafe {
+                slice::from_raw_parts($this.raw.address as *const T, $this.len())
+            })
+        }
+
+        /// The point after which the work queued so far has written the elements. Reading waits for
+        /// that by itself; this is for `await`, and for other libraries.
+        pub fn ready(&self) -> Result<Event> {
+            during("ready", || ready(&self.raw))
+        }
+
+        /// Copies the elements to `out` in row-major order. Waits for the device.
+        pub fn copy_to_slice(&self, out: &mut [T]) -> Result<()> {
+            during("copy_to_slice", || {
+                let out = slice_like(&self.raw, out.as_mut_ptr(), out.len())?;
+                // SAFETY: `out` is borrowed exclusively.
+                unsafe { transfer::copy(&self.raw, &out) }
+            })
         }
 
         /// The elements in row-major order. Waits for the device.
@@ -82,7 +108,43 @@ macro_rules! reading {
 }
 on_arrays!(impl[T: Element] T, reading);
 
+const READING: &str = "reading a result on the host";
+
+/// A caller's slice, under the shape of `model`.
+fn slice_like<'a, T: Element>(
+    model: &Strided<'_>,
+    first: *const T,
+    len: usize,
+) -> Result<Strided<'a>> {
+    capture::refuse("copying to or from a slice")?;
+    let shape = model.layout.shape();
+    if len != model.layout.len() {
+        fail!(
+            Shape,
+            "the slice has {len} elements, and shape {shape:?} has {}",
+            model.layout.len()
+        );
+    }
+    Ok(Strided::on_host(first, Layout::packed(shape)?))
+}
+
+fn ready(view: &Strided<'_>) -> Result<Event> {
+    capture::refuse("recording an event")?;
+    #[cfg(feature = "cuda")]
+    if let crate::device::Backend::Cuda(stream) = view.device().backend() {
+        return crate::job::enter(stream, [view], [])?
+            .record()
+            .map(Event::of);
+    } else if let Some(pinned) = view.storage.get().pinned_memory()
+        && let Some(writer) = pinned.writer()?
+    {
+        return Ok(Event::of(writer));
+    }
+    view.device().record()
+}
+
 fn to_vec<T: Element>(from: &Strided<'_>) -> Result<Vec<T>> {
+    capture::refuse(READING)?;
     let layout = Layout::packed(from.layout.shape())?;
     let mut values = cpu::vec_with_capacity::<T>(layout.len())?;
     // SAFETY: the vector is ours and has room, and the copy writes every element.
@@ -95,6 +157,7 @@ fn to_vec<T: Element>(from: &Strided<'_>) -> Result<Vec<T>> {
 
 /// The value of a view of one element.
 pub(crate) fn read_one<T: Element>(from: &Strided<'_>) -> Result<T> {
+    capture::refuse(READING)?;
     let mut value = T::default();
     // SAFETY: `value` is ours.
     unsafe { transfer::copy(from, &Strided::on_host(&raw mut value, from.layout))? };
@@ -105,20 +168,23 @@ macro_rules! writing {
     () => {
         /// As [`as_ptr`](Self::as_ptr), for writing.
         pub fn as_mut_ptr(&mut self) -> *mut T {
+            let _ = self.raw.storage.get().settle(Usage::Write);
             self.raw.address as *mut T
         }
 
-        /// The elements as a slice, if they are contiguous and on the CPU.
-        #[inline]
+        /// As [`as_slice`](Self::as_slice), for writing.
         pub fn as_mut_slice(&mut self) -> Option<&mut [T]> {
-            // SAFETY: they are borrowed exclusively.
-            unsafe { self.raw.as_mut_slice() }
+            // SAFETY: they are borrowed exclusively, and no copy is using them.
+            self.raw.is_host_slice(Usage::Write).then(|| unsafe {
+                slice::from_raw_parts_mut(self.raw.address as *mut T, self.len())
+            })
         }
 
         /// Sets every element to `value`.
         #[inline]
         pub fn fill(&mut self, value: T) -> Result<()> {
-            if let Some(elements) = self.as_mut_slice() {
+            // SAFETY: the elements are borrowed exclusively.
+            if let Some(elements) = unsafe { self.raw.as_mut_slice() } {
                 dense::fill(elements, value);
                 return Ok(());
             }
@@ -128,12 +194,21 @@ macro_rules! writing {
 
         /// Copies the elements of `source`, which has the same shape and may be on any device.
         ///
-        /// Host memory is done with when this returns.
+        /// Host memory is done with when this returns, unless it is a [pinned](Array::pinned) array.
         pub fn copy_from(&mut self, source: &impl AsView<T>) -> Result<()> {
             during("copy_from", || {
                 check_same_shape(source.raw(), &self.raw)?;
                 // SAFETY: the elements are borrowed exclusively.
                 unsafe { transfer::copy(source.raw(), &self.raw) }
+            })
+        }
+
+        /// Sets the elements, in row-major order, to `values`.
+        pub fn copy_from_slice(&mut self, values: &[T]) -> Result<()> {
+            during("copy_from_slice", || {
+                let values = slice_like(&self.raw, values.as_ptr(), values.len())?;
+                // SAFETY: the elements are borrowed exclusively.
+                unsafe { transfer::copy(&values, &self.raw) }
             })
         }
 

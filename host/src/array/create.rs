@@ -8,7 +8,7 @@ use crate::float_mode::in_default_mode;
 use crate::job::check_same_device;
 use crate::layout::{Layout, MAX_RANK};
 use crate::storage::{Storage, Strided};
-use crate::{Device, Element, Expr, Float, Number, Result, transfer};
+use crate::{Device, Element, Expr, Float, Number, Result, capture, transfer};
 
 impl<T: Element> Array<T> {
     /// A new array of a packed layout, which `write` must fill unless it fails.
@@ -33,13 +33,14 @@ impl<T: Element> Array<T> {
     /// A copy of `values`, of rank 1.
     pub fn from_slice(device: &Device, values: &[T]) -> Result<Self> {
         during("from_slice", || {
+            capture::refuse("copying from a slice")?;
             Self::copy_of(&ArrayView::from(values).raw, device)
         })
     }
 
     /// `values` as an array of rank 1. On the CPU this copies nothing.
     pub fn from_vec(device: &Device, values: Vec<T>) -> Result<Self> {
-        if device.is_gpu() {
+        if device.is_gpu() || capture::is_active() {
             return during("from_vec", || Self::from_slice(device, &values));
         }
         let layout = Layout::vector(values.len());
@@ -49,6 +50,10 @@ impl<T: Element> Array<T> {
     /// An array of zeros, or of `false`.
     pub fn zeros(device: &Device, shape: impl AsRef<[usize]>) -> Result<Self> {
         during("zeros", || {
+            if capture::is_active() {
+                // Each replay has to clear it again.
+                return Self::full(device, shape, T::default());
+            }
             let layout = Layout::packed(shape.as_ref())?;
             Ok(Self::new(
                 Storage::new(device, &layout, T::DTYPE, true)?,

@@ -4,9 +4,10 @@ use std::ops::RangeBounds;
 
 use super::{Array, ArrayView, ArrayViewMut, on_arrays};
 use crate::error::during;
+use crate::job::check_same_device;
 use crate::layout::{Layout, Shifted};
 use crate::storage::Strided;
-use crate::{Element, Result};
+use crate::{Device, Element, Result};
 
 fn derive<'a, D: Into<Shifted>>(
     raw: Strided<'a>,
@@ -14,6 +15,14 @@ fn derive<'a, D: Into<Shifted>>(
     derive: impl FnOnce(&Layout) -> Result<D>,
 ) -> Result<Strided<'a>> {
     during(operation, || Ok(raw.part(derive(&raw.layout)?)))
+}
+
+fn run_by<'a>(
+    raw: Strided<'a>,
+    operation: &'static str,
+    device: &'a Device,
+) -> Result<Strided<'a>> {
+    during(operation, || check_same_device(raw.device(), device)).map(|()| raw.on(device))
 }
 
 /// Declares each way to derive a view once, with a shared and a mutable form.
@@ -87,6 +96,12 @@ macro_rules! shared_only {
             ArrayView::new(raw.part(raw.layout.transpose()))
         }
 
+        /// The same elements, with their work run by `device`: on [another stream](Device::new_stream),
+        /// or for host data, [through a GPU](Device::auto). `device` has the memory that they are in.
+        pub fn on($($receiver)*, device: &'a Device) -> Result<ArrayView<'a, T>> {
+            run_by($this.view().raw, "on", device).map(ArrayView::new)
+        }
+
         /// Repeated to fill `shape`, by NumPy's rules.
         pub fn broadcast($($receiver)*, shape: impl AsRef<[usize]>) -> Result<ArrayView<'a, T>> {
             derive($this.view().raw, "broadcast", |layout| layout.broadcast(shape.as_ref())).map(ArrayView::new)
@@ -95,7 +110,12 @@ macro_rules! shared_only {
 }
 on_arrays!(impl[T: Element] T, shared_only);
 
-impl<T: Element> ArrayViewMut<'_, T> {
+impl<'a, T: Element> ArrayViewMut<'a, T> {
+    /// The mutable form of [`on`](Self::on).
+    pub fn on_mut(self, device: &'a Device) -> Result<Self> {
+        run_by(self.raw, "on_mut", device).map(Self::new)
+    }
+
     /// The mutable form of [`t`](Self::t).
     pub fn t_mut(self) -> Self {
         Self::new(self.raw.part(self.raw.layout.transpose()))
@@ -114,6 +134,11 @@ impl<T: Element> ArrayViewMut<'_, T> {
 }
 
 impl<T: Element> Array<T> {
+    /// The mutable form of [`on`](Self::on).
+    pub fn on_mut<'a>(&'a mut self, device: &'a Device) -> Result<ArrayViewMut<'a, T>> {
+        self.view_mut().on_mut(device)
+    }
+
     /// The mutable form of [`t`](Self::t).
     pub fn t_mut(&mut self) -> ArrayViewMut<'_, T> {
         self.view_mut().t_mut()

@@ -4,6 +4,7 @@ mod access;
 mod create;
 mod derive;
 mod display;
+mod pinned;
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -140,18 +141,22 @@ impl<T: Element> Array<T> {
     /// `storage` holds the elements of `layout`.
     fn new(storage: Storage, layout: Layout) -> Self {
         let storage = Arc::new(storage);
-        let raw = Strided {
-            address: storage.address(),
-            // SAFETY: `self` keeps the storage alive, and shortens this lifetime to its own.
-            storage: unsafe { &*Arc::as_ptr(&storage) }.into(),
-            source: Source::Memory(T::DTYPE),
+        crate::capture::adopt(&storage);
+        // SAFETY: `self` keeps the storage alive, and shortens this lifetime to its own.
+        let raw = Strided::of(
+            unsafe { &*Arc::as_ptr(&storage) },
+            Source::Memory(T::DTYPE),
             layout,
-        };
+        );
         Self {
             raw,
             storage,
             element: PhantomData,
         }
+    }
+
+    pub(crate) fn storage(&self) -> &Arc<Storage> {
+        &self.storage
     }
 
     /// Its elements, which are valid while the storage lives.

@@ -210,3 +210,45 @@ pub(super) unsafe fn scatter(values: Run, walk: &Walk, extents: &[usize], tile: 
     // SAFETY: the caller's promise.
     unsafe { by_size!(walk.source.size(), typed(values, walk, extents, tile)) }
 }
+
+/// Copies the elements of `walk` with these row-major numbers to `buffer`.
+///
+/// # Safety
+/// As for [`gather`].
+#[cfg(feature = "cuda")]
+pub(crate) unsafe fn pack(
+    walk: &Walk,
+    extents: &[usize],
+    numbers: std::ops::Range<usize>,
+    buffer: usize,
+) {
+    let tile = Tile::run(numbers.start, numbers.len());
+    // SAFETY: the caller's promise.
+    unsafe { gather(walk, extents, tile, buffer as *mut u8) }
+}
+
+/// The reverse of [`pack`].
+///
+/// # Safety
+/// As for [`scatter`].
+#[cfg(feature = "cuda")]
+pub(crate) unsafe fn unpack(
+    walk: &Walk,
+    extents: &[usize],
+    numbers: std::ops::Range<usize>,
+    buffer: usize,
+) {
+    let values = Run {
+        start: buffer as *const u8,
+        repeats: false,
+    };
+    // SAFETY: the caller's promise.
+    unsafe {
+        scatter(
+            values,
+            walk,
+            extents,
+            Tile::run(numbers.start, numbers.len()),
+        )
+    }
+}

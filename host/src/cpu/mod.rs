@@ -10,8 +10,16 @@ mod memory;
 mod pool;
 mod schedule;
 mod stack;
+mod threads;
 
 pub(crate) use filter::filter;
 pub(crate) use lines::lines;
 pub(crate) use map::map;
 pub(crate) use memory::{HostBuffer, vec_with_capacity};
+pub(crate) use threads::threads;
+#[cfg(feature = "cuda")]
+pub(crate) use {
+    gather::{pack, unpack},
+    lines::finish_states,
+    threads::on_threads,
+};

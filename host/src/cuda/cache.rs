@@ -62,6 +62,8 @@ struct Entries<V> {
 pub(super) struct Cache<V> {
     entries: Mutex<Entries<V>>,
     capacity: usize,
+    /// By the key's hash, so that threads that miss together make a value once.
+    making: [Mutex<()>; 32],
 }
 
 impl<V> Cache<V> {
@@ -73,6 +75,7 @@ impl<V> Cache<V> {
         Self {
             entries: Mutex::new(entries),
             capacity,
+            making: [const { Mutex::new(()) }; 32],
         }
     }
 
@@ -82,25 +85,25 @@ impl<V> Cache<V> {
         make: impl FnOnce() -> Result<V>,
     ) -> Result<Arc<V>> {
         let lock = || self.entries.lock().unwrap_or_else(PoisonError::into_inner);
-        let now = {
+        let find = || {
             let Entries { by_key, clock } = &mut *lock();
             *clock += 1;
-            if let Some((value, used)) = by_key.get_mut(&*key.0) {
-                *used = *clock;
-                return Ok(Arc::clone(value));
-            }
-            *clock
+            let (value, used) = by_key.get_mut(&*key.0)?;
+            *used = *clock;
+            Some(Arc::clone(value))
         };
-        // Compiling and unloading are slow, so neither happens under the lock.
-        let made = Arc::new(make()?);
+        if let Some(value) = find() {
+            return Ok(value);
+        }
+        let making = self.making[key.finish() as usize % self.making.len()].lock();
+        if let Some(value) = find() {
+            return Ok(value);
+        }
+        // Compiling and unloading are slow, so neither happens under the entries' lock.
+        let value = Arc::new(make()?);
         let mut entries = lock();
-        let value = Arc::clone(
-            &entries
-                .by_key
-                .entry((*key.0).into())
-                .or_insert((Arc::clone(&made), now))
-                .0,
-        );
+        let entry = (Arc::clone(&value), entries.clock);
+        entries.by_key.insert((*key.0).into(), entry);
         let excess = (entries.by_key.len() > self.capacity).then(|| {
             let oldest = entries
                 .by_key
@@ -110,7 +113,7 @@ impl<V> Cache<V> {
                 .clone();
             entries.by_key.remove(&oldest)
         });
-        drop(entries);
+        drop((entries, making));
         drop(excess);
         Ok(value)
     }

@@ -7,10 +7,11 @@ use ironwarp_kernels::grid::THREADS;
 use smallvec::SmallVec;
 
 use super::cache::{Cache, Key};
-use super::driver::{Buffer, Entered, Kernel, Usage};
+use super::driver::{Buffer, Entered, Kernel};
 use super::join::{Arg, ENTRY, MAX_PARAMETERS, Ptx};
 use crate::Result;
 use crate::error::fail;
+use crate::plan::Usage;
 
 /// A kernel takes some tens of kilobytes on the device and in the driver.
 const CACHED_KERNELS: usize = 1024;
@@ -82,7 +83,7 @@ pub(super) unsafe fn start(on: &Entered<'_>, launch: &impl Launch) -> Result<()>
     unsafe {
         start_kernel(
             on,
-            &*kernel(on, launch, arguments.len())?,
+            &kernel(on, launch, arguments.len())?,
             launch.blocks(),
             &arguments,
         )
@@ -94,7 +95,7 @@ pub(super) unsafe fn start(on: &Entered<'_>, launch: &impl Launch) -> Result<()>
 #[inline]
 pub(super) unsafe fn start_kernel(
     on: &Entered<'_>,
-    kernel: &Kernel,
+    kernel: &Arc<Kernel>,
     blocks: u64,
     arguments: &[u64],
 ) -> Result<()> {
@@ -113,6 +114,8 @@ pub(super) unsafe fn start_kernel(
     // SAFETY: the caller's promise. The table has room, and is freed in stream order.
     unsafe {
         on.upload(table.address(), bytemuck::cast_slice(arguments))?;
-        on.launch(kernel, blocks as u32, THREADS, &[table.address()])
+        on.launch(kernel, blocks as u32, THREADS, &[table.address()])?;
     }
+    table.release_after_use();
+    Ok(())
 }

@@ -12,23 +12,46 @@ mod ptxas;
 
 use std::sync::Arc;
 
-pub(crate) use driver::{Buffer, Entered, Gpu, Stream, Usage};
+pub(crate) use driver::{
+    Buffer, Direction, Entered, Event, Gpu, Graph, LANE_BYTES, LANES, Lane, Lease, Pinned,
+    Recorder, Registration, Rows, Stream,
+};
 pub(crate) use filter::filter;
-pub(crate) use lines::lines;
+pub(crate) use lines::{fold_to_states, lines};
 pub(crate) use map::{map, map_dense};
 
-use crate::Result;
+use crate::plan::Usage;
+use crate::{ErrorKind, Result};
 
 /// Unaligned loads read whole words, so allocations end on one.
 const WORD: usize = 4;
 
 pub(crate) fn allocate(stream: &Arc<Stream>, bytes: usize, zeroed: bool) -> Result<Buffer> {
     let on = stream.enter()?;
-    let buffer = Buffer::new(&on, bytes.next_multiple_of(WORD))?;
+    let new = || Buffer::new(&on, bytes.next_multiple_of(WORD));
+    let buffer = match new() {
+        Err(error) if error.kind() == ErrorKind::OutOfMemory && lines::release_partials() => new(),
+        result => result,
+    }?;
     if zeroed && bytes > 0 {
         buffer.order(&on, Usage::Write)?;
         // SAFETY: the buffer is new, and at least this long.
-        unsafe { on.zero(buffer.address(), bytes)? };
+        unsafe { on.zero_unrecorded(buffer.address(), bytes)? };
     }
     Ok(buffer)
+}
+
+/// Zeroed, page-locked host memory.
+pub(crate) fn allocate_pinned(gpu: &'static Gpu, bytes: usize) -> Result<Pinned> {
+    let pinned = Pinned::new(gpu, bytes.max(1).next_multiple_of(WORD))?;
+    // SAFETY: the memory is new, and at least this long.
+    unsafe { (pinned.address() as *mut u8).write_bytes(0, bytes) };
+    Ok(pinned)
+}
+
+/// Gives back all memory of `gpu` that no array is using.
+pub(crate) fn trim(gpu: &Gpu) -> Result<()> {
+    Gpu::check_process()?;
+    lines::release_partials();
+    gpu.trim()
 }

@@ -220,7 +220,7 @@ impl<T: Element> fmt::Debug for Expr<'_, T> {
 
 pub(crate) mod sealed {
     pub trait Operand<T> {
-        /// Its elements, if it is an array or a view whose elements are a slice on the host.
+        /// Its elements, if it is an array or a view that allows the shortcut of light operations.
         #[inline(always)]
         fn host_slice(&self) -> Option<&[T]> {
             None
@@ -261,7 +261,8 @@ macro_rules! view_operands {
         impl<'v, T: Element> sealed::Operand<T> for $operand {
             #[inline(always)]
             fn host_slice(&self) -> Option<&[T]> {
-                self.as_slice()
+                // SAFETY: the elements are borrowed.
+                unsafe { self.raw().as_slice() }
             }
         }
 

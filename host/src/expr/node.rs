@@ -45,18 +45,10 @@ impl Node {
 
     /// Each element's offset in `layout`.
     pub(super) fn counter(device: &Device, layout: Layout) -> Self {
-        let owner = Arc::new(Storage::borrowed(device.clone()));
+        let owner = Arc::new(Storage::nothing(device.clone()));
         // SAFETY: the node keeps the storage alive, and lends the view only for its own lifetime.
-        let storage = unsafe { &*Arc::as_ptr(&owner) }.into();
-        Self::Owned(
-            Strided {
-                address: 0,
-                storage,
-                source: Source::Counter,
-                layout,
-            },
-            owner,
-        )
+        let storage = unsafe { &*Arc::as_ptr(&owner) };
+        Self::Owned(Strided::of(storage, Source::Counter, layout), owner)
     }
 
     /// Moves out the arguments that have arguments themselves.

@@ -8,10 +8,10 @@ use crate::array::Elements;
 use crate::device::Backend;
 use crate::error::{during, fail};
 use crate::float_mode::in_default_mode;
-use crate::job::{check_same_device, walk};
+use crate::job::{check_same_device, enter_host, walk};
 use crate::plan::{FilterFunctions, FilterPlan, MAX_TAPS};
 use crate::storage::Strided;
-use crate::{Float, Result, cpu};
+use crate::{Float, Result, offload};
 
 /// What a filter takes to lie beyond the edge of its source. A region's edge counts as one, so
 /// pixels outside it are never read.
@@ -125,7 +125,10 @@ unsafe fn filter_in<W: Float>(
     };
     match out.device().backend() {
         // SAFETY: the views are valid, on this device, and the caller vouches for the rest.
-        Backend::Cpu => unsafe { cpu::filter(plan) },
+        Backend::Cpu => unsafe {
+            enter_host([source], [out])?;
+            offload::filter(out.device(), plan)?
+        },
         #[cfg(feature = "cuda")]
         // SAFETY: as above, and the buffers are not freed before the stream is done.
         Backend::Cuda(stream) => unsafe {

@@ -67,7 +67,7 @@ pub struct Image<T: 'static> {
     /// Borrows `storage`, and is only ever lent out for the lifetime of `self`.
     pixels: ArrayViewMut<'static, T>,
     pitch_bytes: usize,
-    _storage: Arc<Storage>,
+    storage: Arc<Storage>,
 }
 
 /// A borrowed image, or a region of one.
@@ -105,7 +105,7 @@ impl<T: Pixel> Image<T> {
             Ok(Self {
                 pixels: ArrayViewMut::new(padded.part(layout)),
                 pitch_bytes: pitch * size_of::<T>(),
-                _storage: storage,
+                storage,
             })
         })
     }
@@ -135,9 +135,13 @@ impl<T: Pixel> Image<T> {
             Ok(Self {
                 pixels,
                 pitch_bytes,
-                _storage: storage,
+                storage,
             })
         })
+    }
+
+    pub(crate) fn storage(&self) -> &Arc<Storage> {
+        &self.storage
     }
 
     /// A view of the whole image.
@@ -156,6 +160,11 @@ impl<T: Pixel> Image<T> {
             pixels: self.pixels.view_mut(),
             pitch_bytes: self.pitch_bytes,
         }
+    }
+
+    /// The mutable form of [`on`](Self::on).
+    pub fn on_mut<'a>(&'a mut self, device: &'a Device) -> Result<ImageViewMut<'a, T>> {
+        self.view_mut().on_mut(device)
     }
 
     /// The mutable form of [`roi`](Self::roi).
@@ -214,7 +223,7 @@ impl<T: Pixel> ImageView<'_, T> {
     }
 }
 
-impl<T: Pixel> ImageViewMut<'_, T> {
+impl<'a, T: Pixel> ImageViewMut<'a, T> {
     /// A shared view of the same pixels.
     #[inline]
     pub fn view(&self) -> ImageView<'_, T> {
@@ -231,6 +240,14 @@ impl<T: Pixel> ImageViewMut<'_, T> {
             pixels: self.pixels.view_mut(),
             pitch_bytes: self.pitch_bytes,
         }
+    }
+
+    /// The mutable form of [`on`](Self::on).
+    pub fn on_mut(self, device: &'a Device) -> Result<Self> {
+        Ok(Self {
+            pixels: self.pixels.on_mut(device)?,
+            ..self
+        })
     }
 
     /// The mutable form of [`roi`](Self::roi).
@@ -317,6 +334,12 @@ macro_rules! reading {
         /// The samples, row by row with no padding. Waits for the device.
         pub fn to_vec(&self) -> Result<Vec<T>> {
             self.pixels.to_vec()
+        }
+
+        /// The same pixels, with their work run by `device`, as for [`Array::on`].
+        pub fn on($($receiver)*, device: &'a Device) -> Result<ImageView<'a, T>> {
+            let whole = $this.view();
+            Ok(ImageView { pixels: whole.pixels.on(device)?, ..whole })
         }
 
         /// A view of a region. It is an error if the region leaves the image.

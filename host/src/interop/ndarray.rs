@@ -5,6 +5,7 @@ use ndarray::{self as nd, Axis, Dimension, RawData, ShapeBuilder, StrideShape};
 use crate::array::{Elements, on_arrays};
 use crate::error::{during, fail};
 use crate::layout::Layout;
+use crate::plan::Usage;
 use crate::storage::Strided;
 use crate::{Array, ArrayView, ArrayViewMut, Device, Element, Error, Result};
 
@@ -63,6 +64,7 @@ fn dimension_of<D: Dimension>(shape: &[usize]) -> Result<D> {
 /// strides without signs: ndarray takes no negative ones, but can flip axes afterwards.
 fn lend<T, S: RawData<Elem = T>, D: Dimension>(
     view: &Strided<'_>,
+    usage: Usage,
     build: impl FnOnce(StrideShape<D>, *mut T) -> nd::ArrayBase<S, D>,
 ) -> Result<nd::ArrayBase<S, D>> {
     if view.device().is_gpu() {
@@ -72,6 +74,7 @@ fn lend<T, S: RawData<Elem = T>, D: Dimension>(
             "the view is on {device}, and ndarray needs the cpu; copy it with `to_ndarray`"
         );
     }
+    view.lend_to_host(usage)?;
     let layout = &view.layout;
     let shape: D = dimension_of(layout.shape())?;
     let mut distances = shape.clone();
@@ -99,7 +102,7 @@ impl<'a, T: Element, D: Dimension> TryFrom<ArrayView<'a, T>> for nd::ArrayView<'
     fn try_from(view: ArrayView<'a, T>) -> Result<Self> {
         // SAFETY: `view` borrows them for `'a`.
         let build = |shape, lowest: *mut T| unsafe { Self::from_shape_ptr(shape, lowest) };
-        during(INTO, || lend(view.raw(), build))
+        during(INTO, || lend(view.raw(), Usage::Read, build))
     }
 }
 
@@ -110,7 +113,7 @@ impl<'a, T: Element, D: Dimension> TryFrom<ArrayViewMut<'a, T>> for nd::ArrayVie
     fn try_from(view: ArrayViewMut<'a, T>) -> Result<Self> {
         // SAFETY: `view` borrows them exclusively for `'a`, and no two of them coincide.
         let build = |shape, lowest: *mut T| unsafe { Self::from_shape_ptr(shape, lowest) };
-        during(INTO, || lend(view.raw(), build))
+        during(INTO, || lend(view.raw(), Usage::Write, build))
     }
 }
 

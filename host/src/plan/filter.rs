@@ -53,6 +53,15 @@ pub(crate) struct FilterPlan<'p> {
 }
 
 impl FilterPlan<'_> {
+    /// The same plan with other taps.
+    pub(crate) fn with_taps<'q>(&self, across: &'q [u64], down: &'q [u64]) -> FilterPlan<'q> {
+        FilterPlan {
+            across,
+            down,
+            ..*self
+        }
+    }
+
     /// Samples in a row.
     pub(crate) fn samples(&self) -> usize {
         self.width * self.channels

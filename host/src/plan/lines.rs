@@ -113,6 +113,26 @@ pub(crate) enum LineWork<'p> {
     Histogram { bins: usize },
 }
 
+impl<'p> LineWork<'p> {
+    pub(crate) fn finish(self) -> Option<&'p Program> {
+        match self {
+            Self::Reduce { finish, .. } | Self::Scan { finish, .. } => Some(finish),
+            _ => None,
+        }
+    }
+
+    /// The same work with another finishing program, if it has one.
+    pub(crate) fn with_finish(self, finish: &Program) -> LineWork<'_> {
+        match self {
+            Self::Reduce { reducer, .. } => LineWork::Reduce { reducer, finish },
+            Self::Scan { reducer, .. } => LineWork::Scan { reducer, finish },
+            Self::Store => LineWork::Store,
+            Self::Compact { reducer } => LineWork::Compact { reducer },
+            Self::Histogram { bins } => LineWork::Histogram { bins },
+        }
+    }
+}
+
 /// A pass along lines, with one output and the promises of a [`MapPlan`](super::MapPlan).
 pub(crate) struct LinePlan<'p> {
     pub(crate) program: &'p Program,

@@ -12,6 +12,14 @@ pub(crate) use nest::{MAX_LOOPS, Nest, Source, Walk};
 pub(crate) use program::{Function, Program, Step, Value};
 pub(crate) use reducer::Reducer;
 
+/// What some work does to an operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Usage {
+    Read,
+    /// Writing, with or without reading.
+    Write,
+}
+
 /// An elementwise pass: the program's results go to the nest's outputs.
 ///
 /// Whoever makes one vouches that every address that the nest reaches is valid until the work is

@@ -135,6 +135,11 @@ pub(crate) struct Program {
 }
 
 impl Program {
+    pub(crate) const EMPTY: Self = Self {
+        steps: SmallVec::new_const(),
+        results: SmallVec::new_const(),
+    };
+
     /// Whether it loads from addresses that it computes.
     #[cfg(feature = "cuda")]
     pub(crate) fn has_loads(&self) -> bool {

@@ -16,6 +16,8 @@ pub(crate) struct Reducer {
     pub(crate) any_order: bool,
     #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
     pub(crate) counts: bool,
+    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
+    pub(crate) indexes: bool,
     sizes: [usize; 3],
     identity: fn() -> [u64; 3],
     pub(crate) loops: FoldLoops,
@@ -31,6 +33,7 @@ impl Reducer {
                 output: R::Output::DTYPE,
                 any_order: R::ANY_ORDER,
                 counts: R::COUNTS,
+                indexes: R::INDEXES,
                 sizes: [size_of::<R::A>(), size_of::<R::B>(), size_of::<R::C>()],
                 identity: || {
                     [

@@ -133,6 +133,7 @@ impl<'a, 'f, U: Element> Reduction<'a, 'f, U> {
 
     /// The result of all elements, on the host. `None` if there are none, and that has no result.
     pub(crate) fn of_all(&self) -> Result<Option<U>> {
+        crate::capture::refuse("reading a result on the host")?;
         let mut prepared = self.prepare(None)?;
         if prepared.layout.len() == 0 {
             return Ok(self.empty);
@@ -142,13 +143,9 @@ impl<'a, 'f, U: Element> Reduction<'a, 'f, U> {
                 .map(Some);
         }
         let mut value = U::default();
+        let out = Strided::on_host(&raw mut value, Layout::vector(1)).on(prepared.job.device());
         // SAFETY: `value` is ours.
-        unsafe {
-            self.run(
-                &mut prepared,
-                &Strided::on_host(&raw mut value, Layout::vector(1)),
-            )?
-        };
+        unsafe { self.run(&mut prepared, &out)? };
         Ok(Some(value))
     }
 }

@@ -26,6 +26,9 @@ pub(crate) struct FoldLoops {
     pub(crate) join: unsafe fn(*mut u8, *const u8, usize),
     /// `(states, count, results)`.
     pub(crate) finish: unsafe fn(*const u8, usize, *mut u8),
+    /// `(numbers, state)`: the state of those numbers.
+    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
+    pub(crate) assemble: unsafe fn([u64; 3], *mut u8),
     /// `(states, count)`: sets them to the identity.
     pub(crate) clear: unsafe fn(*mut u8, usize),
     /// `(items, len, lines, states before each line, results)`: the running results.
@@ -40,6 +43,7 @@ impl FoldLoops {
             lift: lift::<R>,
             join: join::<R>,
             finish: finish::<R>,
+            assemble: assemble::<R>,
             clear: clear::<R>,
             scan: scan::<R>,
         }
@@ -160,6 +164,16 @@ unsafe fn finish<R: Reducer>(states: *const u8, count: usize, results: *mut u8) 
             results.cast::<Output<R>>().add(i).write(result.to_raw());
         }
     }
+}
+
+unsafe fn assemble<R: Reducer>([a, b, c]: [u64; 3], state: *mut u8) {
+    let numbers = (
+        R::A::from_register(a),
+        R::B::from_register(b),
+        R::C::from_register(c),
+    );
+    // SAFETY: the contract of `FoldLoops`.
+    unsafe { state.cast::<State<R>>().write(numbers) };
 }
 
 unsafe fn clear<R: Reducer>(states: *mut u8, count: usize) {

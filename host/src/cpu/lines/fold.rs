@@ -158,3 +158,35 @@ pub(super) unsafe fn reduce(plan: &LinePlan<'_>, reducer: &'static Reducer, fini
         }
     });
 }
+
+/// Ends a reduction that was folded elsewhere. `states` has the numbers of the state of each chunk
+/// of each line, and the chunks are equal subtrees.
+///
+/// # Safety
+/// The plan's output is host memory, and its promises hold.
+#[cfg(feature = "cuda")]
+pub(crate) unsafe fn finish_states(
+    plan: &LinePlan<'_>,
+    reducer: &'static Reducer,
+    finish: &Program,
+    states: &[[u64; 3]],
+) {
+    let finish = Schedule::new(finish, plan.scalars);
+    let kept = finishing_nest(&plan.lines.nest, plan.lines.kept);
+    let (mut evaluator, mut stack) = (Evaluator::new(&finish, &kept), Stack::new(&reducer.loops));
+    let mut space = Space::default();
+    in_default_mode(|| {
+        for (line, chunks) in states.chunks(states.len() / plan.lines.count()).enumerate() {
+            let result = space.at(0, reducer.output.size());
+            stack.restart(1);
+            // SAFETY: the caller's promise, and there is room for one state and one result.
+            unsafe {
+                for &numbers in chunks {
+                    stack.push(|top| (reducer.loops.assemble)(numbers, top));
+                }
+                (reducer.loops.finish)(stack.total(), 1, result);
+                evaluator.finish(result, Tile::run(line, 1));
+            }
+        }
+    });
+}

@@ -5,6 +5,9 @@ mod histogram;
 mod scan;
 mod sweep;
 
+#[cfg(feature = "cuda")]
+pub(crate) use fold::finish_states;
+
 use super::evaluate::Evaluator;
 use super::gather::Tile;
 use super::pool;

@@ -7,8 +7,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::gpu::Gpu;
 use super::status::{OUT_OF_MEMORY, Status, call};
 use super::stream::{Entered, Stream};
-use super::users::{Usage, Users, Waited};
+use super::users::{Users, Waited};
 use crate::error::{Result, fail};
+use crate::plan::Usage;
 
 /// The address of an empty buffer: aligned and not null, like any other.
 const DANGLING: u64 = 256;
@@ -17,6 +18,7 @@ const DANGLING: u64 = 256;
 pub(crate) struct Buffer {
     gpu: &'static Gpu,
     address: u64,
+    bytes: usize,
     /// A copy of [`Users::owner`], or null, to be read without the lock. It is only compared.
     owner: AtomicPtr<Stream>,
     users: Mutex<Users<Arc<Stream>>>,
@@ -32,6 +34,7 @@ impl Buffer {
             } else {
                 allocate(on, bytes)?
             },
+            bytes,
             owner: AtomicPtr::new(Arc::as_ptr(stream).cast_mut()),
             users: Mutex::new(Users::new(Arc::clone(stream))),
         })
@@ -74,9 +77,13 @@ impl Buffer {
             } else {
                 Waited::Completely
             };
-            stream.wait_for(&on.current, other)?;
+            if let Some(end) = other.end(&on.current)? {
+                // SAFETY: an entered stream is live.
+                unsafe { end.hold_up(stream.handle) }?;
+            }
             Ok(waited)
         })?;
+        users.forget(|other| other.is_spent(&on.current));
         if let Some(owner) = users.owner() {
             self.owner
                 .store(Arc::as_ptr(owner).cast_mut(), Ordering::SeqCst);
@@ -94,8 +101,16 @@ fn allocate(on: &Entered<'_>, bytes: usize) -> Result<u64> {
             "out of memory on cuda:{ordinal} ({name}): {bytes} bytes is more than its {total} in all"
         );
     }
+    if let Err((in_use, limit)) = gpu.pool.budget.take(bytes) {
+        fail!(
+            OutOfMemory,
+            "{bytes} more bytes on cuda:{ordinal}, with {in_use} in use, would pass its pool's \
+             limit of {limit}"
+        );
+    }
     // SAFETY: an entered stream is live, and its context is current.
-    match unsafe { gpu.pool.allocate(&on.current, on.stream().handle, bytes) } {
+    let address = unsafe { gpu.pool.allocate(&on.current, on.stream().handle, bytes) };
+    match address.inspect_err(|_| gpu.pool.budget.give_back(bytes)) {
         Err(failure) if failure.code == OUT_OF_MEMORY => fail!(
             OutOfMemory,
             "out of memory on cuda:{ordinal} ({name}): {bytes} bytes of its {total} are not free \
@@ -114,11 +129,19 @@ impl Drop for Buffer {
         self.gpu.release(|current| {
             let last = users.streams().last().expect("a buffer has a user");
             // If a wait fails the memory is leaked, since it may still be in use.
-            for other in users.streams().filter(|other| *other != last) {
-                last.wait_for(current, other)?;
-            }
-            // SAFETY: the memory is ours, and the free is ordered after every use of it.
-            unsafe { call!(cuMemFreeAsync(self.address, last.handle)) }
+            let others = users.streams().filter(|other| *other != last);
+            let ends: Vec<_> = others
+                .map(|other| other.end(current))
+                .collect::<Status<_>>()?;
+            // SAFETY: the stream is live, the memory is ours, and the free follows every use of it.
+            last.after_its_work(|stream| unsafe {
+                ends.iter()
+                    .flatten()
+                    .try_for_each(|end| end.hold_up(stream))?;
+                call!(cuMemFreeAsync(self.address, stream))
+            })?;
+            self.gpu.pool.budget.give_back(self.bytes);
+            Ok(())
         });
     }
 }

@@ -26,6 +26,10 @@ impl Context {
         Ok(Self { raw, device })
     }
 
+    pub(super) fn raw(&self) -> CUcontext {
+        self.raw
+    }
+
     /// Makes this the thread's current context until the result is dropped.
     #[inline]
     pub(super) fn make_current(&self) -> Status<Current<'_>> {

@@ -1,12 +1,10 @@
 //! Copies between the host and a device, and clearing device memory.
-//!
-//! Every copy has finished when it returns. The driver may read or write pinned memory long after
-//! the call, and doesn't promise otherwise for pageable memory.
 
 use std::ptr;
 
 use cust::sys::{CUDA_MEMCPY2D, CUmemorytype};
 
+use super::graph::Node;
 use super::status::{Status, call};
 use super::stream::Entered;
 use crate::Result;
@@ -14,24 +12,36 @@ use crate::Result;
 /// The driver documents no limit on a copy's height. This stays within that of a grid.
 const MAX_ROWS: usize = 65_535;
 
-#[derive(Clone, Copy)]
-enum Direction {
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Direction {
     Upload,
     Download,
 }
 
-/// Rows of bytes on the host and their counterparts on the device.
+/// Rows of bytes on the host and their counterparts on the device. A copy leaves the bytes between
+/// them alone.
 #[derive(Clone, Copy)]
-struct Rows {
-    host: *mut u8,
-    host_pitch: usize,
-    device: u64,
-    device_pitch: usize,
-    row_bytes: usize,
-    count: usize,
+pub(crate) struct Rows {
+    pub(crate) host: usize,
+    pub(crate) host_pitch: usize,
+    pub(crate) device: u64,
+    pub(crate) device_pitch: usize,
+    pub(crate) row_bytes: usize,
+    pub(crate) count: usize,
 }
 
 impl Rows {
+    pub(crate) fn one(host: usize, device: u64, bytes: usize) -> Self {
+        Self {
+            host,
+            host_pitch: bytes,
+            device,
+            device_pitch: bytes,
+            row_bytes: bytes,
+            count: 1,
+        }
+    }
+
     /// Cuts the rows into pieces that one driver call takes: a single row, or several whose
     /// pitches are at least a row and which span no more than `max_pitch`.
     fn pieces(mut self, max_pitch: usize) -> impl Iterator<Item = Self> {
@@ -50,7 +60,7 @@ impl Rows {
             (max_pitch / wide).clamp(1, MAX_ROWS)
         };
         (0..self.count).step_by(step).map(move |first| Self {
-            host: self.host.wrapping_add(first * self.host_pitch),
+            host: self.host + first * self.host_pitch,
             device: self.device + (first * self.device_pitch) as u64,
             count: step.min(self.count - first),
             ..self
@@ -60,7 +70,7 @@ impl Rows {
     fn describe(self, direction: Direction) -> CUDA_MEMCPY2D {
         let host = (
             CUmemorytype::CU_MEMORYTYPE_HOST,
-            self.host,
+            self.host as *mut u8,
             0,
             self.host_pitch,
         );
@@ -102,87 +112,62 @@ impl Entered<'_> {
     ///
     /// `to` has room for it, in memory of this GPU that has been ordered on `self` for writing.
     pub(crate) unsafe fn upload(&self, to: u64, from: &[u8]) -> Result<()> {
-        let bytes = from.len();
-        // SAFETY: the caller's promise, for one row.
-        unsafe { self.upload_rows(to, bytes, from.as_ptr(), bytes, bytes, 1) }
-    }
-
-    /// Copies rows to the device. The bytes between them are left alone.
-    ///
-    /// # Safety
-    ///
-    /// Each row is readable on the host, and meets the conditions of [`Self::upload`].
-    pub(crate) unsafe fn upload_rows(
-        &self,
-        to: u64,
-        to_pitch: usize,
-        from: *const u8,
-        from_pitch: usize,
-        row_bytes: usize,
-        rows: usize,
-    ) -> Result<()> {
-        let rows = Rows {
-            host: from.cast_mut(),
-            host_pitch: from_pitch,
-            device: to,
-            device_pitch: to_pitch,
-            row_bytes,
-            count: rows,
-        };
+        let rows = Rows::one(from.as_ptr().expose_provenance(), to, from.len());
         // SAFETY: the caller's promise. An upload doesn't write to the host.
         unsafe { self.copy(rows, Direction::Upload) }
     }
 
-    /// Copies rows to the host. The bytes between them are left alone.
-    ///
-    /// # Safety
-    ///
-    /// Each row meets the conditions of [`Self::download`].
-    pub(crate) unsafe fn download_rows(
-        &self,
-        to: *mut u8,
-        to_pitch: usize,
-        from: u64,
-        from_pitch: usize,
-        row_bytes: usize,
-        rows: usize,
-    ) -> Result<()> {
-        let rows = Rows {
-            host: to,
-            host_pitch: to_pitch,
-            device: from,
-            device_pitch: from_pitch,
-            row_bytes,
-            count: rows,
-        };
-        // SAFETY: the caller's promise.
-        unsafe { self.copy(rows, Direction::Download) }
-    }
-
-    /// Clears `bytes` bytes, without waiting.
+    /// Clears `bytes` bytes without waiting, or while a graph is being recorded, adds that to it.
     ///
     /// # Safety
     ///
     /// As for [`Self::upload`].
-    pub(crate) unsafe fn zero(&self, to: u64, bytes: usize) -> Result<()> {
-        if bytes != 0 {
-            // SAFETY: the caller's promise.
-            unsafe { call!(cuMemsetD8Async(to, 0, bytes, self.stream().handle)) }?;
+    pub(crate) unsafe fn zero(&self, address: u64, bytes: usize) -> Result<()> {
+        if bytes != 0 && self.is_recording() {
+            self.record_node(Node::Zero { address, bytes });
+            return Ok(());
         }
-        Ok(())
+        // SAFETY: the caller's promise.
+        unsafe { self.zero_unrecorded(address, bytes) }
     }
 
     /// # Safety
     ///
-    /// Every row can be read at its source and written at its destination.
-    unsafe fn copy(&self, rows: Rows, direction: Direction) -> Result<()> {
-        let submitted = rows
-            .pieces(self.stream().gpu().max_pitch)
-            // SAFETY: the caller's promise, which holds until the wait below has ended.
-            .try_for_each(|piece| unsafe { self.submit(piece, direction) });
-        // Also after a failure, when earlier pieces may be in flight.
-        let finished = self.stream().finish(&self.current);
-        Ok(submitted.and(finished)?)
+    /// As for [`Self::upload`].
+    pub(crate) unsafe fn zero_unrecorded(&self, address: u64, bytes: usize) -> Result<()> {
+        if bytes != 0 {
+            // SAFETY: the caller's promise.
+            unsafe { call!(cuMemsetD8Async(address, 0, bytes, self.stream().handle)) }?;
+        }
+        Ok(())
+    }
+
+    /// Copies rows, and waits for the stream. The driver may use pinned memory long after a call,
+    /// and doesn't promise otherwise for pageable memory.
+    ///
+    /// # Safety
+    ///
+    /// Every row can be read at its source and written at its destination. The device's memory
+    /// has been ordered on `self`.
+    pub(crate) unsafe fn copy(&self, rows: Rows, direction: Direction) -> Result<()> {
+        // SAFETY: the caller's promise, which holds until the wait below has ended.
+        match unsafe { self.start_copy(rows, direction) } {
+            Ok(()) => self.finish(),
+            // Earlier pieces may be in flight.
+            Err(error) => {
+                let _ = self.drain();
+                Err(error)
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::copy`], until the stream has run it, and also after a failure.
+    pub(crate) unsafe fn start_copy(&self, rows: Rows, direction: Direction) -> Result<()> {
+        let mut pieces = rows.pieces(self.stream().gpu().max_pitch);
+        // SAFETY: the caller's promise.
+        Ok(pieces.try_for_each(|piece| unsafe { self.submit(piece, direction) })?)
     }
 
     /// # Safety
@@ -190,7 +175,7 @@ impl Entered<'_> {
     /// As for [`Self::copy`], until the stream has finished.
     unsafe fn submit(&self, piece: Rows, direction: Direction) -> Status {
         let stream = self.stream().handle;
-        let (host, device, bytes) = (piece.host.cast(), piece.device, piece.row_bytes);
+        let (host, device, bytes) = (piece.host as *mut _, piece.device, piece.row_bytes);
         // SAFETY: the caller's promise.
         unsafe {
             match (piece.count, direction) {
@@ -212,21 +197,14 @@ mod tests {
     fn cut(pitches: [usize; 2], row_bytes: usize, count: usize) -> Vec<(usize, u64, usize, usize)> {
         let [host_pitch, device_pitch] = pitches;
         let rows = Rows {
-            host: ptr::null_mut(),
+            host: 0,
             host_pitch,
             device: 0,
             device_pitch,
             row_bytes,
             count,
         };
-        let summary = |piece: Rows| {
-            (
-                piece.host.addr(),
-                piece.device,
-                piece.row_bytes,
-                piece.count,
-            )
-        };
+        let summary = |piece: Rows| (piece.host, piece.device, piece.row_bytes, piece.count);
         rows.pieces(1 << 20).map(summary).collect()
     }
 

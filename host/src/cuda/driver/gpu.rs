@@ -7,6 +7,7 @@ use cust::device::Device;
 use cust::sys::CUdevice_attribute::{self, *};
 
 use super::context::{Context, Current};
+use super::lanes::Lanes;
 use super::pool::Pool;
 use super::status::{Failure, Status, call, check};
 use super::stream::{self, Stream};
@@ -16,6 +17,8 @@ use crate::error::{Error, ErrorKind, Result, fail};
 /// The kernels are compiled for sm_70.
 const OLDEST_CAPABILITY: (u32, u32) = (7, 0);
 
+static ANY_OPEN: AtomicBool = AtomicBool::new(false);
+
 /// An open GPU. There is one for each ordinal, and it is never closed.
 pub(crate) struct Gpu {
     ordinal: usize,
@@ -24,6 +27,7 @@ pub(crate) struct Gpu {
     /// The largest pitch that a two-dimensional copy accepts.
     pub(super) max_pitch: usize,
     pub(super) pool: Pool,
+    pub(super) lanes: Lanes,
     pub(super) context: Context,
     /// Set as soon as the GPU has its address, which a stream refers to.
     stream: OnceLock<Arc<Stream>>,
@@ -60,7 +64,18 @@ impl Gpu {
             Error::new(ErrorKind::Unavailable, cause)
         })?;
         open.push(gpu);
+        ANY_OPEN.store(true, Ordering::Relaxed);
         Ok(gpu)
+    }
+
+    /// Whether the driver has been started, and some GPU opened.
+    pub(crate) fn is_any_open() -> bool {
+        ANY_OPEN.load(Ordering::Relaxed)
+    }
+
+    /// Fails in a forked child, where no GPU can be used.
+    pub(crate) fn check_process() -> Result<()> {
+        fork::refuse_child()
     }
 
     fn create(ordinal: usize) -> Result<&'static Self> {
@@ -94,6 +109,7 @@ impl Gpu {
             total_bytes,
             max_pitch,
             pool,
+            lanes: Lanes::default(),
             context,
             stream: OnceLock::new(),
             deferred: Mutex::new(None),
@@ -101,7 +117,7 @@ impl Gpu {
         }));
         // SAFETY: the stream was just made in this GPU's context, and has no other owner.
         gpu.stream
-            .get_or_init(|| unsafe { Stream::own(gpu, stream) });
+            .get_or_init(|| unsafe { Stream::with_handle(gpu, stream, true) });
         Ok(gpu)
     }
 
@@ -128,6 +144,15 @@ impl Gpu {
             self.report_deferred()?;
         }
         Ok(self.context.make_current()?)
+    }
+
+    /// Ends every wait for work on this GPU, and reports what went wrong meanwhile.
+    #[inline]
+    pub(super) fn after_wait(&self) -> Result<()> {
+        if self.has_deferred.load(Ordering::Relaxed) {
+            self.report_deferred()?;
+        }
+        Ok(())
     }
 
     #[cold]

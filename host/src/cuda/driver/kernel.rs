@@ -6,8 +6,10 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use cust::sys::{CUfunction, CUjit_option, CUmodule};
+use smallvec::SmallVec;
 
 use super::gpu::Gpu;
+use super::graph::Node;
 use super::status::{Failure, Status, call};
 use super::stream::{Entered, Stream};
 use crate::error::{Error, Result};
@@ -25,6 +27,15 @@ pub(crate) struct Kernel {
     /// A stream that is in `launchers`, or null, to be read without the lock. It is only compared.
     latest: AtomicPtr<Stream>,
     launchers: Mutex<Launchers>,
+}
+
+/// The shape of a launch.
+#[derive(Clone, Copy)]
+pub(crate) struct Grid {
+    pub(crate) blocks: [u32; 3],
+    pub(crate) threads: [u32; 3],
+    /// Dynamic shared memory for each block.
+    pub(crate) shared_bytes: u32,
 }
 
 /// The streams that launched a kernel. A cached kernel must not keep them alive.
@@ -69,7 +80,11 @@ impl Kernel {
             .unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn remember(&self, stream: &Arc<Stream>) {
+    pub(super) fn function(&self) -> CUfunction {
+        self.function
+    }
+
+    pub(super) fn remember(&self, stream: &Arc<Stream>) {
         let address = Arc::as_ptr(stream);
         let Launchers { streams, some_gone } = &mut *self.launchers();
         // Before any stream is struck off, after which a new one could get its address.
@@ -146,31 +161,63 @@ impl Entered<'_> {
     #[inline]
     pub(crate) unsafe fn launch(
         &self,
-        kernel: &Kernel,
+        kernel: &Arc<Kernel>,
         blocks: u32,
         threads: u32,
         args: &[u64],
     ) -> Result<()> {
-        let stream = self.stream();
+        let grid = Grid {
+            blocks: [blocks, 1, 1],
+            threads: [threads, 1, 1],
+            shared_bytes: 0,
+        };
+        // SAFETY: the caller's promise.
+        unsafe { self.launch_grid(kernel, grid, &[bytemuck::cast_slice(args)]) }
+    }
+
+    /// Launches any grid, or while a graph is being recorded, adds it to that.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::launch`], with the bytes of each parameter.
+    #[inline]
+    pub(crate) unsafe fn launch_grid(
+        &self,
+        kernel: &Arc<Kernel>,
+        grid: Grid,
+        parameters: &[&[u8]],
+    ) -> Result<()> {
+        let (
+            stream,
+            Grid {
+                blocks, threads, ..
+            },
+        ) = (self.stream(), grid);
         debug_assert!(ptr::eq(stream.gpu(), kernel.gpu));
-        if blocks == 0 {
+        if blocks.contains(&0) {
+            return Ok(());
+        }
+        if self.is_recording() {
+            let parameters = parameters.iter().map(|bytes| bytes.to_vec()).collect();
+            self.record_node(Node::Launch(Arc::clone(kernel), grid, parameters));
             return Ok(());
         }
         if !ptr::eq(kernel.latest.load(Ordering::Relaxed), Arc::as_ptr(stream)) {
             kernel.remember(stream);
         }
-        let mut parameters = [args.as_ptr().cast_mut().cast::<c_void>()];
-        // SAFETY: the caller's promise. The driver only reads the parameter, before it returns.
+        let start = |bytes: &&[u8]| bytes.as_ptr().cast_mut().cast::<c_void>();
+        let mut parameters: SmallVec<[_; 16]> = parameters.iter().map(start).collect();
+        // SAFETY: the caller's promise. The driver only reads the parameters, before it returns.
         unsafe {
             call!(cuLaunchKernel(
                 kernel.function,
-                blocks,
-                1,
-                1,
-                threads,
-                1,
-                1,
-                0,
+                blocks[0],
+                blocks[1],
+                blocks[2],
+                threads[0],
+                threads[1],
+                threads[2],
+                grid.shared_bytes,
                 stream.handle,
                 parameters.as_mut_ptr(),
                 ptr::null_mut(),

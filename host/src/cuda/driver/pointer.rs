@@ -20,6 +20,8 @@ struct Attributes {
     /// The allocation, or for mapped memory, the reserved addresses.
     start: usize,
     len: usize,
+    /// Where kernels find it.
+    on_device: usize,
 }
 
 impl Attributes {
@@ -33,14 +35,16 @@ impl Attributes {
             CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
             CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
             CU_POINTER_ATTRIBUTE_RANGE_SIZE,
+            CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
         ];
-        let mut places: [*mut c_void; 6] = [
+        let mut places: [*mut c_void; 7] = [
             (&raw mut found.memory_type).cast(),
             (&raw mut found.managed).cast(),
             (&raw mut found.mapped).cast(),
             (&raw mut found.ordinal).cast(),
             (&raw mut found.start).cast(),
             (&raw mut found.len).cast(),
+            (&raw mut found.on_device).cast(),
         ];
         // SAFETY: each place has room for its attribute, and the address is only looked up.
         unsafe {
@@ -61,6 +65,18 @@ impl Attributes {
 }
 
 impl Gpu {
+    /// Where kernels find the host memory `bytes`, if all of it is page-locked in one piece.
+    pub(crate) fn address_of_pinned(&self, bytes: Range<usize>) -> Result<Option<usize>> {
+        let found = Attributes::of(&self.enter()?, bytes.start)?;
+        let is_pinned = found.memory_type == CUmemorytype::CU_MEMORYTYPE_HOST as u32
+            && found.managed == 0
+            && found.on_device != 0;
+        // The range is given in the device's addresses, which may differ from the host's.
+        let offset = found.on_device.wrapping_sub(found.start);
+        let is_whole = offset <= found.len && bytes.len() <= found.len - offset;
+        Ok((is_pinned && is_whole).then_some(found.on_device))
+    }
+
     /// Refuses `bytes`, which hold `pointer`, unless they are in one allocation that this GPU can use.
     pub(crate) fn check_memory(&self, pointer: usize, bytes: Range<usize>) -> Result<()> {
         let (current, ordinal) = (self.enter()?, self.ordinal());

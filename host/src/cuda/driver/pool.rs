@@ -1,6 +1,7 @@
 //! A private pool of stream-ordered device memory.
 
 use std::ptr;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use cust::sys::{
     CUdevice, CUmemAllocationHandleType, CUmemAllocationType, CUmemLocation, CUmemLocationType,
@@ -8,11 +9,39 @@ use cust::sys::{
 };
 
 use super::context::Current;
+use super::gpu::Gpu;
 use super::status::{OUT_OF_MEMORY, Status, call};
+use crate::Result;
 
 /// Keeps freed memory for reuse, where the device's default pool gives it back at every
 /// synchronisation. Changing that pool's settings instead would affect the rest of the process.
-pub(super) struct Pool(CUmemoryPool);
+pub(super) struct Pool {
+    raw: CUmemoryPool,
+    pub(super) budget: Budget,
+}
+
+/// The bytes of the buffers that exist. The driver has a limit of its own only from CUDA 12.2.
+pub(super) struct Budget {
+    in_use: AtomicUsize,
+    peak: AtomicUsize,
+    limit: AtomicUsize,
+}
+
+impl Budget {
+    /// The error is the bytes in use, and the limit.
+    pub(super) fn take(&self, bytes: usize) -> Result<(), (usize, usize)> {
+        let limit = self.limit.load(Relaxed);
+        let add = |in_use: usize| in_use.checked_add(bytes).filter(|&total| total <= limit);
+        let before = self.in_use.fetch_update(Relaxed, Relaxed, add);
+        let before = before.map_err(|in_use| (in_use, limit))?;
+        self.peak.fetch_max(before + bytes, Relaxed);
+        Ok(())
+    }
+
+    pub(super) fn give_back(&self, bytes: usize) {
+        self.in_use.fetch_sub(bytes, Relaxed);
+    }
+}
 
 // SAFETY: the driver's pool functions may be called from any thread.
 unsafe impl Send for Pool {}
@@ -34,14 +63,27 @@ impl Pool {
         let mut raw = ptr::null_mut();
         // SAFETY: both pointers are to live locals.
         unsafe { call!(cuMemPoolCreate(&raw mut raw, &raw const properties)) }?;
-        let pool = Self(raw);
-
-        let attribute = CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
-        let mut threshold = u64::MAX;
-        let value = (&raw mut threshold).cast();
-        // SAFETY: this attribute's value is a 64-bit integer.
-        unsafe { call!(cuMemPoolSetAttribute(pool.0, attribute, value)) }?;
+        let budget = Budget {
+            in_use: 0.into(),
+            peak: 0.into(),
+            limit: usize::MAX.into(),
+        };
+        let pool = Self { raw, budget };
+        pool.keep_up_to(u64::MAX)?;
         Ok(pool)
+    }
+
+    /// Past `bytes`, the driver gives freed memory back at the next synchronisation.
+    fn keep_up_to(&self, mut bytes: u64) -> Status {
+        let attribute = CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+        // SAFETY: this attribute's value is a 64-bit integer.
+        unsafe {
+            call!(cuMemPoolSetAttribute(
+                self.raw,
+                attribute,
+                (&raw mut bytes).cast()
+            ))
+        }
     }
 
     /// Gives the address of `bytes` bytes, usable by later work on `stream`.
@@ -59,7 +101,7 @@ impl Pool {
             let mut address = 0;
             let place = &raw mut address;
             // SAFETY: the pool is live, and the caller vouches for the stream.
-            unsafe { call!(cuMemAllocFromPoolAsync(place, bytes, self.0, stream)) }?;
+            unsafe { call!(cuMemAllocFromPoolAsync(place, bytes, self.raw, stream)) }?;
             Ok(address)
         })
     }
@@ -87,7 +129,52 @@ impl Pool {
 
     fn trim(&self) -> Status {
         // SAFETY: the pool is live, and memory in use is left alone.
-        unsafe { call!(cuMemPoolTrimTo(self.0, 0)) }
+        unsafe { call!(cuMemPoolTrimTo(self.raw, 0)) }
+    }
+}
+
+impl Gpu {
+    /// The bytes of all buffers now, and the most that there have been since the last trim.
+    pub(crate) fn bytes_in_use(&self) -> (usize, usize) {
+        let Budget { in_use, peak, .. } = &self.pool.budget;
+        (in_use.load(Relaxed), peak.load(Relaxed))
+    }
+
+    /// What the pool has taken from the device, and the page-locked bytes of the lanes.
+    pub(crate) fn bytes_reserved(&self) -> Result<(usize, usize)> {
+        let (_current, mut bytes) = (self.enter()?, 0u64);
+        let attribute = CUmemPool_attribute::CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT;
+        // SAFETY: this attribute's value is a 64-bit integer.
+        unsafe {
+            call!(cuMemPoolGetAttribute(
+                self.pool.raw,
+                attribute,
+                (&raw mut bytes).cast()
+            ))
+        }?;
+        Ok((bytes as usize, self.lanes.bytes()))
+    }
+
+    pub(crate) fn limit(&self) -> Option<usize> {
+        Some(self.pool.budget.limit.load(Relaxed)).filter(|&limit| limit != usize::MAX)
+    }
+
+    pub(crate) fn set_limit(&self, limit: Option<usize>) -> Result<()> {
+        let (_current, limit) = (self.enter()?, limit.unwrap_or(usize::MAX));
+        self.pool.keep_up_to(limit as u64)?;
+        self.pool.budget.limit.store(limit, Relaxed);
+        Ok(())
+    }
+
+    /// Waits for all work on the GPU, and gives back what is not in use.
+    pub(crate) fn trim(&self) -> Result<()> {
+        self.enter()?.synchronize()?;
+        self.lanes.trim();
+        let _current = self.enter()?;
+        self.pool.trim()?;
+        let Budget { in_use, peak, .. } = &self.pool.budget;
+        peak.store(in_use.load(Relaxed), Relaxed);
+        self.after_wait()
     }
 }
 
@@ -95,6 +182,6 @@ impl Pool {
 impl Drop for Pool {
     fn drop(&mut self) {
         // SAFETY: the pool is live, and is not used again.
-        let _ = unsafe { call!(cuMemPoolDestroy(self.0)) };
+        let _ = unsafe { call!(cuMemPoolDestroy(self.raw)) };
     }
 }

@@ -1,23 +1,38 @@
 //! Streams, and the guard through which work is submitted to one.
 
 use std::ffi::c_void;
-use std::ptr;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
+use std::{mem, ptr};
 
-use cust::sys::{CUevent_flags, CUstream, CUstream_flags};
+use cust::sys::{CUstream, CUstream_flags};
 
 use super::context::Current;
+use super::event::{Event, Timing};
 use super::gpu::Gpu;
 use super::status::{Status, call};
-use crate::Result;
+use crate::error::{Result, fail};
 
-/// A queue of work on a GPU. It doesn't synchronise with CUDA's legacy default stream.
+/// `CU_STREAM_PER_THREAD`.
+const PER_THREAD: usize = 2;
+
+/// A queue of work on a GPU.
 pub(crate) struct Stream {
     gpu: &'static Gpu,
+    /// Valid while the state is live, which it is for anyone who can enter the stream.
     pub(super) handle: CUstream,
+    id: u64,
+    is_ours: bool,
     /// How many [`Entered`] exist for this stream.
     entered: AtomicUsize,
+    state: RwLock<State>,
+}
+
+/// Buffers and kernels remember a stream for longer than its handle may be used.
+enum State {
+    Live,
+    /// With the end of its work, unless that has been waited for.
+    Retired(Option<Arc<Event>>),
 }
 
 // SAFETY: the driver lets any thread use a stream, and several at once.
@@ -25,7 +40,7 @@ unsafe impl Send for Stream {}
 // SAFETY: as above.
 unsafe impl Sync for Stream {}
 
-/// Makes a non-blocking stream. `cust` would drop that flag.
+/// Makes a stream that doesn't synchronise with the legacy default one. `cust` would drop that flag.
 pub(super) fn create(_: &Current<'_>) -> Status<CUstream> {
     let mut handle = ptr::null_mut();
     let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
@@ -35,21 +50,29 @@ pub(super) fn create(_: &Current<'_>) -> Status<CUstream> {
 }
 
 impl Stream {
-    #[cfg(test)]
     pub(crate) fn new(gpu: &'static Gpu) -> Result<Arc<Self>> {
         let handle = create(&gpu.enter()?)?;
         // SAFETY: the stream was just made in this GPU's context, and has no other owner.
-        Ok(unsafe { Self::own(gpu, handle) })
+        Ok(unsafe { Self::with_handle(gpu, handle, true) })
     }
 
     /// # Safety
     ///
-    /// `handle` is a stream of `gpu`'s context, which nobody else will destroy.
-    pub(super) unsafe fn own(gpu: &'static Gpu, handle: CUstream) -> Arc<Self> {
+    /// `handle` is a stream of `gpu`'s context. If it `is_ours`, nobody else will destroy it, and
+    /// otherwise nobody will before it is retired.
+    pub(super) unsafe fn with_handle(
+        gpu: &'static Gpu,
+        handle: CUstream,
+        is_ours: bool,
+    ) -> Arc<Self> {
+        static STREAMS: AtomicU64 = AtomicU64::new(0);
         Arc::new(Self {
             gpu,
             handle,
+            id: STREAMS.fetch_add(1, Ordering::Relaxed),
+            is_ours,
             entered: AtomicUsize::new(0),
+            state: RwLock::new(State::Live),
         })
     }
 
@@ -64,9 +87,15 @@ impl Stream {
         self.handle.cast()
     }
 
+    /// A number that no other stream ever has.
+    #[inline]
+    pub(crate) fn id(&self) -> u64 {
+        self.id
+    }
+
     /// Waits for the work submitted so far.
-    pub(crate) fn synchronize(&self) -> Result<()> {
-        Ok(self.finish(&self.gpu.enter()?)?)
+    pub(crate) fn synchronize(self: &Arc<Self>) -> Result<()> {
+        self.enter()?.finish()
     }
 
     /// Makes the GPU's context current until the result is dropped.
@@ -87,23 +116,71 @@ impl Stream {
         self.entered.load(Ordering::SeqCst) != 0
     }
 
-    pub(super) fn finish(&self, _: &Current<'_>) -> Status {
-        // SAFETY: the stream is live.
-        unsafe { call!(cuStreamSynchronize(self.handle)) }
+    fn state(&self) -> RwLockReadGuard<'_, State> {
+        self.state.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Makes later work on this stream wait for the work submitted to `other` so far. The host
-    /// doesn't wait. The current context is that of `other`.
-    pub(super) fn wait_for(&self, _: &Current<'_>, other: &Self) -> Status {
-        let mut event = ptr::null_mut();
-        let flags = CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
-        // SAFETY: both streams are live. An event may be destroyed while a stream waits for it.
-        unsafe {
-            call!(cuEventCreate(&raw mut event, flags))?;
-            let waited = call!(cuEventRecord(event, other.handle))
-                .and_then(|()| call!(cuStreamWaitEvent(self.handle, event, 0)));
-            waited.and(call!(cuEventDestroy_v2(event)))
+    /// The end of the work submitted so far, or `None` if that is known to be done. The stream
+    /// may be retired.
+    pub(super) fn end(&self, current: &Current<'_>) -> Status<Option<Arc<Event>>> {
+        match &*self.state() {
+            // SAFETY: the stream stays live while its state is held.
+            State::Live => unsafe { Event::record(current, self, Timing::Off) }.map(Some),
+            State::Retired(end) => Ok(end.clone()),
         }
+    }
+
+    /// Waits for the work submitted so far. The stream may be retired.
+    pub(super) fn finish(&self, current: &Current<'_>) -> Status {
+        self.end(current)?.map_or(Ok(()), |end| end.finish(current))
+    }
+
+    /// Whether it is retired, and all of its work is done.
+    pub(super) fn is_spent(&self, current: &Current<'_>) -> bool {
+        match &*self.state() {
+            State::Live => false,
+            State::Retired(None) => true,
+            State::Retired(Some(end)) => end.query(current).unwrap_or(false),
+        }
+    }
+
+    /// Gives `submit` a live stream whose next work follows all of this one's.
+    pub(super) fn after_its_work(&self, submit: impl FnOnce(CUstream) -> Status) -> Status {
+        match &*self.state() {
+            State::Live => submit(self.handle),
+            State::Retired(end) => {
+                let heir = self.gpu.stream().handle;
+                if let Some(end) = end {
+                    // SAFETY: a GPU's first stream is never retired.
+                    unsafe { end.hold_up(heir) }?;
+                }
+                submit(heir)
+            }
+        }
+    }
+
+    /// Stops using the handle. Work in flight still completes.
+    fn retire(&self) {
+        self.gpu.release(|current| {
+            let mut state = self.state.write().unwrap_or_else(PoisonError::into_inner);
+            if !matches!(mem::replace(&mut *state, State::Retired(None)), State::Live) {
+                return Ok(());
+            }
+            // SAFETY: the handle is still valid, and is not used after this.
+            unsafe {
+                let ended = match Event::record(current, self, Timing::Off) {
+                    Ok(end) => {
+                        *state = State::Retired(Some(end));
+                        Ok(())
+                    }
+                    Err(_) => call!(cuStreamSynchronize(self.handle)),
+                };
+                if self.is_ours {
+                    call!(cuStreamDestroy_v2(self.handle))?;
+                }
+                ended
+            }
+        });
     }
 }
 
@@ -115,13 +192,61 @@ impl PartialEq for Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        // SAFETY: the handle is ours, and is not used again. Work in flight still completes.
-        self.gpu
-            .release(|_| unsafe { call!(cuStreamDestroy_v2(self.handle)) });
+        let state = self.state.get_mut().unwrap_or_else(PoisonError::into_inner);
+        if self.is_ours && matches!(state, State::Live) {
+            // SAFETY: the handle is ours, and is not used again. Work in flight still completes.
+            self.gpu
+                .release(|_| unsafe { call!(cuStreamDestroy_v2(self.handle)) });
+        }
     }
 }
 
-/// A stream whose context is current on this thread.
+/// The right to enter a stream other than a GPU's first. Dropping it retires the stream.
+pub(crate) struct Lease(Arc<Stream>);
+
+impl Lease {
+    pub(crate) fn new(gpu: &'static Gpu) -> Result<Self> {
+        Stream::new(gpu).map(Self)
+    }
+
+    /// # Safety
+    ///
+    /// `handle` is a stream, which stays valid until the lease is dropped.
+    pub(crate) unsafe fn borrow(gpu: &'static Gpu, handle: *mut c_void) -> Result<Self> {
+        if handle.addr() == PER_THREAD {
+            fail!(
+                InvalidArgument,
+                "the per-thread default stream can't be used, as a device is shared among threads"
+            );
+        }
+        let (_current, mut context) = (gpu.enter()?, ptr::null_mut());
+        // SAFETY: the caller's promise, and `context` is a place for the answer.
+        unsafe { call!(cuStreamGetCtx(handle.cast(), &raw mut context)) }?;
+        if context != gpu.context.raw() {
+            fail!(
+                DeviceMismatch,
+                "the stream {handle:p} is not in the primary context of cuda:{}",
+                gpu.ordinal()
+            );
+        }
+        // SAFETY: the caller's promise, and that check.
+        Ok(Self(unsafe {
+            Stream::with_handle(gpu, handle.cast(), false)
+        }))
+    }
+
+    pub(crate) fn stream(&self) -> &Arc<Stream> {
+        &self.0
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.0.retire();
+    }
+}
+
+/// A live stream whose context is current on this thread.
 pub(crate) struct Entered<'a> {
     stream: &'a Arc<Stream>,
     pub(super) current: Current<'a>,
@@ -131,6 +256,30 @@ impl Entered<'_> {
     #[inline]
     pub(crate) fn stream(&self) -> &Arc<Stream> {
         self.stream
+    }
+
+    /// Waits for the work submitted so far.
+    pub(crate) fn finish(&self) -> Result<()> {
+        self.drain()?;
+        self.stream.gpu.after_wait()
+    }
+
+    /// [`Self::finish`] for clean-ups, which must not use up the report of an earlier failure.
+    pub(super) fn drain(&self) -> Status {
+        // SAFETY: the stream is live.
+        unsafe { call!(cuStreamSynchronize(self.stream.handle)) }
+    }
+
+    /// The end of the work submitted so far, with its time.
+    pub(crate) fn record(&self) -> Result<Arc<Event>> {
+        // SAFETY: the stream is live.
+        Ok(unsafe { Event::record(&self.current, self.stream, Timing::On) }?)
+    }
+
+    /// Makes later work on this stream wait for `event`. The host doesn't wait.
+    pub(crate) fn wait_for(&self, event: &Event) -> Result<()> {
+        // SAFETY: the stream is live.
+        Ok(unsafe { event.hold_up(self.stream.handle) }?)
     }
 }
 

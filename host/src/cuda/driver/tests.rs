@@ -6,8 +6,9 @@ use std::sync::{Arc, Barrier, Mutex, PoisonError};
 use std::{env, ptr, slice, thread};
 
 use super::status::call;
-use super::{Buffer, Entered, Gpu, Kernel, Stream, Usage};
+use super::{Buffer, Direction, Entered, Gpu, Kernel, Rows, Stream};
 use crate::ErrorKind;
+use crate::plan::Usage;
 
 /// Each thread of one block waits for some nanoseconds, then copies one byte.
 const LATE_COPY: &CStr = c"
@@ -87,17 +88,17 @@ fn upload(on: &Entered<'_>, bytes: &[u8]) -> Buffer {
 fn download(on: &Entered<'_>, buffer: &Buffer, bytes: usize) -> Vec<u8> {
     let mut out = vec![0xee; bytes];
     buffer.order(on, Usage::Read).unwrap();
+    let rows = Rows::one(out.as_mut_ptr() as usize, buffer.address(), bytes);
     // SAFETY: the tests ask for no more than the buffer has.
-    unsafe { on.download_rows(out.as_mut_ptr(), bytes, buffer.address(), bytes, bytes, 1) }
-        .unwrap();
+    unsafe { on.copy(rows, Direction::Download) }.unwrap();
     out
 }
 
-fn load(on: &Entered<'_>) -> Kernel {
-    Kernel::load(on, LATE_COPY, c"late_copy").unwrap()
+fn load(on: &Entered<'_>) -> Arc<Kernel> {
+    Kernel::load(on, LATE_COPY, c"late_copy").unwrap().into()
 }
 
-fn copy_after(delay: u64, on: &Entered<'_>, kernel: &Kernel, to: &Buffer, from: &Buffer) {
+fn copy_after(delay: u64, on: &Entered<'_>, kernel: &Arc<Kernel>, to: &Buffer, from: &Buffer) {
     from.order(on, Usage::Read).unwrap();
     to.order(on, Usage::Write).unwrap();
     let args = [to.address(), from.address(), delay];
@@ -163,12 +164,19 @@ fn pitched_copies_leave_the_gaps_alone() {
                 on_device[row * device_pitch..][..row_bytes].copy_from_slice(bytes);
                 on_host[row * host_pitch..][..row_bytes].copy_from_slice(bytes);
             }
-            let (address, from, to) = (buffer.address(), source.as_ptr(), back.as_mut_ptr());
+            let at = |host: usize| Rows {
+                host,
+                host_pitch,
+                device: buffer.address(),
+                device_pitch,
+                row_bytes,
+                count: rows,
+            };
             // SAFETY: all three spans hold their rows.
             unsafe {
-                on.upload_rows(address, device_pitch, from, host_pitch, row_bytes, rows)
+                on.copy(at(source.as_ptr() as usize), Direction::Upload)
                     .unwrap();
-                on.download_rows(to, host_pitch, address, device_pitch, row_bytes, rows)
+                on.copy(at(back.as_mut_ptr() as usize), Direction::Download)
                     .unwrap();
             }
             let case = format!("{rows} rows, pitches {host_pitch} and {device_pitch}");
@@ -187,13 +195,17 @@ fn a_pitch_may_exceed_the_drivers_limit() {
         let on = gpu.stream().enter().unwrap();
         let pitch = gpu.max_pitch + 1;
         let buffer = Buffer::new(&on, pitch + 2).unwrap();
-        let (address, mut second_row) = (buffer.address(), [0; 2]);
+        let (address, source, mut second_row) = (buffer.address(), [1u8, 2, 3, 4], [0u8; 2]);
+        let both = Rows {
+            device_pitch: pitch,
+            count: 2,
+            ..Rows::one(source.as_ptr() as usize, address, 2)
+        };
+        let second = Rows::one(second_row.as_mut_ptr() as usize, address + pitch as u64, 2);
         // SAFETY: the buffer holds two rows of two bytes.
         unsafe {
-            on.upload_rows(address, pitch, [1, 2, 3, 4].as_ptr(), 2, 2, 2)
-                .unwrap();
-            on.download_rows(second_row.as_mut_ptr(), 2, address + pitch as u64, 2, 2, 1)
-                .unwrap();
+            on.copy(both, Direction::Upload).unwrap();
+            on.copy(second, Direction::Download).unwrap();
         }
         assert_eq!(second_row, [3, 4]);
     });

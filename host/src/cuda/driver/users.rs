@@ -7,13 +7,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-/// What a launch or a copy does to a buffer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Usage {
-    Read,
-    /// Writing, with or without reading.
-    Write,
-}
+use crate::plan::Usage;
 
 /// How much of another stream's work a wait covered.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,6 +47,16 @@ impl<S: Clone + PartialEq> Users<S> {
         match &*self.0 {
             [user] if user.wrote => Some(&user.stream),
             _ => None,
+        }
+    }
+
+    /// Forgets the streams that are `spent`, which the latest to announce a use is not. Memory
+    /// that is only read would otherwise remember every stream that there ever was.
+    pub(super) fn forget(&mut self, spent: impl Fn(&S) -> bool) {
+        /// Up to this many, asking the driver costs more than remembering.
+        const FEW: usize = 4;
+        if self.0.len() > FEW {
+            self.0.retain(|user| !spent(&user.stream));
         }
     }
 

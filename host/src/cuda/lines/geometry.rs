@@ -6,7 +6,7 @@ use ironwarp_kernels::grid::{Divisor, THREADS};
 
 use super::block::{Block, TURNS_FOR_ONE_CHUNK, access, state_words};
 use crate::cuda::join::{Operands, floor_power_of_two};
-use crate::plan::{Lines, Program, Reducer};
+use crate::plan::{LinePlan, Lines, Program, Reducer};
 
 /// About the most instructions of a thread's run. It bounds registers and compile time.
 const INSTRUCTIONS: usize = 1024;
@@ -24,6 +24,16 @@ pub(super) struct Pass<'p> {
     pub(super) program: &'p Program,
     pub(super) scalars: &'p [u64],
     pub(super) lines: &'p Lines,
+}
+
+impl<'p> Pass<'p> {
+    pub(super) fn of(plan: &'p LinePlan<'_>) -> Self {
+        Self {
+            program: plan.program,
+            scalars: plan.scalars,
+            lines: &plan.lines,
+        }
+    }
 }
 
 /// Where a chunk of a scan learns the sum before it.

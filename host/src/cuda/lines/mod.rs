@@ -18,7 +18,7 @@ use super::launch;
 use crate::Result;
 use crate::plan::{LinePlan, LineWork, Lines, Program, Reducer, Source, Step, Walk};
 use geometry::{Carry, Kind, LineLaunch, Pass, Scanned};
-use partials::Partials;
+pub(super) use partials::release_partials;
 
 /// Where launches go. Tests have one that only collects them.
 trait Queue {
@@ -42,8 +42,7 @@ impl Queue for Stream<'_> {
         zeroed: bool,
         body: &mut dyn FnMut(usize) -> Result<()>,
     ) -> Result<()> {
-        let memory = Partials::take(self.0, bytes, zeroed)?;
-        body(memory.address())
+        partials::with_partials(self.0, bytes, zeroed, body)
     }
 
     fn start(&self, launch: &LineLaunch<'_>) -> Result<()> {
@@ -60,14 +59,24 @@ pub(crate) unsafe fn lines(on: &Entered<'_>, plan: &LinePlan<'_>) -> Result<()> 
     run(&Stream(on), plan)
 }
 
+/// Queues a reduction that stops short of its result: the outputs get the numbers of each line's
+/// state, as [`Reducer::fields`] lists them.
+///
+/// # Safety
+/// As for [`lines`].
+pub(crate) unsafe fn fold_to_states(
+    on: &Entered<'_>,
+    plan: &LinePlan<'_>,
+    reducer: &'static Reducer,
+) -> Result<()> {
+    let pass = Pass::of(plan);
+    reduce(&Stream(on), pass, reducer, None, true)
+}
+
 fn run(queue: &impl Queue, plan: &LinePlan<'_>) -> Result<()> {
-    let pass = Pass {
-        program: plan.program,
-        scalars: plan.scalars,
-        lines: &plan.lines,
-    };
+    let pass = Pass::of(plan);
     match plan.work {
-        LineWork::Reduce { reducer, finish } => reduce(queue, pass, reducer, finish, true),
+        LineWork::Reduce { reducer, finish } => reduce(queue, pass, reducer, Some(finish), true),
         LineWork::Scan { reducer, finish } => scan(queue, pass, reducer, Scanned::Running(finish)),
         LineWork::Compact { reducer } => scan(queue, pass, reducer, Scanned::Compacted),
         LineWork::Store => queue.start(&LineLaunch::new(pass, Kind::Store)),
@@ -118,10 +127,10 @@ fn walk_over_chunks(launch: &LineLaunch<'_>, dtype: DType, address: usize) -> Wa
 }
 
 /// The lines of a later pass, whose elements are this launch's chunks.
-fn lines_of_chunks(launch: &LineLaunch<'_>, inputs: &[Walk], output: Walk) -> Lines {
+fn lines_of_chunks(launch: &LineLaunch<'_>, inputs: &[Walk], outputs: &[Walk]) -> Lines {
     let mut lines = launch.pass.lines.clone();
     let Lines { nest, kept } = &mut lines;
-    nest.walks = inputs.iter().copied().chain([output]).collect();
+    nest.walks = inputs.iter().chain(outputs).copied().collect();
     nest.inputs = inputs.len();
     nest.extents[nest.rank - 1] = launch.chunks;
     let order: smallvec::SmallVec<[usize; 16]> = (0..*kept).chain([nest.rank - 1]).collect();
@@ -147,7 +156,7 @@ fn reduce(
     queue: &impl Queue,
     pass: Pass<'_>,
     reducer: &'static Reducer,
-    finish: &Program,
+    finish: Option<&Program>,
     lifts: bool,
 ) -> Result<()> {
     let whole = LineLaunch::new(
@@ -155,7 +164,7 @@ fn reduce(
         Kind::Fold {
             reducer,
             lifts,
-            finish: Some(finish),
+            finish,
         },
     );
     if whole.chunks == 1 {
@@ -182,7 +191,7 @@ fn reduce(
                 },
             ))?;
 
-            let lines = &lines_of_chunks(&whole, &states, pass.lines.nest.outputs()[0]);
+            let lines = &lines_of_chunks(&whole, &states, pass.lines.nest.outputs());
             reduce(
                 queue,
                 Pass {
@@ -236,7 +245,7 @@ fn scan(
 
         let (program, lines) = (
             &copying([reducer.item].into_iter()),
-            &lines_of_chunks(&whole, &[totals], totals),
+            &lines_of_chunks(&whole, &[totals], &[totals]),
         );
         scan(
             queue,

@@ -3,60 +3,57 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::Result;
-use crate::cuda::driver::{Buffer, Entered, Usage};
+use crate::cuda::driver::{Buffer, Entered};
+use crate::plan::Usage;
 
 /// Enough for any reduction to a few results, and the size of every buffer that is kept.
 const KEPT_BYTES: usize = 1 << 20;
-/// Buffers kept in all. Each pass of each thread that is queueing at the same time needs one.
+/// Buffers kept in all. Each pass of each stream needs one.
 const KEPT: usize = 16;
 
-/// Each with the ordinal of its GPU.
-static SPARE: Mutex<Vec<(usize, Buffer)>> = Mutex::new(Vec::new());
+/// Each with the id of its stream, as sharing one would make streams wait for each other. The
+/// latest to be used is last.
+static SPARE: Mutex<Vec<(u64, Buffer)>> = Mutex::new(Vec::new());
 
-fn spare() -> MutexGuard<'static, Vec<(usize, Buffer)>> {
+fn spare() -> MutexGuard<'static, Vec<(u64, Buffer)>> {
     SPARE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Memory for work that is queued while this lives.
-pub(super) struct Partials {
-    entry: Option<(usize, Buffer)>,
-    keep: bool,
+/// Frees the memory that is kept, and says whether there was any.
+pub(in crate::cuda) fn release_partials() -> bool {
+    let released = std::mem::take(&mut *spare());
+    !released.is_empty()
 }
 
-impl Partials {
-    pub(super) fn take(on: &Entered<'_>, bytes: usize, zeroed: bool) -> Result<Self> {
-        let (gpu, keep) = (on.stream().gpu().ordinal(), bytes <= KEPT_BYTES);
-        let kept = {
-            let mut spare = spare();
-            spare
-                .iter()
-                .rposition(|&(owner, _)| keep && owner == gpu)
-                .map(|found| spare.swap_remove(found).1)
-        };
-        let buffer = kept.map_or_else(|| Buffer::new(on, bytes.max(KEPT_BYTES)), Ok)?;
-        buffer.order(on, Usage::Write)?;
-        if zeroed {
-            // SAFETY: the buffer is ours, and at least this long.
-            unsafe { on.zero(buffer.address(), bytes)? };
-        }
-        Ok(Self {
-            entry: Some((gpu, buffer)),
-            keep,
-        })
-    }
-
-    pub(super) fn address(&self) -> usize {
-        self.entry
-            .as_ref()
-            .map_or(0, |(_, buffer)| buffer.address() as usize)
-    }
-}
-
-impl Drop for Partials {
-    fn drop(&mut self) {
+/// Runs `body` with the address of `bytes` bytes, which last for the work that it queues.
+pub(super) fn with_partials(
+    on: &Entered<'_>,
+    bytes: usize,
+    zeroed: bool,
+    body: &mut dyn FnMut(usize) -> Result<()>,
+) -> Result<()> {
+    let (stream, keep) = (on.stream().id(), bytes <= KEPT_BYTES && !on.is_recording());
+    let kept = {
         let mut spare = spare();
-        if self.keep && spare.len() < KEPT {
-            spare.extend(self.entry.take());
-        }
+        let found = spare.iter().rposition(|&(user, _)| keep && user == stream);
+        found.map(|found| spare.remove(found).1)
+    };
+    let new = || Buffer::new(on, if keep { KEPT_BYTES } else { bytes });
+    let buffer = kept.map_or_else(new, Ok)?;
+    buffer.order(on, Usage::Write)?;
+    if zeroed {
+        // SAFETY: the buffer is ours, and at least this long.
+        unsafe { on.zero(buffer.address(), bytes) }?;
     }
+    let result = body(buffer.address() as usize);
+    if keep {
+        let mut spare = spare();
+        spare.push((stream, buffer));
+        let oldest = (spare.len() > KEPT).then(|| spare.remove(0));
+        drop(spare);
+        drop(oldest);
+    } else {
+        buffer.release_after_use();
+    }
+    result
 }

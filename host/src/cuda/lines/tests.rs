@@ -9,8 +9,8 @@ use super::{LineLaunch, Queue, copying, run};
 use crate::cuda::launch::Launch;
 use crate::cuda::ptxas;
 use crate::layout::Layout;
-use crate::plan::{LineWork, Reducer, Source};
-use crate::storage::{HOST, Strided};
+use crate::plan::{LineWork, Reducer};
+use crate::storage::Strided;
 use crate::{Array, ArrayView, Device, Element, Expr, Result, f16};
 
 /// Collects kernels by their keys, and adds up memory.
@@ -46,12 +46,7 @@ impl Queue for Collector {
 
 /// Elements that are only planned for, and so need no memory.
 fn imagined<T: Element>(shape: &[usize]) -> Strided<'static> {
-    Strided {
-        address: 1 << 20,
-        storage: (&HOST).into(),
-        source: Source::Memory(T::DTYPE),
-        layout: Layout::packed(shape).unwrap(),
-    }
+    Strided::on_host((1 << 20) as *const T, Layout::packed(shape).unwrap())
 }
 
 fn input<T: Element>(shape: &[usize]) -> ArrayView<'static, T> {

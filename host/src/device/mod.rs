@@ -1,11 +1,19 @@
 //! The processors that arrays live on, and the choice between them.
 
-use std::ffi::c_void;
+mod event;
+mod pool;
+mod streams;
+#[cfg(feature = "cuda")]
+mod watch;
+
 use std::sync::Arc;
 use std::{env, fmt};
 
+pub use event::Event;
+pub use pool::{Pool, PoolStats};
+
 #[cfg(feature = "cuda")]
-use crate::cuda::{Gpu, Stream};
+use crate::cuda::{Gpu, Lease, Stream};
 use crate::error::{Result, during};
 
 /// The environment variable that steers [`Device::best`].
@@ -13,8 +21,13 @@ const VARIABLE: &str = "IRONWARP_DEVICE";
 
 /// The CPU, or one NVIDIA GPU.
 ///
-/// Clones are cheap. Two devices are equal when they are the same processor. `Display` names the
-/// processor, and says why if [`Device::best`] ended on the CPU.
+/// A device also says how work is run: on which [stream](Self::new_stream) of a GPU, and whether
+/// host data [may go through one](Self::auto). Two devices are equal when they have the same memory,
+/// and their arrays can then be mixed. Work is run by the device of its output, and `eval` and
+/// reductions by that of their first input.
+///
+/// Clones are cheap. `Display` names the processor, and says why if [`Device::best`] ended on the
+/// CPU.
 ///
 /// ```
 /// use ironwarp::Device;
@@ -32,8 +45,21 @@ enum Processor {
         /// Why [`Device::best`] gave no GPU.
         reason: Option<Arc<String>>,
     },
+    /// The host's memory, whose work may go elsewhere.
+    Offloading(Offload),
     #[cfg(feature = "cuda")]
-    Cuda(Arc<Stream>),
+    Cuda(
+        Arc<Stream>,
+        #[expect(dead_code, reason = "held for its lifetime")] Option<Arc<Lease>>,
+    ),
+}
+
+/// When work on host data goes through a GPU.
+#[derive(Clone, Copy)]
+pub(crate) enum Offload {
+    IfFaster,
+    #[cfg(feature = "cuda")]
+    Always(&'static Gpu),
 }
 
 /// Where a device's work goes. Two are equal when they are the same processor.
@@ -99,6 +125,65 @@ impl Device {
         })
     }
 
+    /// The host's memory, with each operation run on the CPU or through the GPU of
+    /// [`best`](Self::best), whichever is faster. The bits are the same.
+    ///
+    /// Small work never starts the driver, and larger work only once the time that it would have
+    /// saved repays the start. [`Decision`](crate::Decision) explains a choice, and each one that
+    /// takes thought is logged at the debug level, under the target `ironwarp::offload`.
+    ///
+    /// ```
+    /// use ironwarp::prelude::*;
+    ///
+    /// let (x, mut y) = (vec![0.0f32; 1000], vec![1.0f32; 1000]);
+    /// let (x, auto) = (ArrayView::from(&x[..]), Device::auto());
+    /// ArrayViewMut::from(&mut y[..]).on_mut(&auto)?.update(|y| y + x.exp())?;
+    /// assert_eq!(y, [2.0; 1000]);
+    /// # Ok::<(), ironwarp::Error>(())
+    /// ```
+    pub const fn auto() -> Self {
+        Self(Processor::Offloading(Offload::IfFaster))
+    }
+
+    /// The host's memory, with each operation run on this processor.
+    ///
+    /// A GPU streams the data through in chunks, so it may be larger than the card. Each call has
+    /// finished when it returns. That works for expressions, reductions and BLAS. An operation that
+    /// needs more than a chunk at a time is an error: `take`, `filter`, `histogram`, running sums of
+    /// long lines, and images' filters, resizes and look-ups.
+    pub fn for_host_data(&self) -> Self {
+        match self.backend() {
+            Backend::Cpu => self.clone(),
+            #[cfg(feature = "cuda")]
+            Backend::Cuda(stream) => Self(Processor::Offloading(Offload::Always(stream.gpu()))),
+        }
+    }
+
+    /// Whether this is the CPU, and does its own work.
+    #[inline(always)]
+    pub(crate) fn is_plain_cpu(&self) -> bool {
+        matches!(self.0, Processor::Cpu { .. })
+    }
+
+    #[inline]
+    pub(crate) fn offload(&self) -> Option<Offload> {
+        match self.0 {
+            Processor::Offloading(offload) => Some(offload),
+            _ => None,
+        }
+    }
+
+    /// The GPU that this device is or may use. It starts the driver if need be.
+    #[cfg(feature = "cuda")]
+    pub(crate) fn related_gpu(&self) -> Option<&'static Gpu> {
+        match &self.0 {
+            Processor::Cpu { .. } => None,
+            Processor::Offloading(Offload::IfFaster) => Self::best().related_gpu(),
+            Processor::Offloading(Offload::Always(gpu)) => Some(gpu),
+            Processor::Cuda(stream, _) => Some(stream.gpu()),
+        }
+    }
+
     /// The given GPU or the first usable one. If none is, the error is that of the first.
     #[cfg(feature = "cuda")]
     fn gpu(ordinal: Option<usize>) -> Result<Self> {
@@ -109,7 +194,15 @@ impl Device {
                 Gpu::open(0).or_else(|error| others.find_map(Result::ok).ok_or(error))?
             }
         };
-        Ok(Self(Processor::Cuda(Arc::clone(gpu.stream()))))
+        Ok(Self(Processor::Cuda(Arc::clone(gpu.stream()), None)))
+    }
+
+    #[cfg(feature = "cuda")]
+    fn leasing(lease: Lease) -> Self {
+        Self(Processor::Cuda(
+            Arc::clone(lease.stream()),
+            Some(Arc::new(lease)),
+        ))
     }
 
     #[cfg(not(feature = "cuda"))]
@@ -120,45 +213,18 @@ impl Device {
         )
     }
 
-    /// Whether this is a GPU.
+    /// Whether its memory is that of a GPU.
     #[inline]
     pub fn is_gpu(&self) -> bool {
         self.backend() != Backend::Cpu
     }
 
-    /// Waits for the work submitted to this device so far. The CPU never has any left.
-    ///
-    /// Reading results waits by itself, so this is needed only for timing and for interop.
-    ///
-    /// # Errors
-    ///
-    /// A failure of that work, or of the driver.
-    pub fn synchronize(&self) -> Result<()> {
-        during("Device::synchronize", || match self.backend() {
-            Backend::Cpu => Ok(()),
-            #[cfg(feature = "cuda")]
-            Backend::Cuda(stream) => stream.synchronize(),
-        })
-    }
-
-    /// The `CUstream` (or `cudaStream_t`) that this device's work goes to; `None` for the CPU.
-    ///
-    /// It is a non-blocking stream in the GPU's primary context. Submit your own work or events to
-    /// it to order them with ironwarp's. It is valid as long as this device is; don't destroy it.
-    pub fn cuda_stream(&self) -> Option<*mut c_void> {
-        match self.backend() {
-            Backend::Cpu => None,
-            #[cfg(feature = "cuda")]
-            Backend::Cuda(stream) => Some(stream.raw()),
-        }
-    }
-
     #[inline]
     pub(crate) fn backend(&self) -> Backend<'_> {
         match &self.0 {
-            Processor::Cpu { .. } => Backend::Cpu,
+            Processor::Cpu { .. } | Processor::Offloading(_) => Backend::Cpu,
             #[cfg(feature = "cuda")]
-            Processor::Cuda(stream) => Backend::Cuda(stream),
+            Processor::Cuda(stream, _) => Backend::Cuda(stream),
         }
     }
 
@@ -202,9 +268,16 @@ impl Eq for Device {}
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let detail = match &self.0 {
-            Processor::Cpu { reason } => reason.as_deref().map(String::as_str),
+            Processor::Cpu { reason } => reason.as_deref().cloned(),
+            Processor::Offloading(Offload::IfFaster) => {
+                Some("through a GPU where that is faster".into())
+            }
             #[cfg(feature = "cuda")]
-            Processor::Cuda(stream) => Some(stream.gpu().name()),
+            Processor::Offloading(Offload::Always(gpu)) => {
+                Some(format!("through cuda:{}", gpu.ordinal()))
+            }
+            #[cfg(feature = "cuda")]
+            Processor::Cuda(stream, _) => Some(stream.gpu().name().into()),
         };
         f.pad(&match detail {
             Some(detail) => format!("{} ({detail})", self.label()),

@@ -1,0 +1,129 @@
+//! The memory of a pinned array, and the copies that are still using it.
+
+use std::mem::ManuallyDrop;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::event::Event;
+use super::fork;
+use super::gpu::Gpu;
+use super::host_memory::HostMemory;
+use super::stream::Entered;
+use crate::Result;
+use crate::plan::Usage;
+
+/// Page-locked memory that copies use after their calls have returned. Dropping it waits for them.
+pub(crate) struct Pinned {
+    memory: ManuallyDrop<HostMemory>,
+    /// Whether `pending` may hold anything, to be read without the lock.
+    is_busy: AtomicBool,
+    pending: Mutex<Vec<Copy>>,
+}
+
+/// A write follows all earlier copies, so there is at most one.
+#[derive(Clone)]
+struct Copy {
+    stream: u64,
+    usage: Usage,
+    end: Arc<Event>,
+}
+
+impl Copy {
+    fn conflicts_with(&self, usage: Usage) -> bool {
+        self.usage == Usage::Write || usage == Usage::Write
+    }
+}
+
+impl Pinned {
+    /// `bytes` is not 0. They are uninitialised.
+    pub(crate) fn new(gpu: &'static Gpu, bytes: usize) -> Result<Self> {
+        Ok(Self {
+            memory: ManuallyDrop::new(HostMemory::new(gpu, bytes)?),
+            is_busy: AtomicBool::new(false),
+            pending: Mutex::default(),
+        })
+    }
+
+    pub(crate) fn address(&self) -> usize {
+        self.memory.address()
+    }
+
+    fn pending(&self) -> MutexGuard<'_, Vec<Copy>> {
+        self.pending.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Runs `submit`, which queues a copy on `on`, in order with the other copies of this memory.
+    pub(crate) fn queue(
+        &self,
+        on: &Entered<'_>,
+        usage: Usage,
+        submit: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let (mut pending, stream) = (self.pending(), on.stream().id());
+        for copy in pending.iter() {
+            if copy.stream != stream && copy.conflicts_with(usage) {
+                on.wait_for(&copy.end)?;
+            }
+        }
+        // Part of a failed copy may be in flight, with no event to wait for.
+        let end = (submit().and_then(|()| on.record())).inspect_err(|_| _ = on.drain())?;
+        pending.retain(|copy| match (usage, copy.usage) {
+            (Usage::Write, _) => false,
+            (Usage::Read, Usage::Write) => true,
+            (Usage::Read, Usage::Read) => {
+                copy.stream != stream && !copy.end.query(&on.current).unwrap_or(false)
+            }
+        });
+        pending.push(Copy { stream, usage, end });
+        self.is_busy.store(true, Ordering::Release);
+        Ok(())
+    }
+
+    /// The end of the copy that is writing this memory, if there may be one.
+    pub(crate) fn writer(&self) -> Result<Option<Arc<Event>>> {
+        fork::refuse_child()?;
+        let pending = self.pending();
+        let writer = pending.iter().find(|copy| copy.usage == Usage::Write);
+        Ok(writer.map(|copy| Arc::clone(&copy.end)))
+    }
+
+    /// Waits until the host may use the memory. A forked child never may, as it has no such pages.
+    #[inline]
+    pub(crate) fn settle(&self, usage: Usage) -> Result<()> {
+        fork::refuse_child()?;
+        if self.is_busy.load(Ordering::Acquire) {
+            self.wait(usage)?;
+        }
+        Ok(())
+    }
+
+    fn wait(&self, usage: Usage) -> Result<()> {
+        // Not under the lock, which would stop other threads from queueing.
+        let mut awaited = self.pending().clone();
+        awaited.retain(|copy| copy.conflicts_with(usage));
+        awaited.iter().try_for_each(|copy| copy.end.wait())?;
+        let mut pending = self.pending();
+        pending.retain(|copy| !awaited.iter().any(|done| Arc::ptr_eq(&done.end, &copy.end)));
+        self.is_busy.store(!pending.is_empty(), Ordering::Release);
+        Ok(())
+    }
+}
+
+impl Drop for Pinned {
+    fn drop(&mut self) {
+        let pending = self.pending.get_mut();
+        let (pending, gpu) = (
+            pending.unwrap_or_else(PoisonError::into_inner),
+            self.memory.gpu(),
+        );
+        gpu.release(|current| {
+            // If a wait fails the memory is leaked, since it may still be in use.
+            pending
+                .iter()
+                .try_for_each(|copy| copy.end.finish(current))?;
+            // SAFETY: it is not used again.
+            unsafe { ManuallyDrop::drop(&mut self.memory) };
+            Ok(())
+        });
+    }
+}

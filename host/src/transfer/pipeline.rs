@@ -1,0 +1,86 @@
+//! Passes chunks through a GPU's lanes, so that the host fills some while the GPU works on others.
+//!
+//! Each thread drives two lanes by itself. No thread waits for another, and a chunk is filled and
+//! emptied by the core whose cache holds it.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::cuda::{Entered, Gpu, LANE_BYTES, LANES, Lane};
+use crate::{Result, cpu};
+
+/// Smaller chunks would spend more time in the driver than in copying.
+const LEAST_CHUNK_BYTES: usize = 128 << 10;
+
+/// Work that comes in independent chunks, each of which fits a lane.
+pub(crate) trait Stages: Sync {
+    /// Fills the lane's memory at `lane`, and queues the GPU's part on `on`.
+    fn submit(&self, chunk: usize, lane: usize, on: &Entered<'_>) -> Result<()>;
+    /// Empties the lane's memory, once the GPU's part is done.
+    fn collect(&self, chunk: usize, lane: usize);
+}
+
+fn most_threads() -> usize {
+    cpu::threads().min(LANES / 2)
+}
+
+/// The size of the chunks that keeps every thread busy with `bytes` in all.
+pub(crate) fn chunk_bytes(bytes: usize) -> usize {
+    let share = (bytes / (2 * most_threads())).next_power_of_two();
+    share.clamp(LEAST_CHUNK_BYTES, LANE_BYTES / 2)
+}
+
+/// Runs all `chunks`, on several threads if `shared`. No work is in flight when it returns, even
+/// after a failure.
+pub(crate) fn run(
+    gpu: &'static Gpu,
+    chunks: usize,
+    shared: bool,
+    stages: &dyn Stages,
+) -> Result<()> {
+    let (next, failure) = (AtomicUsize::new(0), OnceLock::new());
+    let claim = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&chunk| chunk < chunks);
+    let threads = if shared {
+        most_threads().min(chunks)
+    } else {
+        1
+    };
+    cpu::on_threads(threads, &|| {
+        if let Err(error) = drive(gpu, claim, stages) {
+            next.store(chunks, Ordering::Relaxed);
+            failure.get_or_init(|| error);
+        }
+    });
+    failure.into_inner().map_or(Ok(()), Err)
+}
+
+fn drive(gpu: &'static Gpu, claim: impl Fn() -> Option<usize>, stages: &dyn Stages) -> Result<()> {
+    let submit = |mut lane: Lane, chunk: usize| {
+        let address = lane.address();
+        let submitted = stages.submit(chunk, address, &lane.start().enter()?);
+        submitted.map(|()| (lane, chunk))
+    };
+    let collect = |(mut lane, chunk): (Lane, usize)| -> Result<Lane> {
+        lane.finish()?;
+        stages.collect(chunk, lane.address());
+        Ok(lane)
+    };
+    let Some(first) = claim() else {
+        return Ok(());
+    };
+    let (mut in_flight, mut free) = (submit(Lane::take(gpu)?, first)?, None);
+    while let Some(chunk) = claim() {
+        let other = free
+            .take()
+            .map_or_else(|| in_flight.0.another(), |lane| Ok(Some(lane)))?;
+        match other {
+            Some(lane) => {
+                let earlier = std::mem::replace(&mut in_flight, submit(lane, chunk)?);
+                free = Some(collect(earlier)?);
+            }
+            None => in_flight = submit(collect(in_flight)?, chunk)?,
+        }
+    }
+    drop(free);
+    collect(in_flight).map(drop)
+}
