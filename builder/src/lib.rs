@@ -112,9 +112,8 @@ impl Builder {
 /// A folder of the outer build's target folder, so that all of its profiles compile `core` once.
 /// Cargo locks only the folders of profiles, so the two builds never wait for each other.
 fn work_folder(out_dir: &Path) -> PathBuf {
-    let is_target = |folder: &&Path| folder.join(".rustc_info.json").is_file();
-    // OUT_DIR is TARGET/[TRIPLE/]PROFILE/build/PACKAGE/out.
-    let target = out_dir.ancestors().skip(4).take(2).find(is_target);
+    let is_profile = |folder: &&Path| folder.join(".cargo-lock").is_file();
+    let target = out_dir.ancestors().find(is_profile).and_then(Path::parent);
     target.unwrap_or(out_dir).join("ptx")
 }
 

@@ -29,6 +29,8 @@ pub enum ErrorKind {
     Io,
     /// Something that a [`Graph`](crate::Graph) can't capture or replay.
     Capture,
+    /// One of your own [kernels or functions](crate::kernel) panicked.
+    Panic,
 }
 
 /// A failure, with the operation and the values that caused it.

@@ -30,6 +30,7 @@ mod graph;
 mod image;
 mod interop;
 mod job;
+pub mod kernel;
 mod layout;
 mod offload;
 mod plan;
@@ -51,6 +52,7 @@ pub use image::{
 };
 #[cfg(feature = "npy")]
 pub use interop::npy;
+pub use kernel::{Grid, Module};
 pub use layout::MAX_RANK;
 pub use offload::{Basis, Decision, Estimate, Reason};
 pub use reduce::Axes;

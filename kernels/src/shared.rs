@@ -51,7 +51,10 @@ pub struct Shared<T> {
 #[macro_export]
 macro_rules! shared_array {
     [$number:ty; $len:expr] => {
-        $crate::declare_shared!($number, $len)
+        $crate::shared::Shared::<$number>::declared::<{ $len }, {
+            let place = ::core::concat!(::core::file!(), ::core::line!(), ::core::module_path!());
+            $crate::signature::source(place, $crate::signature::next_number!())
+        }>()
     };
 }
 
@@ -61,19 +64,21 @@ macro_rules! shared_array {
 #[inline(always)]
 pub fn dynamic<T: Number>() -> Shared<T> {
     let (region, bytes) = current::dynamic_shared();
-    // SAFETY: the launch reserves that many bytes.
-    unsafe { Shared::new(region, bytes / size_of::<T>()) }
+    Shared {
+        region,
+        len: bytes / size_of::<T>(),
+        of_one_block: PhantomData,
+    }
 }
 
 impl<T: Number> Shared<T> {
-    /// # Safety
-    /// The region is aligned, and holds `len` elements.
+    /// The array that is declared at `SITE`.
     #[doc(hidden)]
     #[inline(always)]
-    pub unsafe fn new(region: Region, len: usize) -> Self {
+    pub fn declared<const LEN: usize, const SITE: u64>() -> Self {
         Self {
-            region,
-            len,
+            region: current::static_shared::<[T; LEN], SITE>(),
+            len: LEN,
             of_one_block: PhantomData,
         }
     }

@@ -40,12 +40,17 @@ pub(super) trait Launch {
     }
 
     /// The whole module.
+    #[cfg(test)]
     fn source(&self) -> String {
+        self.joined().finish()
+    }
+
+    fn joined(&self) -> Ptx {
         let mut names = Vec::new();
         self.arguments(&mut |name, _| names.push(name));
         let mut ptx = Ptx::new(&names);
         self.join(&mut ptx);
-        ptx.finish()
+        ptx
     }
 }
 
@@ -69,7 +74,9 @@ pub(super) fn kernel(
     let mut key = key(launch, arguments);
     key.add(on.stream().gpu().ordinal());
     KERNELS.get_or_make(&key, || {
-        let source = CString::new(launch.source()).expect("templates hold no NUL");
+        let ptx = launch.joined();
+        ptx.check()?;
+        let source = CString::new(ptx.finish()).expect("templates hold no NUL");
         Kernel::load(on, &source, ENTRY)
     })
 }

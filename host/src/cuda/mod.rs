@@ -5,10 +5,12 @@ mod driver;
 mod filter;
 mod join;
 mod launch;
+mod letter;
 mod lines;
 mod map;
 #[cfg(test)]
 mod ptxas;
+mod user;
 
 use std::sync::Arc;
 
@@ -19,6 +21,7 @@ pub(crate) use driver::{
 pub(crate) use filter::filter;
 pub(crate) use lines::{fold_to_states, lines};
 pub(crate) use map::{map, map_dense};
+pub(crate) use user::Loaded;
 
 use crate::plan::Usage;
 use crate::{ErrorKind, Result};

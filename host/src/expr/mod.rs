@@ -77,6 +77,20 @@ impl<'a, T> Expr<'a, T> {
         ))
     }
 
+    /// A user's function, or the reason that evaluation will give for there being none.
+    ///
+    /// # Safety
+    /// It takes the elements of `arguments`, and gives `T`.
+    pub(crate) unsafe fn of_function(
+        function: Result<&'static Function>,
+        arguments: [Option<Expr<'a, ()>>; 3],
+    ) -> Self {
+        let arguments = arguments.map(|argument| argument.map(|argument| argument.node));
+        Self::new(function.map_or_else(Node::Invalid, |function| {
+            Node::Call(Operation::Function(function), arguments)
+        }))
+    }
+
     pub(crate) fn unary<F: functions::Function<A = T>>(self) -> Expr<'a, F::Output> {
         Expr::call::<F>([Some(self.node), None, None])
     }

@@ -63,7 +63,7 @@ impl<'p> Pass<'p> {
 #[inline]
 pub(crate) unsafe fn run(device: &Device, pass: Pass<'_>) -> Result<()> {
     // SAFETY: the caller's promise.
-    unsafe {
+    cpu::panics::guard_pass(|| unsafe {
         match device.offload() {
             _ if capture::is_active() => record(device.clone(), pass),
             #[cfg(feature = "cuda")]
@@ -72,8 +72,8 @@ pub(crate) unsafe fn run(device: &Device, pass: Pass<'_>) -> Result<()> {
             Some(Offload::Always(gpu)) => streaming::run(gpu, &pass)?,
             _ => pass.run_on_cpu(),
         }
-    }
-    Ok(())
+        Ok(())
+    })
 }
 
 /// # Safety

@@ -5,12 +5,14 @@ mod lines;
 mod nest;
 mod program;
 mod reducer;
+mod user;
 
 pub(crate) use filter::{FilterFunctions, FilterPlan, MAX_TAPS};
 pub(crate) use lines::{LONGEST_FOLDED_LINE, LinePlan, LineWork, Lines};
 pub(crate) use nest::{MAX_LOOPS, Nest, Source, Walk};
 pub(crate) use program::{Function, Program, Step, Value};
 pub(crate) use reducer::Reducer;
+pub(crate) use user::{Blocks, Panic, UserTemplate};
 
 /// What some work does to an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

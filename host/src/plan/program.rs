@@ -1,12 +1,13 @@
 //! What is computed for each element.
 
 use std::hash::{Hash, Hasher};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use ironwarp_kernels::functions;
 use ironwarp_kernels::scalar::DType;
 use smallvec::SmallVec;
 
-use super::Reducer;
+use super::{Reducer, UserTemplate};
 use crate::simd;
 
 /// A step's result, by the step's position.
@@ -27,6 +28,9 @@ pub(crate) struct Function {
     pub(crate) arity: usize,
     pub(crate) cost: u16,
     pub(crate) apply: simd::Apply,
+    /// `None` for one of ours.
+    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
+    pub(crate) user: Option<UserTemplate>,
 }
 
 impl Function {
@@ -37,12 +41,36 @@ impl Function {
                 name: F::NAME,
                 types: F::TYPES,
                 id: packed(F::NAME.as_bytes(), F::TYPES),
-                arity: 1 + (size_of::<F::B>() > 0) as usize + (size_of::<F::C>() > 0) as usize,
+                arity: arity::<F>(),
                 cost: F::COST,
                 apply: simd::apply::<F>,
+                user: None,
             }
         }
     }
+
+    /// A user's function. It equals no other, whatever its name.
+    pub(crate) fn of_user<F: functions::Function>(
+        template: UserTemplate,
+        cost: u16,
+        apply: simd::Apply,
+    ) -> Self {
+        static MADE: AtomicU64 = AtomicU64::new(0);
+        Self {
+            name: F::NAME,
+            types: F::TYPES,
+            // No packed name has a byte with all bits set.
+            id: [MADE.fetch_add(1, Ordering::Relaxed), u64::MAX],
+            arity: arity::<F>(),
+            cost,
+            apply,
+            user: Some(template),
+        }
+    }
+}
+
+const fn arity<F: functions::Function>() -> usize {
+    1 + (size_of::<F::B>() > 0) as usize + (size_of::<F::C>() > 0) as usize
 }
 
 const fn packed(name: &[u8], types: &[DType]) -> [u64; 2] {

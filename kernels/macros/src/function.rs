@@ -20,10 +20,19 @@ pub(crate) fn extend(
     item: TokenStream,
     handle: fn(&Function) -> Result<TokenStream>,
 ) -> TokenStream {
-    let added = Function::parse(options, item.clone())
-        .and_then(|function| handle(&function))
-        .unwrap_or_else(Error::into_compile_error);
-    quote!(#item #added)
+    let extended = Function::parse(options, item.clone()).and_then(|function| {
+        let (added, attributes) = (handle(&function)?, &function.item.attrs);
+        // So that the CPU's loops compile it for their own instruction set, and vectorise it.
+        let has_own = attributes
+            .iter()
+            .any(|attribute| attribute.path().is_ident("inline"));
+        let inline = (!has_own).then(|| quote!(#[inline(always)]));
+        Ok(quote!(#inline #item #added))
+    });
+    extended.unwrap_or_else(|error| {
+        let error = error.into_compile_error();
+        quote!(#item #error)
+    })
 }
 
 pub(crate) fn refuse<T>(tokens: impl ToTokens, reason: &str) -> Result<T> {

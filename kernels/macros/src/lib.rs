@@ -4,7 +4,9 @@ mod elementwise;
 mod function;
 mod kernel;
 
-use proc_macro::TokenStream;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use proc_macro::{Literal, TokenStream, TokenTree};
 
 use function::Function;
 
@@ -18,4 +20,12 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn elementwise(options: TokenStream, item: TokenStream) -> TokenStream {
     function::extend(options.into(), item.into(), elementwise::handle).into()
+}
+
+/// A number that no other use in this crate gets. Lines can't tell apart the uses in one macro.
+#[doc(hidden)]
+#[proc_macro]
+pub fn next_number(_: TokenStream) -> TokenStream {
+    static USES: AtomicU64 = AtomicU64::new(0);
+    TokenTree::from(Literal::u64_suffixed(USES.fetch_add(1, Ordering::Relaxed))).into()
 }

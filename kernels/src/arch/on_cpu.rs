@@ -24,8 +24,9 @@ thread_local! {
     static SHARED: RefCell<BTreeMap<Region, Vec<u8>>> = const { RefCell::new(BTreeMap::new()) };
 }
 
+/// The place of the thread that this OS thread is running.
 #[inline(always)]
-pub(crate) fn place() -> Place {
+pub fn place() -> Place {
     PLACE.get()
 }
 
@@ -110,16 +111,22 @@ float_additions! {
 
 /// The name of an array in shared memory. Each OS thread has its own array of that name.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Region {
-    /// The address of a static at the place that declares it, or 0 for dynamic memory.
-    pub site: usize,
-    /// Its size.
-    pub bytes: usize,
+pub(crate) struct Region {
+    /// The place that declares it, or `None` for dynamic memory.
+    site: Option<u64>,
+    bytes: usize,
+}
+
+pub(crate) fn static_shared<Array, const SITE: u64>() -> Region {
+    Region {
+        site: Some(SITE),
+        bytes: size_of::<Array>(),
+    }
 }
 
 pub(crate) fn dynamic_shared() -> (Region, usize) {
     let bytes = DYNAMIC_BYTES.get();
-    (Region { site: 0, bytes }, bytes)
+    (Region { site: None, bytes }, bytes)
 }
 
 // These are `unsafe` only to match the GPU's.
@@ -148,23 +155,6 @@ impl Region {
     pub(crate) unsafe fn fetch_add<T: Addend>(self, offset: usize, amount: T) -> T {
         self.update(offset, |before| T::sum_of(before, amount))
     }
-}
-
-/// The static makes the region unique.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! declare_shared {
-    ($number:ty, $len:expr) => {{
-        // Mutable, or the linker could merge it with another.
-        static __SITE: ::core::sync::atomic::AtomicU8 = ::core::sync::atomic::AtomicU8::new(0);
-        let region = $crate::arch::current::Region {
-            site: __SITE.as_ptr().addr(),
-            bytes: ::core::mem::size_of::<[$number; $len]>(),
-        };
-        let len = const { $len };
-        // SAFETY: the region has room for that many.
-        unsafe { $crate::shared::Shared::<$number>::new(region, len) }
-    }};
 }
 
 /// The CPU needs no entry point.

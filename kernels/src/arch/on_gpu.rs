@@ -109,7 +109,18 @@ float_additions! {
 
 /// The address of an array in shared memory.
 #[derive(Clone, Copy)]
-pub struct Region(pub u32);
+pub(crate) struct Region(u32);
+
+/// The builder declares an array for each name of this form.
+#[inline(always)]
+pub(crate) fn static_shared<Array, const SITE: u64>() -> Region {
+    let start;
+    // SAFETY: takes an address.
+    unsafe {
+        asm!("mov.u32 {}, ironwarp_shared_{}_{};", out(reg32) start, const size_of::<Array>(), const SITE, options(pure, nomem, nostack));
+    }
+    Region(start)
+}
 
 /// The builder declares the array.
 #[inline(always)]
@@ -187,29 +198,6 @@ impl Region {
             _ => add!("u64", u64, reg64),
         })
     }
-}
-
-/// The builder declares an array for each name of this form. The static makes the name unique.
-#[doc(hidden)]
-#[macro_export]
-#[allow_internal_unstable(asm_experimental_arch)]
-macro_rules! declare_shared {
-    ($number:ty, $len:expr) => {{
-        static __SITE: u8 = 0;
-        let (len, start): (usize, u32);
-        len = const { $len };
-        // SAFETY: takes the address of an aligned array of that length.
-        unsafe {
-            ::core::arch::asm!(
-                "mov.u32 {start}, ironwarp_shared_{bytes}_{site};",
-                start = out(reg32) start,
-                bytes = const ::core::mem::size_of::<[$number; $len]>(),
-                site = sym __SITE,
-                options(pure, nomem, nostack),
-            );
-            $crate::shared::Shared::<$number>::new($crate::arch::current::Region(start), len)
-        }
-    }};
 }
 
 /// Writes a comment for the builder, which says what the function around it was compiled from.

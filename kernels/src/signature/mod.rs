@@ -9,6 +9,7 @@ use bytemuck::Pod;
 
 pub use fingerprint::source;
 pub(crate) use fingerprint::{of_function, of_kernel};
+pub use ironwarp_macros::next_number;
 pub use slices::{Pointer, PointerMut, Slice, SliceItem};
 
 use crate::scalar::DType;

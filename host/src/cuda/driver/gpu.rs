@@ -8,6 +8,7 @@ use cust::sys::CUdevice_attribute::{self, *};
 
 use super::context::{Context, Current};
 use super::lanes::Lanes;
+use super::mailbox::LazyMailbox;
 use super::pool::Pool;
 use super::status::{Failure, Status, call, check};
 use super::stream::{self, Stream};
@@ -28,6 +29,7 @@ pub(crate) struct Gpu {
     pub(super) max_pitch: usize,
     pub(super) pool: Pool,
     pub(super) lanes: Lanes,
+    pub(super) mailbox: LazyMailbox,
     pub(super) context: Context,
     /// Set as soon as the GPU has its address, which a stream refers to.
     stream: OnceLock<Arc<Stream>>,
@@ -110,6 +112,7 @@ impl Gpu {
             max_pitch,
             pool,
             lanes: Lanes::default(),
+            mailbox: LazyMailbox::default(),
             context,
             stream: OnceLock::new(),
             deferred: Mutex::new(None),
@@ -152,7 +155,7 @@ impl Gpu {
         if self.has_deferred.load(Ordering::Relaxed) {
             self.report_deferred()?;
         }
-        Ok(())
+        self.mailbox.collect(self)
     }
 
     #[cold]

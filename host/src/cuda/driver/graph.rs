@@ -16,14 +16,15 @@ use cust::sys::{
 
 use super::buffer::Buffer;
 use super::gpu::Gpu;
-use super::kernel::{Grid, Kernel};
+use super::kernel::Kernel;
 use super::status::{Status, call};
 use super::stream::Entered;
 use crate::Result;
+use crate::plan::Blocks;
 use crate::plan::Usage;
 
 pub(super) enum Node {
-    Launch(Arc<Kernel>, Grid, Vec<Vec<u8>>),
+    Launch(Arc<Kernel>, Blocks, Vec<Vec<u8>>),
     Zero { address: u64, bytes: usize },
 }
 

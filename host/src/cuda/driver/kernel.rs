@@ -1,41 +1,41 @@
 //! Compiled kernels, and launching them.
 
 use std::ffi::{CStr, c_void};
-use std::ptr;
+use std::fmt::Display;
 use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::{mem, ptr};
 
 use cust::sys::{CUfunction, CUjit_option, CUmodule};
 use smallvec::SmallVec;
 
 use super::gpu::Gpu;
 use super::graph::Node;
+use super::mailbox;
 use super::status::{Failure, Status, call};
 use super::stream::{Entered, Stream};
 use crate::error::{Error, Result};
+use crate::plan::Blocks;
 
 /// Room for the compiler's errors. The driver cuts off the rest.
 const LOG_BYTES: usize = 16 << 10;
 
-/// A module with one entry point, on one GPU.
+/// A module on one GPU.
+pub(crate) struct Code {
+    gpu: &'static Gpu,
+    module: CUmodule,
+}
+
+/// An entry point of a module.
 ///
 /// Dropping it waits for the streams that launched it, so don't do that under a busy lock.
 pub(crate) struct Kernel {
     gpu: &'static Gpu,
-    module: CUmodule,
+    code: Arc<Code>,
     function: CUfunction,
     /// A stream that is in `launchers`, or null, to be read without the lock. It is only compared.
     latest: AtomicPtr<Stream>,
     launchers: Mutex<Launchers>,
-}
-
-/// The shape of a launch.
-#[derive(Clone, Copy)]
-pub(crate) struct Grid {
-    pub(crate) blocks: [u32; 3],
-    pub(crate) threads: [u32; 3],
-    /// Dynamic shared memory for each block.
-    pub(crate) shared_bytes: u32,
 }
 
 /// The streams that launched a kernel. A cached kernel must not keep them alive.
@@ -50,28 +50,69 @@ struct Launchers {
 unsafe impl Send for Kernel {}
 // SAFETY: as above.
 unsafe impl Sync for Kernel {}
+// SAFETY: as above.
+unsafe impl Send for Code {}
+// SAFETY: as above.
+unsafe impl Sync for Code {}
 
-impl Kernel {
-    /// Compiles `ptx` for `on`'s GPU. A failure carries the compiler's log.
-    pub(crate) fn load(on: &Entered<'_>, ptx: &CStr, entry: &CStr) -> Result<Self> {
+impl Code {
+    /// Compiles `ptx` for `on`'s GPU. A failure names it as `what`, and carries the compiler's log.
+    pub(crate) fn load(on: &Entered<'_>, ptx: &CStr, what: impl Display) -> Result<Arc<Self>> {
         let gpu = on.stream().gpu();
         let mut log = vec![0; LOG_BYTES];
         let module = gpu.pool.making_room(&on.current, || compile(ptx, &mut log));
-        let describe = |failure| load_error(entry, failure, &log);
-        let mut kernel = Self {
-            gpu,
-            module: module.map_err(describe)?,
-            function: ptr::null_mut(),
-            latest: AtomicPtr::new(ptr::null_mut()),
-            launchers: Mutex::default(),
-        };
-        let function = &raw mut kernel.function;
+        let module = module.map_err(|failure| load_error(what, failure, &log))?;
+        let code = Arc::new(Self { gpu, module });
+        if ptx
+            .to_string_lossy()
+            .contains(&*mailbox::SYMBOL.to_string_lossy())
+        {
+            gpu.mailbox.connect(on, module)?;
+        }
+        Ok(code)
+    }
+}
+
+impl Drop for Code {
+    fn drop(&mut self) {
+        // SAFETY: the module is ours. Each of its kernels has waited for its launches, or else
+        // leaked its share of it.
+        self.gpu
+            .release(|_| unsafe { call!(cuModuleUnload(self.module)) });
+    }
+}
+
+impl Kernel {
+    /// Compiles `ptx`, of which `entry` is the one kernel. A failure carries the compiler's log.
+    pub(crate) fn load(on: &Entered<'_>, ptx: &CStr, entry: &CStr) -> Result<Self> {
+        Self::of(
+            on,
+            Code::load(on, ptx, format_args!("the kernel {entry:?}"))?,
+            entry,
+        )
+    }
+
+    /// One of the kernels of `code`, which is on `on`'s GPU.
+    pub(crate) fn of(on: &Entered<'_>, code: Arc<Code>, entry: &CStr) -> Result<Self> {
+        let (gpu, mut function) = (code.gpu, ptr::null_mut());
         // With lazy loading, this is when the code takes up device memory.
         // SAFETY: the module is live, the name ends in NUL, and `function` is a place for it.
-        let find =
-            || unsafe { call!(cuModuleGetFunction(function, kernel.module, entry.as_ptr())) };
-        gpu.pool.making_room(&on.current, find).map_err(describe)?;
-        Ok(kernel)
+        let find = || unsafe {
+            call!(cuModuleGetFunction(
+                &raw mut function,
+                code.module,
+                entry.as_ptr()
+            ))
+        };
+        let found = gpu.pool.making_room(&on.current, find);
+        found.map_err(|failure| load_error(format_args!("the kernel {entry:?}"), failure, &[]))?;
+        Ok(Self {
+            gpu,
+            code,
+            function,
+            latest: AtomicPtr::new(ptr::null_mut()),
+            launchers: Mutex::default(),
+        })
     }
 
     fn launchers(&self) -> MutexGuard<'_, Launchers> {
@@ -122,10 +163,10 @@ fn compile(ptx: &CStr, log: &mut [u8]) -> Status<CUmodule> {
     Ok(module)
 }
 
-fn load_error(entry: &CStr, failure: Failure, log: &[u8]) -> Error {
+fn load_error(what: impl Display, failure: Failure, log: &[u8]) -> Error {
     let log = log.split(|&byte| byte == 0).next().unwrap_or_default();
     let log = String::from_utf8_lossy(log);
-    let cause = format!("the kernel {entry:?} did not load: {failure}\n{log}");
+    let cause = format!("{what} did not load: {failure}\n{log}");
     Error::new(failure.kind(), cause.trim_end())
 }
 
@@ -133,8 +174,9 @@ impl Drop for Kernel {
     fn drop(&mut self) {
         let launchers = self.launchers.get_mut();
         let Launchers { streams, some_gone } = launchers.unwrap_or_else(PoisonError::into_inner);
+        // If a wait fails the module is leaked, since it may still be running.
+        let mut share = mem::ManuallyDrop::new(Some(Arc::clone(&self.code)));
         self.gpu.release(|current| {
-            // If a wait fails the module is leaked, since it may still be running.
             for stream in streams {
                 match stream.upgrade() {
                     Some(stream) => stream.finish(current)?,
@@ -144,8 +186,8 @@ impl Drop for Kernel {
             if *some_gone {
                 current.synchronize()?;
             }
-            // SAFETY: the module is ours, and every launch of it has finished.
-            unsafe { call!(cuModuleUnload(self.module)) }
+            *share = None;
+            Ok(())
         });
     }
 }
@@ -166,7 +208,7 @@ impl Entered<'_> {
         threads: u32,
         args: &[u64],
     ) -> Result<()> {
-        let grid = Grid {
+        let grid = Blocks {
             blocks: [blocks, 1, 1],
             threads: [threads, 1, 1],
             shared_bytes: 0,
@@ -184,12 +226,12 @@ impl Entered<'_> {
     pub(crate) unsafe fn launch_grid(
         &self,
         kernel: &Arc<Kernel>,
-        grid: Grid,
+        grid: Blocks,
         parameters: &[&[u8]],
     ) -> Result<()> {
         let (
             stream,
-            Grid {
+            Blocks {
                 blocks, threads, ..
             },
         ) = (self.stream(), grid);

@@ -14,6 +14,7 @@ mod graph;
 mod host_memory;
 mod kernel;
 mod lanes;
+mod mailbox;
 mod pinned;
 mod pointer;
 mod pool;
@@ -22,6 +23,7 @@ mod status;
 mod stream;
 #[cfg(test)]
 mod tests;
+mod trap;
 mod users;
 
 pub(crate) use buffer::Buffer;
@@ -30,7 +32,8 @@ pub(crate) use event::Event;
 pub(crate) use gpu::Gpu;
 pub(crate) use graph::{Graph, Recorder};
 pub(crate) use host_memory::Registration;
-pub(crate) use kernel::Kernel;
+pub(crate) use kernel::{Code, Kernel};
 pub(crate) use lanes::{LANE_BYTES, LANES, Lane};
 pub(crate) use pinned::Pinned;
 pub(crate) use stream::{Entered, Lease, Stream};
+pub(crate) use trap::note_user_kernel;

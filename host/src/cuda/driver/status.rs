@@ -83,7 +83,7 @@ impl fmt::Display for Failure {
         if let Some(text) = self.look_up(cuGetErrorString) {
             write!(f, ": {text}")?;
         }
-        Ok(())
+        super::trap::explain(self.code, f)
     }
 }
 

@@ -260,8 +260,10 @@ impl Entered<'_> {
 
     /// Waits for the work submitted so far.
     pub(crate) fn finish(&self) -> Result<()> {
-        self.drain()?;
-        self.stream.gpu.after_wait()
+        let gpu = self.stream.gpu;
+        self.drain()
+            .inspect_err(|_| gpu.mailbox.print_last_words())?;
+        gpu.after_wait()
     }
 
     /// [`Self::finish`] for clean-ups, which must not use up the report of an earlier failure.

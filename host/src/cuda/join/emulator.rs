@@ -7,6 +7,7 @@ use ironwarp_kernels::grid::map::{self, TileShape};
 use ironwarp_kernels::grid::{self, Divisor};
 
 use super::{Arg, Joiner, Reg, Regs};
+use crate::plan::UserTemplate;
 
 /// A [`Joiner`] whose registers are all constants. It panics at a stray or misaligned access.
 pub(in crate::cuda) struct Emulator {
@@ -93,6 +94,10 @@ impl Joiner for Emulator {
             _ => panic!("{template} is not emulated"),
         };
         outputs.into_iter().map(Reg::Constant).collect()
+    }
+
+    fn call_user(&mut self, (name, _): (&'static str, UserTemplate), _: Reg, _: &[Reg]) -> Reg {
+        panic!("{name} is not emulated")
     }
 
     fn argument(&self, name: Arg) -> Reg {

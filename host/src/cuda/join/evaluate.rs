@@ -24,13 +24,14 @@ pub(in crate::cuda) fn template_name(function: &Function) -> String {
         })
 }
 
-/// The values of each result of `program` for `count` elements.
+/// The values of each result of `program` for some elements, each of which exists if `live`.
 pub(in crate::cuda) fn evaluate<J: Joiner>(
     joiner: &mut J,
     program: &Program,
-    count: usize,
+    live: &[Reg],
     mut supply: impl FnMut(&mut J, Request<'_>) -> Vec<Reg>,
 ) -> Vec<Vec<Reg>> {
+    let count = live.len();
     if program.cost() > INLINED_COST {
         joiner.prefer_calls();
     }
@@ -66,20 +67,24 @@ pub(in crate::cuda) fn evaluate<J: Joiner>(
                 .collect(),
             Step::Call(function, _) => {
                 let template = template_name(function);
-                let mut calls: Vec<(Vec<Reg>, Reg)> = Vec::with_capacity(count);
-                for element in 0..count {
+                let mut calls: Vec<((Vec<Reg>, Reg), Reg)> = Vec::with_capacity(count);
+                for (element, &live) in live.iter().enumerate() {
                     let inputs: Vec<Reg> = step
                         .arguments()
                         .iter()
                         .map(|&value| of(value)[element])
                         .collect();
+                    let key = (inputs, function.user.map_or(Reg::TRUE, |_| live));
                     // Neighbours share their arguments where those are broadcast.
                     let known = calls
                         .iter()
-                        .find(|(known, _)| *known == inputs)
+                        .find(|(known, _)| *known == key)
                         .map(|&(_, result)| result);
-                    let result = known.unwrap_or_else(|| joiner.call(&template, &inputs)[0]);
-                    calls.push((inputs, result));
+                    let result = known.unwrap_or_else(|| match function.user {
+                        None => joiner.call(&template, &key.0)[0],
+                        Some(user) => joiner.call_user((function.name, user), live, &key.0),
+                    });
+                    calls.push((key, result));
                 }
                 calls.into_iter().map(|(_, result)| result).collect()
             }
@@ -96,10 +101,10 @@ pub(in crate::cuda) fn evaluate<J: Joiner>(
 pub(in crate::cuda) fn evaluate_elementwise<J: Joiner>(
     joiner: &mut J,
     program: &Program,
-    count: usize,
+    live: &[Reg],
     mut load: impl FnMut(&mut J, usize) -> Vec<Reg>,
 ) -> Vec<Vec<Reg>> {
-    evaluate(joiner, program, count, |joiner, request| match request {
+    evaluate(joiner, program, live, |joiner, request| match request {
         Request::Input(number) => load(joiner, number),
         Request::Fold(..) => unreachable!("only a pass over whole lines has folds"),
     })

@@ -22,6 +22,8 @@ pub(super) use tree::{State, Tree};
 
 use ironwarp_kernels::grid::Divisor;
 
+use crate::plan::UserTemplate;
+
 /// What is connected to a template's port.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Reg {
@@ -86,6 +88,14 @@ pub(super) trait Joiner {
     /// Appends a template, and returns its outputs.
     fn call(&mut self, template: &str, inputs: &[Reg]) -> Regs;
     fn argument(&self, name: Arg) -> Reg;
+
+    /// Appends a user's function, given with its name, for an element that exists if `live`.
+    fn call_user(
+        &mut self,
+        function: (&'static str, UserTemplate),
+        live: Reg,
+        inputs: &[Reg],
+    ) -> Reg;
 
     /// Asks for long templates to be called and not copied, from here on.
     fn prefer_calls(&mut self) {}

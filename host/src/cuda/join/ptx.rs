@@ -5,8 +5,11 @@ use std::fmt::Write;
 
 use rustc_hash::FxHashMap;
 
-use super::templates::{self, Template};
+use super::templates::{self, Header, Template};
 use super::{Arg, Joiner, Reg, Regs};
+use crate::Result;
+use crate::error::fail;
+use crate::plan::UserTemplate;
 
 /// The name of every joined kernel.
 pub(crate) const ENTRY: &CStr = c"ironwarp";
@@ -34,6 +37,11 @@ pub(crate) struct Ptx {
     /// The most registers that a thread may have, where the assembler's own choice is worse.
     pub(in crate::cuda) register_limit: Option<usize>,
     prefers_calls: bool,
+    header: Header,
+    /// The pieces of the files that users' functions came from.
+    user_pieces: FxHashMap<&'static str, Template>,
+    /// A user's function that has no template.
+    missing: Option<&'static str>,
 }
 
 impl Ptx {
@@ -51,6 +59,9 @@ impl Ptx {
             scratch_words: 0,
             register_limit: None,
             prefers_calls: false,
+            header: Header::own(),
+            user_pieces: FxHashMap::default(),
+            missing: None,
         }
     }
 
@@ -94,8 +105,19 @@ impl Ptx {
         Reg::of(self.scratch_words - words)
     }
 
+    /// Refuses a kernel that lacks one of its functions.
+    pub(crate) fn check(&self) -> Result<()> {
+        if let Some(name) = self.missing {
+            fail!(
+                Unavailable,
+                "the module of the function {name} has no PTX; for a GPU, use `include_kernels!` and a build script"
+            );
+        }
+        Ok(())
+    }
+
     pub(crate) fn finish(self) -> String {
-        let mut module = templates::header().to_owned();
+        let mut module = self.header.text();
         self.definitions
             .iter()
             .for_each(|definition| emit!(module, "\n{definition}"));
@@ -133,15 +155,23 @@ impl Ptx {
         module + &self.body + "ret;\n}\n"
     }
 
+    fn piece(&self, name: &str) -> Template {
+        *self
+            .user_pieces
+            .get(name)
+            .unwrap_or_else(|| templates::get(name))
+    }
+
     /// Looks a template up, and defines what it needs.
-    fn prepare(&mut self, name: &str, inputs: &[Reg]) -> &'static Template {
-        let template = templates::get(name);
+    fn prepare(&mut self, name: &str, inputs: &[Reg]) -> Template {
+        let template = self.piece(name);
         assert_eq!(
             template.inputs().count(),
             inputs.len(),
             "the inputs of {name}"
         );
         for helper in template.helpers() {
+            let helper = self.piece(helper).body;
             if !self.definitions.iter().any(|known| known == helper) {
                 self.definitions.push(helper.to_owned());
             }
@@ -241,7 +271,7 @@ impl Joiner for Ptx {
         let outputs = self.values..self.values + template.outputs().count();
         self.values = outputs.end;
         if self.prefers_calls && outputs.len() == 1 && template.body.len() > LONG_TEMPLATE {
-            self.call_as_function(name, template, inputs, outputs.start);
+            self.call_as_function(name, &template, inputs, outputs.start);
         } else {
             template
                 .body
@@ -249,6 +279,42 @@ impl Joiner for Ptx {
                 .for_each(|line| self.copy_line(line, inputs, outputs.start));
         }
         outputs.map(Reg::Value).collect()
+    }
+
+    fn call_user(
+        &mut self,
+        (name, template): (&'static str, UserTemplate),
+        live: Reg,
+        inputs: &[Reg],
+    ) -> Reg {
+        let UserTemplate::In { file, name } = template else {
+            self.missing = Some(name);
+            return Reg::of(0);
+        };
+        if !self.user_pieces.contains_key(name) {
+            self.user_pieces.extend(templates::pieces(file));
+        }
+        let template = self.piece(name);
+        self.header = template
+            .header()
+            .map_or(self.header, |its| its.with(self.header));
+        if live == Reg::TRUE || template.is_straight() {
+            return self.call(name, inputs)[0];
+        }
+        // An element that does not exist is loaded as zeros, at which it might panic or never end.
+        let (result, size) = (
+            self.variable(),
+            if template.outputs().eq(["64"]) { 8 } else { 4 },
+        );
+        self.skeleton("either", &[live], &mut |ptx, hole| {
+            let value = if hole == "then" {
+                ptx.call(name, inputs)[0]
+            } else {
+                Reg::of(0)
+            };
+            ptx.assign(result, size, value);
+        });
+        result
     }
 
     fn argument(&self, name: Arg) -> Reg {

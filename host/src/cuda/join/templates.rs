@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 const SOURCE: &str = include_str!("../templates.ptx");
 
 /// A scope of PTX that reads `%in_N` and writes `%out_N`.
+#[derive(Clone, Copy)]
 pub(super) struct Template {
     fields: &'static str,
     pub(super) body: &'static str,
@@ -30,25 +31,71 @@ impl Template {
         self.list("out=")
     }
 
-    /// The definitions that must precede it, in order.
+    /// The names of the pieces that must precede it, in order.
     pub(super) fn helpers(&self) -> impl Iterator<Item = &'static str> + use<> {
-        self.list("uses=").map(|name| get(name).body)
+        self.list("uses=")
+    }
+
+    /// Whether it runs the same instructions for any input, and so can neither panic nor loop.
+    pub(super) fn is_straight(&self) -> bool {
+        !self.body.contains("$L") && !self.body.contains("\tcall")
+    }
+
+    /// The directives that a user's template was compiled under.
+    pub(super) fn header(&self) -> Option<Header> {
+        Header::new(self.list("version=").next()?, self.list("target=").next()?)
     }
 }
 
-static INDEX: LazyLock<FxHashMap<&str, Template>> = LazyLock::new(|| {
-    let pieces = SOURCE.split("\n// @").skip(1).filter_map(|piece| {
+/// The version of PTX, and the oldest GPU, that a module is for.
+#[derive(Clone, Copy)]
+pub(super) struct Header {
+    version: (u32, u32),
+    target: u32,
+}
+
+impl Header {
+    fn new(version: &str, target: &str) -> Option<Self> {
+        let (major, minor) = version.split_once('.')?;
+        Some(Self {
+            version: (major.parse().ok()?, minor.parse().ok()?),
+            target: target.strip_prefix("sm_")?.parse().ok()?,
+        })
+    }
+
+    /// That of our own templates.
+    pub(super) fn own() -> Self {
+        let value = |name| SOURCE.lines().find_map(|line| line.strip_prefix(name));
+        let header = value(".version ").zip(value(".target "));
+        header
+            .and_then(|(version, target)| Self::new(version, target))
+            .expect("the templates have a header")
+    }
+
+    /// One that serves the code of both.
+    pub(super) fn with(self, other: Self) -> Self {
+        Self {
+            version: self.version.max(other.version),
+            target: self.target.max(other.target),
+        }
+    }
+
+    pub(super) fn text(self) -> String {
+        let ((major, minor), target) = (self.version, self.target);
+        format!(".version {major}.{minor}\n.target sm_{target}\n.address_size 64")
+    }
+}
+
+static INDEX: LazyLock<FxHashMap<&str, Template>> = LazyLock::new(|| pieces(SOURCE).collect());
+
+/// The templates and helpers in one of the builder's files, by name.
+pub(super) fn pieces(file: &'static str) -> impl Iterator<Item = (&'static str, Template)> {
+    file.split("\n// @").skip(1).filter_map(|piece| {
         let (title, body) = piece.split_once('\n')?;
         let (_kind, title) = title.split_once(' ')?;
         let (name, fields) = title.split_once(' ').unwrap_or((title, ""));
         Some((name, Template { fields, body }))
-    });
-    pieces.collect()
-});
-
-/// The directives that start a module.
-pub(super) fn header() -> &'static str {
-    SOURCE.split("\n// @").next().unwrap_or_default()
+    })
 }
 
 pub(super) fn get(name: &str) -> &'static Template {

@@ -9,18 +9,17 @@ impl LineLaunch<'_> {
     pub(super) fn join_store(&self, ptx: &mut Ptx) {
         let thread = self.locate_block(ptx);
         let pieces = self.pieces(ptx, &thread, thread.first, self.turns, Edge::BetweenPieces);
-        let results =
-            join::evaluate(
-                ptx,
-                self.pass.program,
-                pieces.len(),
-                |ptx, request| match request {
-                    Request::Input(input) => self.load(ptx, input, &pieces),
-                    Request::Fold(reducer, items) => {
-                        vec![self.fold_line(ptx, reducer, &pieces, items); items.len()]
-                    }
-                },
-            );
+        let results = join::evaluate(
+            ptx,
+            self.pass.program,
+            &pieces.live().collect::<Vec<_>>(),
+            |ptx, request| match request {
+                Request::Input(input) => self.load(ptx, input, &pieces),
+                Request::Fold(reducer, items) => {
+                    vec![self.fold_line(ptx, reducer, &pieces, items); items.len()]
+                }
+            },
+        );
         self.store(ptx, 0, &pieces, &results[0]);
     }
 

@@ -268,18 +268,23 @@ impl LineLaunch<'_> {
 
     /// The values of each of the program's results.
     pub(super) fn evaluate(&self, ptx: &mut Ptx, pieces: &Pieces) -> Vec<Vec<Reg>> {
-        join::evaluate_elementwise(ptx, self.pass.program, pieces.len(), |ptx, input| {
+        let live: Vec<Reg> = pieces.live().collect();
+        join::evaluate_elementwise(ptx, self.pass.program, &live, |ptx, input| {
             self.load(ptx, input, pieces)
         })
     }
 
     /// Stores a reducer's `results` through a finishing program.
     pub(super) fn finish(&self, ptx: &mut Ptx, finish: &Program, pieces: &Pieces, results: &[Reg]) {
-        let values =
-            join::evaluate_elementwise(ptx, finish, results.len(), |ptx, input| match input {
+        let values = join::evaluate_elementwise(
+            ptx,
+            finish,
+            &vec![Reg::TRUE; results.len()],
+            |ptx, input| match input {
                 0 => results.to_vec(),
                 _ => self.load(ptx, self.pass.lines.nest.inputs, pieces),
-            });
+            },
+        );
         self.store(ptx, 0, pieces, &values[0]);
     }
 

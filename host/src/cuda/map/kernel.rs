@@ -158,13 +158,17 @@ impl MapLaunch<'_> {
             .iter()
             .map(|patch| Patch::at(patch.coordinates.clone(), Reg::TRUE))
             .collect();
-        let results =
-            join::evaluate_elementwise(joiner, self.plan.program, count, |joiner, input| {
+        let results = join::evaluate_elementwise(
+            joiner,
+            self.plan.program,
+            &vec![Reg::TRUE; count],
+            |joiner, input| {
                 readable
                     .iter()
                     .flat_map(|patch| operands.load(joiner, input, patch, extent))
                     .collect()
-            });
+            },
+        );
         for (output, values) in (self.plan.nest.inputs..).zip(results) {
             for (patch, values) in patches.iter().zip(values.chunks(extent.len())) {
                 operands.store(joiner, output, patch, extent, values);

@@ -1,0 +1,3 @@
+fn main() {
+    ironwarp_build::Builder::new("kernels").build().unwrap();
+}

@@ -1,0 +1,224 @@
+//! Receives the lines and panics of users' code. `ironwarp_kernels::mailbox` has the layout.
+
+use std::ffi::CStr;
+use std::io::{self, Write};
+use std::mem::offset_of;
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use cust::sys::CUmodule;
+use ironwarp_kernels::mailbox::{self, Counters, LINES, Letter};
+
+use super::gpu::Gpu;
+use super::host_memory::HostMemory;
+use super::status::{Status, call};
+use super::stream::{Entered, Stream};
+use crate::Result;
+use crate::cuda::letter;
+
+/// The variable through which a module finds the mailbox. The builder defines it.
+pub(super) const SYMBOL: &CStr = c"ironwarp_mailbox";
+
+/// A GPU's mailbox, made when code that can print or panic is first loaded. It is never freed.
+#[derive(Default)]
+pub(super) struct LazyMailbox {
+    made: OnceLock<Mailbox>,
+    making: Mutex<()>,
+}
+
+struct Mailbox {
+    letters: HostMemory,
+    /// The address of the [`Counters`].
+    counters: u64,
+    /// For our own small copies, which must wait for no kernel.
+    stream: Arc<Stream>,
+    /// The number of the next line. It changes only under `reading`.
+    next: AtomicUsize,
+    reading: Mutex<()>,
+}
+
+impl LazyMailbox {
+    /// Tells `module`, which has the variable [`SYMBOL`], where the mailbox is.
+    pub(super) fn connect(&self, on: &Entered<'_>, module: CUmodule) -> Result<()> {
+        let (mut variable, mut bytes) = (0, 0);
+        // SAFETY: the module is live, the name ends in NUL, and the others are places for answers.
+        let found = unsafe {
+            call!(cuModuleGetGlobal_v2(
+                &raw mut variable,
+                &raw mut bytes,
+                module,
+                SYMBOL.as_ptr()
+            ))
+        };
+        match found {
+            // Someone else's PTX may hold the name in a comment, or for something else.
+            Err(failure) if failure.code == NOT_FOUND => return Ok(()),
+            Ok(()) if bytes != size_of::<[u64; 2]>() => return Ok(()),
+            found => found?,
+        }
+        let mailbox = self.get_or_make(on)?;
+        let addresses = [mailbox.letters.address() as u64, mailbox.counters];
+        // SAFETY: the variable is that large, and no kernel of the module has run.
+        Ok(unsafe { mailbox.write(variable, &addresses) }?)
+    }
+
+    fn get_or_make(&self, on: &Entered<'_>) -> Result<&Mailbox> {
+        let _making = self.making.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(mailbox) = self.made.get() {
+            return Ok(mailbox);
+        }
+        let mailbox = Mailbox::new(on)?;
+        Ok(self.made.get_or_init(|| mailbox))
+    }
+
+    /// Prints the lines that have come, and reports a panic.
+    #[inline]
+    pub(super) fn collect(&self, gpu: &Gpu) -> Result<()> {
+        match self.made.get() {
+            Some(mailbox) if mailbox.has_post() => mailbox.collect(gpu),
+            _ => Ok(()),
+        }
+    }
+
+    /// Prints what kernels said before a failure, which may well explain it.
+    #[cold]
+    pub(super) fn print_last_words(&self) {
+        if let Some(mailbox) = self.made.get() {
+            let _reading = mailbox.reading.lock();
+            mailbox.print_lines();
+        }
+    }
+}
+
+const NOT_FOUND: u32 = cust::sys::CUresult::CUDA_ERROR_NOT_FOUND as u32;
+
+/// # Safety
+/// The letter is one of a mailbox's.
+unsafe fn is_posted<'a>(letter: *mut Letter) -> &'a AtomicU32 {
+    // SAFETY: a mailbox is never freed, and the GPU's accesses to this word are atomic too.
+    unsafe { AtomicU32::from_ptr(&raw mut (*letter).is_posted) }
+}
+
+/// Reads a letter if it has been posted, and then gives it up.
+///
+/// # Safety
+/// It is one of a mailbox's, whose lock the caller holds.
+unsafe fn take<R>(letter: *mut Letter, read: impl FnOnce(&Letter) -> R) -> Option<R> {
+    // SAFETY: the caller's promise. The GPU leaves a posted letter alone until a counter changes.
+    unsafe {
+        (is_posted(letter).load(Ordering::Acquire) != 0).then(|| {
+            let content = read(&*letter);
+            is_posted(letter).store(0, Ordering::SeqCst);
+            content
+        })
+    }
+}
+
+impl Mailbox {
+    fn new(on: &Entered<'_>) -> Result<Self> {
+        let (gpu, mut counters) = (on.stream().gpu(), 0);
+        let letters = HostMemory::new(gpu, size_of::<mailbox::Mailbox>())?;
+        let stream = Stream::new(gpu)?;
+        // Not from the pool, whose budget is for arrays.
+        // SAFETY: `counters` is a place for the address.
+        let allocate = || unsafe { call!(cuMemAlloc_v2(&raw mut counters, size_of::<Counters>())) };
+        gpu.pool.making_room(&on.current, allocate)?;
+        let mailbox = Self {
+            letters,
+            counters,
+            stream,
+            next: AtomicUsize::new(0),
+            reading: Mutex::new(()),
+        };
+        // SAFETY: both are new, and that large.
+        unsafe {
+            mailbox.all().write_bytes(0, 1);
+            mailbox.write(counters, &[0; size_of::<Counters>() / 8])?;
+        }
+        mailbox.set_counter(offset_of!(Counters, room), LINES)?;
+        Ok(mailbox)
+    }
+
+    #[inline]
+    fn all(&self) -> *mut mailbox::Mailbox {
+        std::ptr::with_exposed_provenance_mut(self.letters.address())
+    }
+
+    #[inline]
+    fn panic_letter(&self) -> *mut Letter {
+        // SAFETY: a field of the allocation.
+        unsafe { &raw mut (*self.all()).panic }
+    }
+
+    #[inline]
+    fn next_line(&self) -> *mut Letter {
+        // SAFETY: an element of a field of the allocation.
+        unsafe { &raw mut (*self.all()).lines[self.next.load(Ordering::Relaxed) % LINES] }
+    }
+
+    #[inline]
+    fn has_post(&self) -> bool {
+        // SAFETY: they are ours.
+        let is_set = |letter| unsafe { is_posted(letter) }.load(Ordering::Relaxed) != 0;
+        is_set(self.panic_letter()) || is_set(self.next_line())
+    }
+
+    /// Copies to the device, and waits for that. The GPU's context is current.
+    ///
+    /// # Safety
+    /// `address` has room for `words`.
+    unsafe fn write(&self, address: u64, words: &[u64]) -> Status {
+        let (start, stream) = (words.as_ptr().cast(), self.stream.handle);
+        // SAFETY: the caller's promise, and the stream is ours.
+        unsafe {
+            call!(cuMemcpyHtoDAsync_v2(
+                address,
+                start,
+                size_of_val(words),
+                stream
+            ))?;
+            call!(cuStreamSynchronize(stream))
+        }
+    }
+
+    fn set_counter(&self, offset: usize, value: usize) -> Status {
+        // SAFETY: the offset is that of a counter.
+        unsafe { self.write(self.counters + offset as u64, &[value as u64]) }
+    }
+
+    #[cold]
+    fn collect(&self, gpu: &Gpu) -> Result<()> {
+        let _current = gpu.context.make_current()?;
+        let _reading = self.reading.lock().unwrap_or_else(PoisonError::into_inner);
+        if self.print_lines() {
+            let room = self.next.load(Ordering::Relaxed) + LINES;
+            self.set_counter(offset_of!(Counters, room), room)?;
+        }
+        // SAFETY: the letter is ours, and so is the lock.
+        let Some(panic) = (unsafe { take(self.panic_letter(), letter::panic) }) else {
+            return Ok(());
+        };
+        self.set_counter(offset_of!(Counters, panic_is_taken), 0)?;
+        Err(panic.into_error(format_args!("cuda:{}", gpu.ordinal())))
+    }
+
+    /// Returns whether there were any. The caller holds the lock.
+    fn print_lines(&self) -> bool {
+        let (mut text, mut count) = (String::new(), 0);
+        // SAFETY: the letter is ours, and so is the lock.
+        while let Some(line) = unsafe { take(self.next_line(), letter::line) } {
+            text += &line;
+            count += 1;
+            self.next.fetch_add(1, Ordering::Relaxed);
+        }
+        // Not `print!`, which panics if the reader of a pipe has gone.
+        let _ = io::stdout().write_all(text.as_bytes());
+        if count == LINES {
+            let notice = format!(
+                "ironwarp: kernels printed {LINES} lines since the last wait; any more were dropped\n"
+            );
+            let _ = io::stderr().write_all(notice.as_bytes());
+        }
+        count > 0
+    }
+}

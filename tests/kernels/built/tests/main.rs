@@ -1,0 +1,32 @@
+//! Users' kernels on every device, with modules from a build script.
+
+#[path = "../../cases/mod.rs"]
+mod cases;
+mod cooperation;
+#[path = "../../../suite/support/devices.rs"]
+mod devices;
+mod modules;
+mod processes;
+
+use std::sync::{Mutex, PoisonError};
+
+use ironwarp::{Device, Module, Result};
+use test_kernels as kernels;
+
+static KERNELS: Module = ironwarp::include_kernels!("test_kernels");
+
+/// One case at a time, as any thread's wait may be the one that reports a GPU's panic.
+fn on_each_device(case: impl Fn(&Device) -> Result<()>) {
+    static ALONE: Mutex<()> = Mutex::new(());
+    let _alone = ALONE.lock().unwrap_or_else(PoisonError::into_inner);
+    for device in devices::devices() {
+        // What a failed case left behind is not this one's.
+        let _ = device.synchronize();
+        println!("on {device}");
+        case(&device).and_then(|()| device.synchronize()).unwrap();
+    }
+}
+
+fn on_each_gpu(case: impl Fn(&Device) -> Result<()>) {
+    on_each_device(|device| if device.is_gpu() { case(device) } else { Ok(()) });
+}

@@ -1,0 +1,63 @@
+//! Kernels whose threads wait for each other.
+
+use ironwarp_kernels::atomic::{AtomicU32, Ordering};
+use ironwarp_kernels::prelude::*;
+use ironwarp_kernels::shared;
+
+pub const TILE: usize = 16;
+
+#[kernel]
+pub fn transpose(from: View<f32, 2>, mut to: Output<f32, 2>) {
+    let tile = shared_array![f32; TILE * (TILE + 1)];
+    let (x, y) = (thread::thread_idx_x(), thread::thread_idx_y());
+    let source = [
+        thread::block_idx_x() * TILE + y,
+        thread::block_idx_y() * TILE + x,
+    ];
+    tile.set(y * (TILE + 1) + x, from.get(source).copied().unwrap_or(0.0));
+    thread::sync_threads();
+    to.set(tile.get(x * (TILE + 1) + y));
+}
+
+/// Counts in dynamic shared memory first.
+#[kernel]
+pub fn histogram(x: &[u8], bins: &[AtomicU32]) {
+    let near = shared::dynamic::<u32>();
+    let own_bins = || (thread::thread_idx_x()..near.len()).step_by(thread::block_dim_x());
+    own_bins().for_each(|bin| near.set(bin, 0));
+    thread::sync_threads();
+    if let Some(&x) = x.get(thread::index_1d()) {
+        near.fetch_add(x.into(), 1);
+    }
+    thread::sync_threads();
+    for bin in own_bins() {
+        bins[bin].fetch_add(near.get(bin), Ordering::Relaxed);
+    }
+}
+
+#[kernel]
+pub fn warp_operations(mut out: Output<[u64; 8]>) {
+    let (i, lane) = (thread::index_1d() as u64, warp::lane_id());
+    let bytes = shared_array![u8; 64];
+    bytes.set(thread::thread_idx_x(), i as u8);
+    warp::sync_warp();
+    out.set([
+        warp::shuffle(i << 33 | i, 5),
+        warp::shuffle_up(i as u32, 3).into(),
+        warp::shuffle_down(i as f64, 2) as u64,
+        warp::shuffle_xor(i as u8, 17).into(),
+        warp::ballot(lane % 3 == 0).into(),
+        warp::any(i == 40).into(),
+        warp::all(i != 40).into(),
+        bytes.get(thread::thread_idx_x() ^ 1).into(),
+    ]);
+}
+
+/// One thread panics, while the others go on to a shuffle and a barrier.
+#[kernel]
+pub fn deserter(who: usize, mut out: Output<u32>) {
+    assert!(thread::index_1d() != who, "deserted");
+    let own = warp::shuffle(1u32, warp::lane_id());
+    thread::sync_threads();
+    out.set(own);
+}
