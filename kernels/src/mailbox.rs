@@ -3,6 +3,8 @@
 //! A letter holds values, and the host formats them. `core::fmt` calls through pointers and needs
 //! kilobytes of stack, and every kernel with a bounds check would pay for that.
 
+use crate::arch::current::rolled;
+
 /// The letters for printed lines, which are used in a ring.
 pub const LINES: usize = 4096;
 /// The room for one letter's pieces.
@@ -116,67 +118,71 @@ unsafe impl bytemuck::Pod for Piece {}
 /// Fills a letter. It never panics, as it runs in the panic handler.
 pub struct Writer {
     letter: *mut Letter,
-    len: usize,
-    is_cut: bool,
+    /// Past the letter's end once something has been cut.
+    len: u32,
+    /// What [`Self::flush`] appends next.
+    pub(crate) piece: Piece,
+    pub(crate) data: (*const u8, usize),
 }
 
 impl Writer {
+    const ROOM: u32 = LETTER_BYTES as u32;
+
     /// # Safety
     /// The caller has the letter to itself while the writer lives.
     #[inline(always)]
     pub unsafe fn new(letter: *mut Letter) -> Self {
-        Self {
-            letter,
-            len: 0,
-            is_cut: false,
-        }
+        // SAFETY: the caller's promise.
+        unsafe { (*letter).len = 0 };
+        Self { letter, len: 0, piece: Piece::default(), data: (core::ptr::null(), 0) }
     }
 
-    /// Appends `piece` with as many of the `len` bytes at `data` as fit.
+    /// Makes plain text the next piece.
+    #[inline(always)]
+    pub(crate) fn hold_text(&mut self, start: *const u8, len: usize) {
+        self.piece = Piece { class: b's', style: b' ', ..Piece::default() };
+        self.data = (start, len);
+    }
+
+    /// Appends the piece, with as much of its data as fits.
     ///
     /// # Safety
-    /// Those bytes can be read.
+    /// The data can be read.
     #[inline(never)]
-    pub(crate) unsafe fn piece(&mut self, mut piece: Piece, data: *const u8, len: usize) {
-        let start = self.len + size_of::<Piece>();
-        if self.is_cut || start > LETTER_BYTES {
-            self.is_cut = true;
+    pub(crate) unsafe fn flush(&mut self) {
+        let (start, (data, len)) = (self.len + size_of::<Piece>() as u32, self.data);
+        if start > Self::ROOM {
+            self.len = Self::ROOM + 1;
             return;
         }
-        let kept = len.min(LETTER_BYTES - start);
-        piece.len = kept as u32;
+        let kept = len.min((Self::ROOM - start) as usize) as u32;
+        let end = (start + kept + 3) & !3;
         // SAFETY: the caller's promise. All of it lies in the letter, and the heading is aligned.
         unsafe {
-            let bytes = (&raw mut (*self.letter).bytes).cast::<u8>();
-            bytes.add(self.len).cast::<Piece>().write(piece);
-            for i in 0..kept {
-                // Volatile, or the loop would be widened at the cost of every kernel's registers.
-                bytes.add(start + i).write_volatile(data.add(i).read());
+            let heading = (&raw mut (*self.letter).bytes).byte_add(self.len as usize).cast::<Piece>();
+            heading.write(Piece { len: kept, ..self.piece });
+            (*self.letter).len = end;
+            self.len = end + u32::from((kept as usize) < len);
+            let (room, mut copied) = (heading.add(1).cast::<u8>(), 0);
+            while copied < kept {
+                room.add(copied as usize).write(data.add(copied as usize).read());
+                copied = rolled(copied + 1);
             }
         }
-        self.is_cut = kept < len;
-        self.len = (start + kept + 3) & !3;
     }
 
     /// Appends plain text.
     #[inline(always)]
     pub fn text(&mut self, text: &[u8]) {
-        let piece = Piece {
-            class: b's',
-            style: b' ',
-            ..Piece::default()
-        };
-        // SAFETY: it is a slice.
-        unsafe { self.piece(piece, text.as_ptr(), text.len()) }
+        self.hold_text(text.as_ptr(), text.len());
+        // SAFETY: the data is a slice.
+        unsafe { self.flush() }
     }
 
-    /// Records how much was written.
+    /// Records whether all of it fitted.
     #[inline(always)]
-    pub fn finish(self) {
+    pub fn finish(&self) {
         // SAFETY: the promise of `new`.
-        unsafe {
-            (*self.letter).len = self.len as u32;
-            (*self.letter).is_cut = self.is_cut.into();
-        }
+        unsafe { (*self.letter).is_cut = (self.len > Self::ROOM).into() };
     }
 }

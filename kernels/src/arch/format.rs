@@ -4,8 +4,10 @@
 //! values are passed on.
 
 use core::fmt::Arguments;
-use core::slice;
+use core::mem::MaybeUninit;
+use core::ptr;
 
+use super::current::rolled;
 use crate::mailbox::{Description, Piece, Writer, shape};
 
 /// The bits of a placeholder's flags.
@@ -29,6 +31,8 @@ const LONG_TEXT: u8 = 0x80;
 const PLACEHOLDER: u8 = 0xc0;
 /// The place of the one method in the table of a `dyn Debug`, in words.
 const FIRST_METHOD: usize = 3;
+/// How many messages may lie within each other.
+const MAX_DEPTH: usize = 4;
 
 /// A value with its formatting function, or a null pointer with a width or a precision.
 #[derive(Clone, Copy)]
@@ -51,7 +55,7 @@ impl Parts {
     #[inline(always)]
     unsafe fn of(message: &Arguments<'_>) -> Self {
         // SAFETY: the caller's promise.
-        unsafe { core::ptr::from_ref(message).cast::<Self>().read() }
+        unsafe { ptr::from_ref(message).cast::<Self>().read() }
     }
 
     /// The template's next number, of `BYTES` in little-endian order.
@@ -69,17 +73,14 @@ impl Parts {
         number
     }
 
-    /// Reads the options of the placeholder that starts with `code`, and finds its argument.
+    /// Reads the options of the placeholder that starts with `code` into `piece`, and finds its argument.
     ///
     /// # Safety
     /// The template is just past that code, and `next` follows the last argument that was used.
     #[inline(always)]
-    unsafe fn placeholder(&mut self, code: u8, next: &mut usize) -> (Piece, Argument) {
+    unsafe fn placeholder(&mut self, code: u8, next: &mut u32, piece: &mut Piece) -> Argument {
         let has = |bit: u8| code >> bit & 1 == 1;
-        let mut piece = Piece {
-            flags: DEFAULT_FLAGS,
-            ..Piece::default()
-        };
+        (piece.flags, piece.width, piece.precision) = (DEFAULT_FLAGS, 0, 0);
         // SAFETY: the code says which fields follow, and they name arguments that exist.
         unsafe {
             if has(0) {
@@ -92,7 +93,7 @@ impl Parts {
                 piece.precision = self.take::<2>() as u16;
             }
             if has(3) {
-                *next = self.take::<2>() as usize;
+                *next = self.take::<2>();
             }
             let count = |at: u16| {
                 let argument = self.arguments.add(at.into());
@@ -105,7 +106,7 @@ impl Parts {
                 piece.precision = count(piece.precision);
             }
             *next += 1;
-            (piece, self.arguments.add(*next - 1).read())
+            self.arguments.add(*next as usize - 1).read()
         }
     }
 }
@@ -140,108 +141,137 @@ fn layout_is_known() -> bool {
 pub unsafe fn write(
     writer: &mut Writer,
     message: &Arguments<'_>,
-    describe: impl Fn(usize) -> Option<Description> + Copy,
+    describe: impl Fn(usize) -> Option<&'static Description> + Copy,
 ) {
-    if layout_is_known() {
-        // SAFETY: the caller's promise.
-        unsafe { walk::<true>(writer, message, describe) }
-    } else {
-        let text = message.as_str();
-        writer.text(
-            text.unwrap_or("<this compiler's messages can't be read>")
-                .as_bytes(),
-        );
-    }
-}
-
-/// Only an `OUTER` message may hold another, as that of `assert_eq!` does. With recursion the
-/// assembler could not size the stack.
-///
-/// # Safety
-/// As for [`write`], and the layout is known.
-#[inline(never)]
-unsafe fn walk<const OUTER: bool>(
-    writer: &mut Writer,
-    message: &Arguments<'_>,
-    describe: impl Fn(usize) -> Option<Description> + Copy,
-) {
-    if let Some(text) = message.as_str() {
+    if !layout_is_known() {
+        let text = message.as_str().unwrap_or("<this compiler's messages can't be read>");
         return writer.text(text.as_bytes());
     }
-    // SAFETY: the caller's promise, and the compiler wrote the template.
-    unsafe {
-        let (mut parts, mut next) = (Parts::of(message), 0);
-        loop {
-            let code = parts.take::<1>() as u8;
-            if code == 0 {
-                return;
-            } else if code >= PLACEHOLDER {
-                let (piece, argument) = parts.placeholder(code, &mut next);
-                match write_value(writer, piece, argument, describe) {
-                    Some(nested) if OUTER => walk::<false>(writer, &*nested.cast(), describe),
-                    Some(_) => writer.text(b"<Arguments>"),
-                    None => {}
+    let mut walk = Walk {
+        open: [MaybeUninit::uninit(); MAX_DEPTH],
+        depth: 0,
+        argument: Argument { value: ptr::from_ref(message).cast(), function: 0 },
+    };
+    let mut next = Next::Enter;
+    loop {
+        // SAFETY: the caller's promise, and each step leaves what the one that it names needs.
+        next = unsafe {
+            match next {
+                Next::Enter => walk.enter(writer),
+                Next::Read => walk.read(writer),
+                Next::Resolve => walk.resolve(writer, describe),
+                Next::Copy => {
+                    writer.flush();
+                    Next::Read
                 }
-            } else {
-                let len = match code {
-                    LONG_TEXT => parts.take::<2>() as usize,
-                    short => short.into(),
-                };
-                writer.text(slice::from_raw_parts(parts.template, len));
-                parts.template = parts.template.add(len);
+                Next::Stop => return,
             }
-        }
+        };
     }
 }
 
-/// Appends one value, unless it is a message itself: then this returns its address.
-///
-/// # Safety
-/// As for [`walk`], and `argument` holds a value.
-#[inline(always)]
-unsafe fn write_value(
-    writer: &mut Writer,
-    mut piece: Piece,
-    mut argument: Argument,
-    describe: impl Fn(usize) -> Option<Description>,
-) -> Option<*const u8> {
-    // SAFETY: the caller's promise. A wide pointer is an address, and then a length or a table.
-    unsafe {
-        let (kind, value) = loop {
-            let Some(kind) = describe(argument.function) else {
-                writer.text(b"<?>");
-                return None;
-            };
-            let mut value = argument.value;
-            for _ in 0..kind.references {
-                value = value.cast::<*const u8>().read();
+enum Next {
+    /// The argument's value is a message.
+    Enter,
+    Read,
+    /// The argument is a value, and the writer's piece has its options.
+    Resolve,
+    /// The writer has a piece and its data.
+    Copy,
+    Stop,
+}
+
+/// A kernel gets as many registers as the neediest function that it may call. So a message is taken
+/// apart in small steps, which keep their state here and not in registers.
+struct Walk {
+    /// A message may hold others, as that of `assert_eq!` does. Each has its next argument's number.
+    open: [MaybeUninit<(Parts, u32)>; MAX_DEPTH],
+    depth: usize,
+    argument: Argument,
+}
+
+impl Walk {
+    #[inline(never)]
+    unsafe fn enter(&mut self, writer: &mut Writer) -> Next {
+        // SAFETY: the promise of `Next::Enter`.
+        let message = unsafe { &*self.argument.value.cast::<Arguments<'_>>() };
+        let text = match (message.as_str(), self.open.get_mut(self.depth)) {
+            (None, Some(free)) => {
+                // SAFETY: the layout is known.
+                free.write((unsafe { Parts::of(message) }, 0));
+                self.depth += 1;
+                return Next::Read;
             }
-            if kind.shape != shape::OBJECT {
-                break (kind, value);
-            }
-            let [value, table] = value.cast::<[*const u8; 2]>().read();
-            argument = Argument {
-                value,
-                function: table.cast::<usize>().add(FIRST_METHOD).read(),
+            (text, _) => text.unwrap_or("<Arguments>"),
+        };
+        writer.hold_text(text.as_ptr(), text.len());
+        Next::Copy
+    }
+
+    #[inline(never)]
+    unsafe fn read(&mut self, writer: &mut Writer) -> Next {
+        let Some(innermost) = self.open.get_mut(self.depth.wrapping_sub(1)) else {
+            return Next::Stop;
+        };
+        // SAFETY: that one has been entered, and the compiler wrote its template.
+        unsafe {
+            let (parts, next) = innermost.assume_init_mut();
+            let len = match parts.take::<1>() as u8 {
+                0 => {
+                    self.depth -= 1;
+                    return Next::Read;
+                }
+                code @ PLACEHOLDER.. => {
+                    self.argument = parts.placeholder(code, next, &mut writer.piece);
+                    return Next::Resolve;
+                }
+                LONG_TEXT => parts.take::<2>() as usize,
+                short => short.into(),
             };
+            writer.hold_text(parts.template, len);
+            parts.template = parts.template.add(len);
+        }
+        Next::Copy
+    }
+
+    #[inline(never)]
+    unsafe fn resolve(&mut self, writer: &mut Writer, describe: impl Fn(usize) -> Option<&'static Description>) -> Next {
+        let Some(kind) = describe(self.argument.function) else {
+            writer.hold_text("<?>".as_ptr(), 3);
+            return Next::Copy;
         };
         let [low, middle, high] = kind.count;
-        let count = u32::from_le_bytes([low, middle, high, 0]) as usize;
-        let (data, count) = match kind.shape {
-            shape::NESTED => return Some(value),
-            shape::SINGLE | shape::ARRAY => (value, count),
-            shape::SLICE => (
-                value.cast::<*const u8>().read(),
-                value.cast::<usize>().add(1).read(),
-            ),
-            _ => {
-                writer.text(slice::from_raw_parts(kind.name, count));
-                return None;
+        let (mut value, mut count) = (self.argument.value, u32::from_le_bytes([low, middle, high, 0]) as usize);
+        // SAFETY: the description is true. A wide pointer is an address, and then a length or a table.
+        unsafe {
+            let mut followed = 0;
+            while followed < kind.references.into() {
+                value = value.cast::<*const u8>().read();
+                followed = rolled(followed + 1);
             }
-        };
+            match kind.shape {
+                shape::SINGLE | shape::ARRAY => {}
+                shape::SLICE => (value, count) = (*value.cast(), *value.cast::<usize>().add(1)),
+                shape::NESTED => {
+                    self.argument.value = value;
+                    return Next::Enter;
+                }
+                shape::OBJECT => {
+                    let [value, table] = value.cast::<[*const u8; 2]>().read();
+                    let function = table.cast::<usize>().add(FIRST_METHOD).read();
+                    self.argument = Argument { value, function };
+                    return Next::Resolve;
+                }
+                _ => {
+                    writer.hold_text(kind.name, count);
+                    return Next::Copy;
+                }
+            }
+        }
+        let piece = &mut writer.piece;
         (piece.class, piece.size, piece.style) = (kind.class, kind.size, kind.style);
         piece.is_list = (kind.shape != shape::SINGLE && kind.class != b's').into();
-        writer.piece(piece, data, count.wrapping_mul(kind.size.into()));
-        None
+        writer.data = (value, count.wrapping_mul(kind.size.into()));
+        Next::Copy
     }
 }

@@ -63,6 +63,11 @@ impl Drop for Running {
     }
 }
 
+#[inline(always)]
+pub(crate) fn rolled(counter: u32) -> u32 {
+    counter
+}
+
 /// Prints at once.
 pub fn print(message: Arguments<'_>, ends_line: bool) {
     std::print!("{message}{}", if ends_line { "\n" } else { "" });

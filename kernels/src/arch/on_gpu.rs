@@ -45,6 +45,15 @@ triples!(
     blocks = "nctaid"
 );
 
+/// As a loop's counter, keeps both the compiler and the assembler from unrolling the loop, which
+/// would take more registers.
+#[inline(always)]
+pub(crate) fn rolled(counter: u32) -> u32 {
+    // SAFETY: a directive, and no instruction.
+    unsafe { asm!(".pragma \"nounroll\";", options(nomem, nostack)) };
+    super::gpu::opaque(counter)
+}
+
 /// Not `bar.sync`, which is undefined unless all threads are at the same instruction.
 #[inline(always)]
 pub(crate) fn sync_threads() {

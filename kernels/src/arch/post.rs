@@ -29,7 +29,7 @@ fn mailbox() -> Option<(*mut Mailbox, *mut Counters)> {
 }
 
 #[inline(always)]
-fn describe(function: usize) -> Option<Description> {
+fn describe(function: usize) -> Option<&'static Description> {
     #[repr(C)]
     struct Row(usize, Description);
 
@@ -38,7 +38,7 @@ fn describe(function: usize) -> Option<Description> {
     unsafe {
         while (*row).0 != 0 {
             if (*row).0 == function {
-                return Some((*row).1);
+                return Some(&(*row).1);
             }
             row = row.add(1);
         }
@@ -49,11 +49,11 @@ fn describe(function: usize) -> Option<Description> {
 /// # Safety
 /// The letter is this thread's, and `writer` is writing it.
 #[inline(always)]
-unsafe fn post(letter: *mut Letter, mut writer: Writer, message: &Arguments<'_>) {
+unsafe fn post(letter: *mut Letter, writer: &mut Writer, message: &Arguments<'_>) {
     // SAFETY: the caller's promise, and the builder's table is true. The host reads nothing before
     // the flag, which the fence puts after all the rest.
     unsafe {
-        format::write(&mut writer, message, describe);
+        format::write(writer, message, describe);
         writer.finish();
         asm!("fence.acq_rel.sys;", "st.relaxed.sys.b32 [{}], 1;", in(reg64) &raw mut (*letter).is_posted, options(nostack));
     }
@@ -78,7 +78,7 @@ pub fn print(message: Arguments<'_>, ends_line: bool) {
             .cast::<Letter>()
             .add(number % LINES);
         (*letter).ends_line = ends_line.into();
-        post(letter, Writer::new(letter), &message);
+        post(letter, &mut Writer::new(letter), &message);
     }
 }
 
@@ -102,7 +102,7 @@ fn panic(panic: &core::panic::PanicInfo<'_>) -> ! {
             writer.text(location.map_or("", |at| at.file()).as_bytes());
             // A `PanicMessage` is that reference, and offers no way to it but formatting.
             let message: &Arguments<'_> = core::mem::transmute(panic.message());
-            post(letter, writer, message);
+            post(letter, &mut writer, message);
         }
         asm!("exit;", options(noreturn, nostack))
     }

@@ -16,7 +16,7 @@ fn function(sample: Arguments<'_>) -> usize {
 
 /// Stands for the builder's table. The optimiser merges functions of equal code, so no two of
 /// these are for the same bits in the same style.
-fn describe(address: usize) -> Option<Description> {
+fn describe(address: usize) -> Option<&'static Description> {
     let mut rows = Vec::new();
     macro_rules! rows {
         ($($value:expr, $shape:ident $class:literal $size:literal $count:literal: $($style:literal)*;)*) => {$($(
@@ -48,7 +48,7 @@ fn describe(address: usize) -> Option<Description> {
     }
     rows.into_iter()
         .find(|row| row.0 == address)
-        .map(|row| row.1)
+        .map(|row| &*Box::leak(Box::new(row.1)))
 }
 
 fn posted(message: Arguments<'_>) -> String {
