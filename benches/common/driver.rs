@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_uint, c_void};
 use std::ptr::null_mut;
 
 use anyhow::{Context, Result, ensure};
-use ironwarp::{Array, Device};
+use ironwarp::{Array, ArrayView, ArrayViewMut, Device};
 
 use super::library::{Loaded, functions};
 
@@ -23,6 +23,13 @@ functions! {
         fn cuEventSynchronize(event: Handle);
         fn cuEventElapsedTime(milliseconds: *mut f32, start: Handle, end: Handle);
         fn cuMemcpyDtoDAsync_v2(to: u64, from: u64, bytes: usize, stream: Handle);
+        fn cuMemcpyHtoD_v2(to: u64, from: *const f32, bytes: usize);
+        fn cuMemcpyDtoH_v2(to: *mut f32, from: u64, bytes: usize);
+        fn cuMemcpyHtoDAsync_v2(to: u64, from: *const f32, bytes: usize, stream: Handle);
+        fn cuMemcpyDtoHAsync_v2(to: *mut f32, from: u64, bytes: usize, stream: Handle);
+        fn cuStreamSynchronize(stream: Handle);
+        fn cuMemAlloc_v2(first: *mut u64, bytes: usize);
+        fn cuMemFree_v2(first: u64);
         fn cuMemAllocManaged(first: *mut Handle, bytes: usize, flags: c_uint);
         fn cuMemsetD32Async(to: u64, value: c_uint, count: usize, stream: Handle);
     }
@@ -156,6 +163,66 @@ impl Gpu {
         let bytes = from.len() * size_of::<f32>();
         // SAFETY: both arrays hold that many bytes, and are freed in the stream's order.
         unsafe { (self.functions).cuMemcpyDtoDAsync_v2(target, source, bytes, self.stream) }
+    }
+
+    /// The driver's own upload, which is only queued if `is_pinned`. The context must be current.
+    pub fn upload(&self, from: &[f32], to: &mut Array<f32>, is_pinned: bool) -> Result<()> {
+        ensure!(from.len() == to.len(), "the lengths differ");
+        let (source, target, bytes) = (from.as_ptr(), to.as_mut_ptr() as u64, size_of_val(from));
+        // SAFETY: both hold that many bytes, and the benchmark waits for the stream before it ends.
+        unsafe {
+            if is_pinned {
+                return (self.functions).cuMemcpyHtoDAsync_v2(target, source, bytes, self.stream);
+            }
+            self.device.synchronize()?;
+            self.functions.cuMemcpyHtoD_v2(target, source, bytes)?;
+            // That may return before the last piece has arrived.
+            self.functions.cuStreamSynchronize(null_mut())
+        }
+    }
+
+    /// The reverse of [`Self::upload`].
+    pub fn download(&self, from: &Array<f32>, to: &mut [f32], is_pinned: bool) -> Result<()> {
+        ensure!(from.len() == to.len(), "the lengths differ");
+        let (source, target, bytes) = (from.as_ptr() as u64, to.as_mut_ptr(), size_of_val(to));
+        // SAFETY: as for the upload.
+        unsafe {
+            if is_pinned {
+                return (self.functions).cuMemcpyDtoHAsync_v2(target, source, bytes, self.stream);
+            }
+            self.device.synchronize()?;
+            self.functions.cuMemcpyDtoH_v2(target, source, bytes)
+        }
+    }
+
+    /// Allocates, uploads `x` and `y`, runs `kernel`, downloads `y` and frees, all with the driver's
+    /// plain calls. The context must be current.
+    pub fn round_trip(
+        &self,
+        x: &[f32],
+        y: &mut [f32],
+        kernel: impl FnOnce(ArrayView<'_, f32>, ArrayViewMut<'_, f32>) -> ironwarp::Result<()>,
+    ) -> Result<()> {
+        ensure!(x.len() == y.len(), "the lengths differ");
+        let (driver, bytes, shape, mut there) =
+            (&self.functions, size_of_val(x), [x.len()], [0; 2]);
+        // SAFETY: each allocation holds a slice, and each step is waited for before the next.
+        unsafe {
+            for (address, values) in there.iter_mut().zip([x, y]) {
+                driver.cuMemAlloc_v2(address, bytes)?;
+                driver.cuMemcpyHtoD_v2(*address, values.as_ptr(), bytes)?;
+            }
+            driver.cuStreamSynchronize(null_mut())?;
+            kernel(
+                ArrayView::from_raw_parts(&self.device, there[0] as *const f32, shape, [1])?,
+                ArrayViewMut::from_raw_parts(&self.device, there[1] as *mut f32, shape, [1])?,
+            )?;
+            self.device.synchronize()?;
+            driver.cuMemcpyDtoH_v2(y.as_mut_ptr(), there[1], bytes)?;
+            there
+                .into_iter()
+                .try_for_each(|address| driver.cuMemFree_v2(address))
+        }
     }
 
     /// The driver's own fill. The context must be current.

@@ -73,6 +73,8 @@ enum Clock<'a> {
     Events(&'a Gpu),
     /// The host's clock, around many launches and the wait for them.
     Overhead(&'a Gpu),
+    /// The same, around as many calls as take a while.
+    Host(&'a Gpu),
     Cpu,
 }
 
@@ -111,6 +113,16 @@ impl<'a, O: Output + 'a> Contest<'a, O> {
         Self {
             clock,
             bytes: None,
+            ..Self::on_cpu(0, out)
+        }
+    }
+
+    /// Work of both the host and the GPU that moves `bytes`, if any, and writes `out`.
+    pub fn from_host(bench: &'a Bench, bytes: usize, out: O) -> Self {
+        let clock = bench.gpu().map_or(Clock::Cpu, Clock::Host);
+        Self {
+            clock,
+            bytes: Some(bytes).filter(|&bytes| bytes > 0),
             ..Self::on_cpu(0, out)
         }
     }
@@ -209,7 +221,7 @@ impl<'a, O: Output + 'a> Contest<'a, O> {
 impl Clock<'_> {
     fn call<O>(self, contender: &mut Contender<'_, O>, out: &mut O, calls: usize) -> Result<()> {
         match self {
-            Self::Events(gpu) | Self::Overhead(gpu) if contender.in_context => {
+            Self::Events(gpu) | Self::Overhead(gpu) | Self::Host(gpu) if contender.in_context => {
                 gpu.in_context(|| (contender.repeat)(out, calls))
             }
             _ => (contender.repeat)(out, calls),
@@ -221,11 +233,11 @@ impl Clock<'_> {
         let mut calls = match self {
             Self::Events(_) => LAUNCHES_BETWEEN_EVENTS,
             Self::Overhead(_) => CALLS_FOR_OVERHEAD,
-            Self::Cpu => 1,
+            Self::Host(_) | Self::Cpu => 1,
         };
         loop {
             let seconds = self.sample(contender, out, calls)? * calls as f64;
-            if !matches!(self, Self::Cpu) || seconds >= SECONDS_PER_CPU_SAMPLE {
+            if !matches!(self, Self::Host(_) | Self::Cpu) || seconds >= SECONDS_PER_CPU_SAMPLE {
                 return Ok(calls);
             }
             calls *= 2;
@@ -240,7 +252,7 @@ impl Clock<'_> {
         let timed = || self.call(contender, out, calls);
         let seconds = match self {
             Self::Events(gpu) => gpu.time(timed),
-            Self::Overhead(gpu) => wall_time(&gpu.device, timed),
+            Self::Overhead(gpu) | Self::Host(gpu) => wall_time(&gpu.device, timed),
             Self::Cpu => wall_time(&Device::cpu(), timed),
         };
         Ok(seconds? / calls as f64)

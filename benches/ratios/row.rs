@@ -12,6 +12,8 @@ pub mod peer {
     pub const CUB: &str = "CUB";
     pub const CUBLAS: &str = "cuBLAS";
     pub const CUPY_FUSE: &str = "cupy.fuse";
+    pub const FORCED_CPU: &str = "the CPU";
+    pub const FORCED_GPU: &str = "the GPU";
     pub const MEMCPY: &str = "cuMemcpy";
     pub const MEMSET: &str = "cuMemset";
     pub const NDARRAY: &str = "ndarray";
@@ -21,9 +23,11 @@ pub mod peer {
     pub const NPP_TAPS: &str = "NPP (GaussAdvanced)";
     pub const NPP_TWIST: &str = "NPP (ColorTwist)";
     pub const NPP_TWO_PASSES: &str = "NPP (columns, rows)";
+    pub const ONE_BY_ONE: &str = "one by one";
     pub const PLAIN: &str = "plain loop";
     pub const PYTORCH: &str = "PyTorch";
     pub const RAYON: &str = "rayon";
+    pub const ROUND_TRIP: &str = "allocate, copy, run, copy";
     pub const TORCH_COMPILE: &str = "torch.compile";
 }
 
@@ -33,6 +37,8 @@ pub enum Group {
     Gpu,
     /// Awkward types and layouts on the GPU, beside the card's copy rate.
     Cliffs,
+    /// Data on the host, beside the driver's copies.
+    Host,
     /// The CPU back end, beside plain loops and rayon.
     Cpu,
 }
@@ -80,7 +86,7 @@ impl Row {
             key: key.into(),
             work: work.into(),
             goals: Vec::new(),
-            needs_idle_host: group == Group::Cpu,
+            needs_idle_host: matches!(group, Group::Host | Group::Cpu),
             measure: Box::new(measure),
         }
     }

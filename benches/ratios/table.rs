@@ -16,6 +16,7 @@ pub fn print(outcomes: &[Outcome]) {
         &group(Group::Gpu),
     );
     cliffs(&group(Group::Cliffs));
+    ratios("Data on the host", &group(Group::Host));
     ratios("CPU back end", &group(Group::Cpu));
     problems(outcomes);
 }

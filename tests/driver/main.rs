@@ -16,4 +16,6 @@ mod guest;
 #[cfg(feature = "cuda")]
 mod loader;
 #[cfg(feature = "cuda")]
+mod offload;
+#[cfg(feature = "cuda")]
 mod reasons;

@@ -20,4 +20,3 @@ mod npy;
 mod operators;
 mod properties;
 mod tour;
-mod transfers;

@@ -5,6 +5,7 @@ mod cpu;
 mod elementwise;
 pub mod first_call;
 mod frames;
+mod host_data;
 mod image_cliffs;
 mod images;
 mod linear_algebra;
@@ -36,6 +37,7 @@ pub fn all() -> Vec<Row> {
         first_call::rows,
         cliffs::rows,
         image_cliffs::rows,
+        host_data::rows,
         cpu::rows,
     ];
     files.into_iter().flat_map(|rows| rows()).collect()

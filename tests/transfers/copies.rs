@@ -1,8 +1,11 @@
 //! Copies of strided views between every pair of devices.
 
+use ironwarp::ErrorKind;
 use ironwarp::prelude::*;
 
-use crate::support::{Operand, Outcome, Random, Sample, assert_bits, devices, for_types};
+use crate::support::{
+    Operand, Outcome, Random, Sample, assert_bits, assert_fails, devices, for_types,
+};
 
 fn random_views<T: Sample>() -> Outcome {
     for from in &devices() {
@@ -75,6 +78,76 @@ fn host_memory_is_free_to_change_once_an_upload_returns() -> Outcome {
             std::hint::black_box(&values);
             assert_bits(&array.to_vec()?, &vec![1; len], &device);
         }
+    }
+    Ok(())
+}
+
+#[test]
+fn slices_of_any_size_go_into_existing_arrays_and_come_back() -> Outcome {
+    let values = Random::new(1).patterns::<u8>((70 << 20) + 2);
+    for device in devices() {
+        for len in [
+            0,
+            1,
+            256 << 10,
+            (256 << 10) + 1,
+            (3 << 20) - 1,
+            (70 << 20) + 1,
+        ] {
+            let (mut array, mut back) = (Array::zeros(&device, [len + 2])?, vec![9; len + 2]);
+            array
+                .slice_mut(1..=len)?
+                .copy_from_slice(&values[1..=len])?;
+            array.copy_to_slice(&mut back)?;
+            assert!(back[1..=len] == values[1..=len], "{len} bytes on {device}");
+            assert_eq!((back[0], back[len + 1]), (0, 0));
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn rows_longer_than_a_chunk_keep_their_gaps() -> Outcome {
+    const LEN: usize = (1 << 20) + 3;
+    let values = Random::new(2).patterns::<u32>(3 * (LEN + 5));
+    for device in devices() {
+        let (mut there, mut back) = (Array::zeros(&device, [3, LEN + 1])?, vec![7; values.len()]);
+        let strides = [LEN as isize + 5, 1];
+        let rows = ArrayView::from_parts(&values, 2, [3, LEN], strides)?;
+        there.slice_axis_mut(1, 1..)?.copy_from(&rows)?;
+        ArrayViewMut::from_parts(&mut back, 2, [3, LEN], strides)?
+            .copy_from(&there.slice_axis(1, 1..)?)?;
+        let expected = |i: usize| {
+            if (2..LEN + 2).contains(&(i % (LEN + 5))) {
+                values[i]
+            } else {
+                7
+            }
+        };
+        assert!(
+            back.iter().copied().eq((0..values.len()).map(expected)),
+            "{device}"
+        );
+        assert_bits(&there.index_axis(1, 0)?.to_vec()?, &[0; 3], &device);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_slice_of_the_wrong_length_is_refused_and_left_alone() -> Outcome {
+    for device in devices() {
+        let (mut array, mut short) = (Array::full(&device, [2, 3], 1u8)?, [7; 5]);
+        assert_fails(
+            array.copy_to_slice(&mut short),
+            ErrorKind::Shape,
+            &["copy_to_slice", "5", "[2, 3]"],
+        );
+        assert_fails(
+            array.copy_from_slice(&short),
+            ErrorKind::Shape,
+            &["copy_from_slice", "5", "[2, 3]"],
+        );
+        assert_eq!((short, array.to_vec()?), ([7; 5], vec![1; 6]));
     }
     Ok(())
 }

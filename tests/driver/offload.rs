@@ -1,0 +1,44 @@
+//! When `Device::auto` starts the driver, and what it does when that fails.
+
+use ironwarp::prelude::*;
+use ironwarp::{Decision, Reason};
+
+use crate::child::{self, Driver};
+
+fn heavy(x: Expr<'_, f32>) -> Expr<'_, f32> {
+    (0..10).fold(x, |x, _| x.sin())
+}
+
+#[test]
+fn small_and_light_work_never_opens_the_driver() {
+    child::run(Driver::Mock(""), None, || {
+        let mut x = Array::full(&Device::auto(), [1 << 23], 1.0f32).unwrap();
+        for _ in 0..20 {
+            blas::scal(2.0, &mut x).unwrap();
+        }
+        for _ in 0..2000 {
+            x.slice_mut(..256).unwrap().update(heavy).unwrap();
+        }
+        assert_eq!(x.slice(256..).unwrap().min().unwrap(), Some(1_048_576.0));
+        assert!(!child::driver_is_loaded());
+    });
+}
+
+#[test]
+fn large_work_stays_on_the_cpu_if_the_gpu_is_missing_or_fails() {
+    for driver in [
+        Driver::Missing,
+        Driver::Mock("cuInit=100"),
+        Driver::Mock("cuMemHostAlloc=2"),
+    ] {
+        child::run(driver, None, || {
+            let auto = Device::auto();
+            // Hours of work, which is only asked about.
+            let endless = heavy(Expr::uniform(&auto, [1 << 44], 1));
+            let decision = Decision::for_sum(endless).unwrap();
+            assert_eq!((decision.uses_gpu, decision.reason), (false, Reason::NoGpu));
+            let x = Array::<f32>::zeros(&auto, [1 << 18]).unwrap();
+            assert_eq!(heavy(x.expr()).cos().sum().unwrap(), 262_144.0);
+        });
+    }
+}

@@ -1,0 +1,15 @@
+//! The tests that watch or limit a GPU's pool. They have a process of their own, and take turns.
+
+#[allow(unused, reason = "shared with the other suites")]
+#[path = "../suite/support/mod.rs"]
+mod support;
+
+mod pool;
+mod soak;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+fn take_turn() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+}

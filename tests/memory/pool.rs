@@ -1,0 +1,110 @@
+//! Statistics, the limit, and giving memory back.
+
+use ironwarp::prelude::*;
+use ironwarp::{ErrorKind, Pool};
+use rayon::prelude::*;
+
+use crate::support::{Outcome, assert_fails, gpus};
+use crate::take_turn;
+
+const MIB: usize = 1 << 20;
+
+/// Limits a pool until it is dropped.
+struct Limited(Pool);
+
+impl Limited {
+    fn new(gpu: &Device, bytes: usize) -> ironwarp::Result<Self> {
+        let pool = gpu.pool().unwrap();
+        pool.trim()?;
+        pool.set_limit(Some(bytes))?;
+        Ok(Self(pool))
+    }
+}
+
+impl Drop for Limited {
+    fn drop(&mut self) {
+        self.0.set_limit(None).unwrap();
+    }
+}
+
+#[test]
+fn statistics_follow_arrays_and_a_trim_gives_the_rest_back() -> Outcome {
+    let _turn = take_turn();
+    assert!(Device::cpu().pool().is_none() && Device::auto().pool().is_none());
+    for gpu in gpus() {
+        let pool = gpu.pool().unwrap();
+        pool.trim()?;
+        let x = Array::from_slice(&gpu.new_stream()?, &vec![1u8; 100 * MIB])?;
+        drop(Array::<u8>::zeros(&gpu, [50 * MIB])?);
+        let stats = pool.stats()?;
+        assert_eq!(
+            (stats.in_use, stats.peak, stats.limit),
+            (100 * MIB, 150 * MIB, None)
+        );
+        assert!(
+            stats.reserved >= 150 * MIB && (1..=128 * MIB).contains(&stats.staging),
+            "{stats:?}"
+        );
+        assert_eq!(x.sum()?, 100 * MIB as u64);
+        drop(x);
+        pool.trim()?;
+        let stats = pool.stats()?;
+        assert_eq!(
+            (stats.in_use, stats.peak, stats.reserved, stats.staging),
+            (0, 0, 0, 0)
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn the_limit_refuses_only_what_would_pass_it() -> Outcome {
+    let _turn = take_turn();
+    for gpu in gpus() {
+        let _limited = Limited::new(&gpu, 64 * MIB)?;
+        let x = Array::full(&gpu, [40 * MIB], 1u8)?;
+        let quotes = ["eval", "41943040 more bytes", "limit of 67108864"];
+        assert_fails((&x + 1).eval(), ErrorKind::OutOfMemory, &quotes);
+        assert_eq!(x.sum()?, 40 * MIB as u64);
+        // The scratch that the sum left makes way.
+        let rest = Array::<u8>::zeros(&gpu, [24 * MIB])?;
+        drop((x, rest));
+        Array::<u8>::zeros(&gpu, [64 * MIB])?;
+    }
+    Ok(())
+}
+
+#[test]
+fn huge_host_data_passes_through_a_small_pool() -> Outcome {
+    const LEN: usize = 1 << 30;
+    let _turn = take_turn();
+    for gpu in gpus() {
+        let (limited, through) = (Limited::new(&gpu, 256 * MIB)?, gpu.for_host_data());
+        let before = |i: usize| (i % 1_000_003) as f32;
+        let mut values: Vec<f32> = (0..LEN).into_par_iter().map(before).collect();
+        assert_fails(
+            Array::from_slice(&gpu, &values),
+            ErrorKind::OutOfMemory,
+            &["limit"],
+        );
+
+        let mut view = ArrayViewMut::from(&mut values[..]).on_mut(&through)?;
+        view.update(|x| (&x * 0.5 + 3.0).sqrt() + x)?;
+        let (sum, last_peak) = (view.sum()?, view.flip(0)?.argmax()?);
+        let after = |i: usize| (before(i) * 0.5 + 3.0).sqrt() + before(i);
+        assert!(
+            values
+                .par_iter()
+                .enumerate()
+                .all(|(i, &value)| value == after(i))
+        );
+        assert_eq!(sum, ArrayView::from(&values[..]).sum()?);
+        assert_eq!(last_peak, Some(LEN % 1_000_003));
+        let stats = limited.0.stats()?;
+        assert!(
+            stats.reserved <= 256 * MIB && stats.staging <= 128 * MIB,
+            "{stats:?}"
+        );
+    }
+    Ok(())
+}
