@@ -21,7 +21,7 @@ const RAISE_FLAG: &str = "\tld.param.b64 %flag, [__flag];\n\tst.u32 [%flag], 1;\
 const LEAVE: &str = "\tbra $Lpanicked;\n";
 
 fn ends_thread(line: &str) -> bool {
-    matches!(line.trim(), "trap;" | "exit;")
+    matches!(line.trim(), "trap;" | "exit;" | "trap; exit;")
 }
 
 pub(crate) fn return_from_panics(linked: &mut Linked) {

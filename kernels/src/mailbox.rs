@@ -134,13 +134,22 @@ impl Writer {
     pub unsafe fn new(letter: *mut Letter) -> Self {
         // SAFETY: the caller's promise.
         unsafe { (*letter).len = 0 };
-        Self { letter, len: 0, piece: Piece::default(), data: (core::ptr::null(), 0) }
+        Self {
+            letter,
+            len: 0,
+            piece: Piece::default(),
+            data: (core::ptr::null(), 0),
+        }
     }
 
     /// Makes plain text the next piece.
     #[inline(always)]
     pub(crate) fn hold_text(&mut self, start: *const u8, len: usize) {
-        self.piece = Piece { class: b's', style: b' ', ..Piece::default() };
+        self.piece = Piece {
+            class: b's',
+            style: b' ',
+            ..Piece::default()
+        };
         self.data = (start, len);
     }
 
@@ -159,13 +168,19 @@ impl Writer {
         let end = (start + kept + 3) & !3;
         // SAFETY: the caller's promise. All of it lies in the letter, and the heading is aligned.
         unsafe {
-            let heading = (&raw mut (*self.letter).bytes).byte_add(self.len as usize).cast::<Piece>();
-            heading.write(Piece { len: kept, ..self.piece });
+            let heading = (&raw mut (*self.letter).bytes)
+                .byte_add(self.len as usize)
+                .cast::<Piece>();
+            heading.write(Piece {
+                len: kept,
+                ..self.piece
+            });
             (*self.letter).len = end;
             self.len = end + u32::from((kept as usize) < len);
             let (room, mut copied) = (heading.add(1).cast::<u8>(), 0);
             while copied < kept {
-                room.add(copied as usize).write(data.add(copied as usize).read());
+                room.add(copied as usize)
+                    .write(data.add(copied as usize).read());
                 copied = rolled(copied + 1);
             }
         }

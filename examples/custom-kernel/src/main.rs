@@ -80,7 +80,9 @@ fn a_panic(device: &Device) -> Result<()> {
 fn a_step_in_an_expression(device: &Device) -> Result<()> {
     let numbers = [-3.0f32, 0.0, 4.0, 50.0];
     let x = Array::from_slice(device, &numbers)?;
-    let y = (KERNELS.apply::<softplus>(&x * 0.5) + 1.0).eval()?.to_vec()?;
+    let y = (KERNELS.apply::<softplus>(&x * 0.5) + 1.0)
+        .eval()?
+        .to_vec()?;
     assert_eq!(y, numbers.map(|x| softplus(x * 0.5) + 1.0));
     println!("softplus(x / 2) + 1 is {y:?}, in one pass");
     Ok(())

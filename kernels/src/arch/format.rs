@@ -144,13 +144,18 @@ pub unsafe fn write(
     describe: impl Fn(usize) -> Option<&'static Description> + Copy,
 ) {
     if !layout_is_known() {
-        let text = message.as_str().unwrap_or("<this compiler's messages can't be read>");
+        let text = message
+            .as_str()
+            .unwrap_or("<this compiler's messages can't be read>");
         return writer.text(text.as_bytes());
     }
     let mut walk = Walk {
         open: [MaybeUninit::uninit(); MAX_DEPTH],
         depth: 0,
-        argument: Argument { value: ptr::from_ref(message).cast(), function: 0 },
+        argument: Argument {
+            value: ptr::from_ref(message).cast(),
+            function: 0,
+        },
     };
     let mut next = Next::Enter;
     loop {
@@ -235,13 +240,20 @@ impl Walk {
     }
 
     #[inline(never)]
-    unsafe fn resolve(&mut self, writer: &mut Writer, describe: impl Fn(usize) -> Option<&'static Description>) -> Next {
+    unsafe fn resolve(
+        &mut self,
+        writer: &mut Writer,
+        describe: impl Fn(usize) -> Option<&'static Description>,
+    ) -> Next {
         let Some(kind) = describe(self.argument.function) else {
             writer.hold_text("<?>".as_ptr(), 3);
             return Next::Copy;
         };
         let [low, middle, high] = kind.count;
-        let (mut value, mut count) = (self.argument.value, u32::from_le_bytes([low, middle, high, 0]) as usize);
+        let (mut value, mut count) = (
+            self.argument.value,
+            u32::from_le_bytes([low, middle, high, 0]) as usize,
+        );
         // SAFETY: the description is true. A wide pointer is an address, and then a length or a table.
         unsafe {
             let mut followed = 0;

@@ -9,6 +9,8 @@ mod operands;
 mod ptx;
 mod templates;
 mod tree;
+#[cfg(test)]
+mod user_tests;
 
 use std::ops::Range;
 

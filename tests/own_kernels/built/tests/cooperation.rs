@@ -13,7 +13,14 @@ fn the_cpu_refuses_before_it_writes() -> ironwarp::Result<()> {
     let cpu = Device::cpu();
     let mut out = Array::<u64>::zeros(&cpu, [64, 8])?;
     let launched = KERNELS.launch::<warp_operations>(&cpu, Grid::new(1, 64), (&mut out,));
-    refused(launched, Unavailable, &["warp_operations has a barrier or a warp operation", "needs a GPU"]);
+    refused(
+        launched,
+        Unavailable,
+        &[
+            "warp_operations has a barrier or a warp operation",
+            "needs a GPU",
+        ],
+    );
     assert_eq!(out.max()?, Some(0));
     Ok(())
 }
@@ -36,10 +43,15 @@ fn races_in_a_tiled_transpose() {
 fn races_in_a_histogram() {
     on_each_gpu(|gpu| {
         let bytes: Vec<u8> = (0..3000u32).map(|i| (i * i % 200) as u8).collect();
-        let (x, mut bins) = (Array::from_slice(gpu, &bytes)?, Array::<u32>::zeros(gpu, [200])?);
+        let (x, mut bins) = (
+            Array::from_slice(gpu, &bytes)?,
+            Array::<u32>::zeros(gpu, [200])?,
+        );
         KERNELS.launch::<histogram>(gpu, Grid::new(32, 96).shared_bytes(800), (&x, &mut bins))?;
         let mut expected = [0; 200];
-        bytes.iter().for_each(|&byte| expected[usize::from(byte)] += 1);
+        bytes
+            .iter()
+            .for_each(|&byte| expected[usize::from(byte)] += 1);
         assert_eq!(bins.to_vec()?, expected);
         Ok(())
     });
@@ -52,9 +64,20 @@ fn races_in_warp_operations() {
         KERNELS.launch::<warp_operations>(gpu, Grid::new(1, 64), (&mut out,))?;
         for (i, seen) in (0u64..).zip(out.to_vec()?.chunks(8)) {
             let (lane, fifth) = (i % 32, i / 32 * 32 + 5);
-            let (up, down) = (if lane < 3 { i } else { i - 3 }, if lane > 29 { i } else { i + 2 });
-            assert_eq!(seen[..4], [fifth << 33 | fifth, up, down, i ^ 17], "thread {i}");
-            assert_eq!(seen[4..], [0x4924_9249, i / 32, 1 - i / 32, i ^ 1], "thread {i}");
+            let (up, down) = (
+                if lane < 3 { i } else { i - 3 },
+                if lane > 29 { i } else { i + 2 },
+            );
+            assert_eq!(
+                seen[..4],
+                [fifth << 33 | fifth, up, down, i ^ 17],
+                "thread {i}"
+            );
+            assert_eq!(
+                seen[4..],
+                [0x4924_9249, i / 32, 1 - i / 32, i ^ 1],
+                "thread {i}"
+            );
         }
         Ok(())
     });
@@ -65,8 +88,15 @@ fn a_panic_holds_up_no_barrier() {
     on_each_gpu(|gpu| {
         let mut out = Array::<u32>::zeros(gpu, [256])?;
         KERNELS.launch::<deserter>(gpu, Grid::new(2, 128), (70, &mut out))?;
-        refused(gpu.synchronize(), Panic, &["thread (70, 0, 0) of block (0, 0, 0)", "deserted"]);
-        assert_eq!(out.to_vec()?, (0..256).map(|i| u32::from(i != 70)).collect::<Vec<_>>());
+        refused(
+            gpu.synchronize(),
+            Panic,
+            &["thread (70, 0, 0) of block (0, 0, 0)", "deserted"],
+        );
+        assert_eq!(
+            out.to_vec()?,
+            (0..256).map(|i| u32::from(i != 70)).collect::<Vec<_>>()
+        );
         Ok(())
     });
 }

@@ -7,7 +7,19 @@ use anyhow::{Result, ensure};
 use libloading::Library;
 
 type Handle = *mut c_void;
-type Launch = unsafe extern "C" fn(Handle, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, Handle, *mut Handle, *mut Handle) -> c_int;
+type Launch = unsafe extern "C" fn(
+    Handle,
+    c_uint,
+    c_uint,
+    c_uint,
+    c_uint,
+    c_uint,
+    c_uint,
+    c_uint,
+    Handle,
+    *mut Handle,
+    *mut Handle,
+) -> c_int;
 
 /// Calls a function of the driver, whose arguments are of the given types, and gives its code.
 macro_rules! call {
@@ -34,7 +46,8 @@ impl Saxpy {
         // SAFETY: these are the driver's signatures, and the pointers are texts or places for answers.
         unsafe {
             let library = Library::new("libcuda.so.1")?;
-            let (launch, mut context, mut function) = (*library.get("cuLaunchKernel")?, null_mut(), null_mut());
+            let (launch, mut context, mut function) =
+                (*library.get("cuLaunchKernel")?, null_mut(), null_mut());
             let codes = [
                 call!(library, cuDevicePrimaryCtxRetain(&raw mut context => *mut Handle, 0 => c_int)),
                 call!(library, cuCtxPushCurrent_v2(context => Handle)),
@@ -43,7 +56,12 @@ impl Saxpy {
             ];
             drop(Entered(&library));
             ensure!(codes == [0; 4], "the driver answered {codes:?}");
-            Ok(Self { library, launch, context, function })
+            Ok(Self {
+                library,
+                launch,
+                context,
+                function,
+            })
         }
     }
 
@@ -55,11 +73,36 @@ impl Saxpy {
 
     /// # Safety
     /// The context is entered. Both arrays have `len` elements, at most 1,024, and are ready on `stream`.
-    pub unsafe fn launch(&self, stream: Handle, mut x: *const f32, mut y: *mut f32, mut len: usize) -> Result<()> {
+    pub unsafe fn launch(
+        &self,
+        stream: Handle,
+        mut x: *const f32,
+        mut y: *mut f32,
+        mut len: usize,
+    ) -> Result<()> {
         let (mut a, threads) = (2.0f32, len as c_uint);
-        let mut arguments: [Handle; 4] = [(&raw mut a).cast(), (&raw mut x).cast(), (&raw mut y).cast(), (&raw mut len).cast()];
+        let mut arguments: [Handle; 4] = [
+            (&raw mut a).cast(),
+            (&raw mut x).cast(),
+            (&raw mut y).cast(),
+            (&raw mut len).cast(),
+        ];
         // SAFETY: the caller's promise.
-        let code = unsafe { (self.launch)(self.function, 1, 1, 1, threads, 1, 1, 0, stream, arguments.as_mut_ptr(), null_mut()) };
+        let code = unsafe {
+            (self.launch)(
+                self.function,
+                1,
+                1,
+                1,
+                threads,
+                1,
+                1,
+                0,
+                stream,
+                arguments.as_mut_ptr(),
+                null_mut(),
+            )
+        };
         ensure!(code == 0, "cuLaunchKernel answered {code}");
         Ok(())
     }

@@ -28,5 +28,11 @@ fn on_each_device(case: impl Fn(&Device) -> Result<()>) {
 }
 
 fn on_each_gpu(case: impl Fn(&Device) -> Result<()>) {
-    on_each_device(|device| if device.is_gpu() { case(device) } else { Ok(()) });
+    on_each_device(|device| {
+        if device.is_gpu() {
+            case(device)
+        } else {
+            Ok(())
+        }
+    });
 }

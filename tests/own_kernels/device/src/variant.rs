@@ -22,4 +22,3 @@ pub fn dynamic_call(which: usize, mut out: Output<u32>) {
     let steps: [&dyn Fn(u32) -> u32; 2] = [&|x| x + offset, &|x| x * offset];
     out.set(core::hint::black_box(steps)[which](10));
 }
-

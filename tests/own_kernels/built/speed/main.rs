@@ -18,7 +18,10 @@ const SLOWEST_FUNCTION: f64 = 1.03;
 const DEAREST_LAUNCH: f64 = 1.0;
 
 /// The median of each contestant's seconds. They take turns, so that drift hits all alike.
-fn race<const N: usize>(rounds: usize, mut time: impl FnMut(usize) -> Result<f64>) -> Result<[f64; N]> {
+fn race<const N: usize>(
+    rounds: usize,
+    mut time: impl FnMut(usize) -> Result<f64>,
+) -> Result<[f64; N]> {
     let mut samples = [const { Vec::new() }; N];
     for round in 0..=rounds {
         for turn in 0..N {
@@ -50,18 +53,35 @@ fn functions(device: &Device, len: usize) -> Result<bool> {
     let (t, mut out) = (1.23 * &x + &y, Array::zeros(device, [len])?);
     let inner = 0.797_884_6 * (&x + 0.044_715 * &x * &x * &x);
     let pairs = [
-        ("Seven operations", KERNELS.apply::<bell>((1.23, &x, &y)), (-(&t * &t)).exp() * &x + &y),
-        ("GELU", KERNELS.apply::<gelu>(&x), 0.5 * &x * (1.0 + inner.tanh())),
-        ("Softplus, with a branch", KERNELS.apply::<softplus>(&x), Expr::select(x.gt(20.0), &x, x.exp().ln_1p())),
+        (
+            "Seven operations",
+            KERNELS.apply::<bell>((1.23, &x, &y)),
+            (-(&t * &t)).exp() * &x + &y,
+        ),
+        (
+            "GELU",
+            KERNELS.apply::<gelu>(&x),
+            0.5 * &x * (1.0 + inner.tanh()),
+        ),
+        (
+            "Softplus, with a branch",
+            KERNELS.apply::<softplus>(&x),
+            Expr::select(x.gt(20.0), &x, x.exp().ln_1p()),
+        ),
     ];
     println!("\n| {len} floats on {device} | Pass | Function, µs | Built in, µs | Time ratio |");
     println!("|---|---|--:|--:|--:|");
     let mut all_met = true;
     for (name, own, built_in) in pairs {
-        ensure!(own.clone().ne(&built_in).sum()? == 0, "{name}: the results differ");
+        ensure!(
+            own.clone().ne(&built_in).sum()? == 0,
+            "{name}: the results differ"
+        );
         let formulas = [own, built_in];
         let stored = race(21, |who| time_work(device, || out.assign(&formulas[who])))?;
-        let summed = race(21, |who| time_work(device, || formulas[who].clone().sum().map(drop)))?;
+        let summed = race(21, |who| {
+            time_work(device, || formulas[who].clone().sum().map(drop))
+        })?;
         for (pass, [own, built_in]) in [("assign", stored), ("sum", summed)] {
             let (ratio, [own, built_in]) = (own / built_in, [own * 1e6, built_in * 1e6]);
             println!("| {name} | {pass} | {own:.1} | {built_in:.1} | {ratio:.3} |");
@@ -74,10 +94,17 @@ fn functions(device: &Device, len: usize) -> Result<bool> {
 /// The host's time to queue a launch. A batch is too short to fill the driver's queue.
 fn launches(gpu: &Device) -> Result<bool> {
     const BATCH: u32 = 200;
-    let (x, mut y) = (Array::<f32>::zeros(gpu, [256])?, Array::<f32>::zeros(gpu, [256])?);
+    let (x, mut y) = (
+        Array::<f32>::zeros(gpu, [256])?,
+        Array::<f32>::zeros(gpu, [256])?,
+    );
     let (driver, grid) = (raw::Saxpy::load(PTX)?, Grid::new(1, 256));
     let [raw, pointers, safe] = race(301, |who| {
-        let (stream, from, to) = (gpu.cuda_stream().expect("a GPU"), x.as_ptr(), y.as_mut_ptr());
+        let (stream, from, to) = (
+            gpu.cuda_stream().expect("a GPU"),
+            x.as_ptr(),
+            y.as_mut_ptr(),
+        );
         // The raw loop pays nothing for making its context current. Ours pays in every call.
         let context = (who == 0).then(|| driver.enter());
         let start = Instant::now();
@@ -97,7 +124,11 @@ fn launches(gpu: &Device) -> Result<bool> {
         Ok(micros)
     })?;
     println!("\n| Launch | µs | Over the raw one |\n|---|--:|--:|");
-    for (name, micros) in [("cuLaunchKernel", raw), ("launch_unsafe", pointers), ("launch", safe)] {
+    for (name, micros) in [
+        ("cuLaunchKernel", raw),
+        ("launch_unsafe", pointers),
+        ("launch", safe),
+    ] {
         println!("| `{name}` | {micros:.2} | {:.2} |", micros - raw);
     }
     Ok(pointers.max(safe) - raw < DEAREST_LAUNCH)
@@ -105,7 +136,10 @@ fn launches(gpu: &Device) -> Result<bool> {
 
 /// What the bounds check and the views of a safe kernel cost.
 fn bandwidth(gpu: &Device, len: usize) -> Result<()> {
-    let (x, mut y) = (Array::<f32>::zeros(gpu, [len])?, Array::<f32>::zeros(gpu, [len])?);
+    let (x, mut y) = (
+        Array::<f32>::zeros(gpu, [len])?,
+        Array::<f32>::zeros(gpu, [len])?,
+    );
     let grid = Grid::covering([len]);
     let seconds: [f64; 3] = race(11, |who| {
         time_work(gpu, || match who {
@@ -116,7 +150,10 @@ fn bandwidth(gpu: &Device, len: usize) -> Result<()> {
         })
     })?;
     println!("\n| SAXPY of {len} floats | GB/s |\n|---|--:|");
-    for (name, seconds) in ["Safe kernel", "Kernel with pointers", "`blas::axpy`"].iter().zip(seconds) {
+    for (name, seconds) in ["Safe kernel", "Kernel with pointers", "`blas::axpy`"]
+        .iter()
+        .zip(seconds)
+    {
         println!("| {name} | {:.0} |", 12.0 * len as f64 / seconds / 1e9);
     }
     Ok(())
@@ -127,7 +164,11 @@ fn main() -> Result<()> {
     let gpu = Device::cuda(0)?;
     let start = Instant::now();
     KERNELS.load(&gpu)?;
-    println!("\nLoading {} KiB of PTX took {:.0?}", PTX.len() >> 10, start.elapsed());
+    println!(
+        "\nLoading {} KiB of PTX took {:.0?}",
+        PTX.len() >> 10,
+        start.elapsed()
+    );
     all_met &= functions(&gpu, 1 << 28)?;
     all_met &= launches(&gpu)?;
     bandwidth(&gpu, 1 << 28)?;

@@ -44,13 +44,20 @@ fn a_handle_runs_only_its_own_code() {
         KERNELS.launch::<set_to_one>(device, grid, (&mut bytes,))?;
         assert_eq!(bytes.to_vec()?, [1; 4]);
 
-        let (x, mut y) = (Array::<f32>::zeros(device, [4])?, Array::<f32>::zeros(device, [4])?);
+        let (x, mut y) = (
+            Array::<f32>::zeros(device, [4])?,
+            Array::<f32>::zeros(device, [4])?,
+        );
         let launched = KERNELS.launch::<strangers::saxpy>(device, grid, (1.0, &x, &mut y));
         refused(launched, InvalidArgument, &["saxpy is not this one"]);
         let launched = KERNELS.launch::<strangers::absent>(device, grid, ());
         refused(launched, InvalidArgument, &["no kernel named \"absent\""]);
         let applied = KERNELS.apply::<strangers::gelu>(&x).eval();
-        refused(applied, InvalidArgument, &["does not have this function gelu"]);
+        refused(
+            applied,
+            InvalidArgument,
+            &["does not have this function gelu"],
+        );
         Ok(())
     });
 }
@@ -84,9 +91,20 @@ fn a_gpu_needs_ptx_and_its_own_arrays() {
     static CPU_ONLY: Module = Module::cpu_only();
     on_each_gpu(|gpu| {
         let grid = Grid::new(1, 4);
-        let (x, mut y) = (Array::<f32>::zeros(gpu, [4])?, Array::<f32>::zeros(gpu, [4])?);
-        refused(CPU_ONLY.launch::<saxpy>(gpu, grid, (1.0, &x, &mut y)), Unavailable, &["no PTX"]);
-        refused(CPU_ONLY.apply::<gelu>(&x).eval(), Unavailable, &["gelu has no PTX"]);
+        let (x, mut y) = (
+            Array::<f32>::zeros(gpu, [4])?,
+            Array::<f32>::zeros(gpu, [4])?,
+        );
+        refused(
+            CPU_ONLY.launch::<saxpy>(gpu, grid, (1.0, &x, &mut y)),
+            Unavailable,
+            &["no PTX"],
+        );
+        refused(
+            CPU_ONLY.apply::<gelu>(&x).eval(),
+            Unavailable,
+            &["gelu has no PTX"],
+        );
 
         let on_host = Array::<f32>::zeros(&Device::cpu(), [4])?;
         let launched = KERNELS.launch::<saxpy>(gpu, grid, (1.0, &on_host, &mut y));
@@ -99,7 +117,10 @@ fn a_gpu_needs_ptx_and_its_own_arrays() {
 fn launches_on_two_streams_are_ordered_by_their_arrays() {
     on_each_gpu(|gpu| {
         let (other, len) = (gpu.new_stream()?, 1 << 24);
-        let (mut x, mut y) = (Array::full(gpu, [len], 1.0f32)?, Array::full(gpu, [len], 1.0f32)?);
+        let (mut x, mut y) = (
+            Array::full(gpu, [len], 1.0f32)?,
+            Array::full(gpu, [len], 1.0f32)?,
+        );
         for _ in 0..10 {
             KERNELS.launch::<saxpy>(gpu, Grid::covering([len]), (1.0, &x, &mut y))?;
             KERNELS.launch::<saxpy>(&other, Grid::covering([len]), (1.0, &y, &mut x))?;
@@ -113,11 +134,21 @@ fn launches_on_two_streams_are_ordered_by_their_arrays() {
 #[test]
 fn our_ptx_can_be_launched_by_name() {
     on_each_gpu(|gpu| {
-        let (x, mut y) = (Array::full(gpu, [3], 2.0f32)?, Array::full(gpu, [3], 1.0f32)?);
+        let (x, mut y) = (
+            Array::full(gpu, [3], 2.0f32)?,
+            Array::full(gpu, [3], 1.0f32)?,
+        );
         let (x_at, y_at) = (RawArgument::pointer(&x), RawArgument::pointer_mut(&mut y));
-        let arguments = [RawArgument::value(&4.0f32), x_at, y_at, RawArgument::value(&3usize)];
+        let arguments = [
+            RawArgument::value(&4.0f32),
+            x_at,
+            y_at,
+            RawArgument::value(&3usize),
+        ];
         // SAFETY: both have three elements.
-        unsafe { Module::from_ptx(PTX)?.launch_by_name("raw_saxpy", gpu, Grid::new(1, 32), &arguments)? };
+        unsafe {
+            Module::from_ptx(PTX)?.launch_by_name("raw_saxpy", gpu, Grid::new(1, 32), &arguments)?
+        };
         assert_eq!(y.to_vec()?, [9.0; 3]);
         Ok(())
     });
@@ -126,8 +157,13 @@ fn our_ptx_can_be_launched_by_name() {
 #[test]
 fn a_jit_failure_carries_the_log() {
     on_each_gpu(|gpu| {
-        let ptx = ".version 7.0\n.target sm_70\n.address_size 64\n.entry k() { mov.b32 %nowhere, 1; }";
-        refused(Module::from_ptx(ptx)?.load(gpu), Driver, &["did not load", "%nowhere"]);
+        let ptx =
+            ".version 7.0\n.target sm_70\n.address_size 64\n.entry k() { mov.b32 %nowhere, 1; }";
+        refused(
+            Module::from_ptx(ptx)?.load(gpu),
+            Driver,
+            &["did not load", "%nowhere"],
+        );
         Ok(())
     });
 }
@@ -140,14 +176,23 @@ fn ptxas_takes_the_module_and_a_bounds_check_costs_few_registers() {
         let mut ptxas = Command::new("ptxas");
         ptxas.args(["--verbose", "--output-file=/dev/null", "--gpu-name", target]);
         let Ok(output) = ptxas.arg(&path).output() else {
-            assert!(env::var_os("IRONWARP_REQUIRE_PTXAS").is_none(), "ptxas is not on PATH");
+            assert!(
+                env::var_os("IRONWARP_REQUIRE_PTXAS").is_none(),
+                "ptxas is not on PATH"
+            );
             devices::skip("assembling (ptxas is not on PATH)");
             break;
         };
         let report = String::from_utf8_lossy(&output.stderr);
         assert!(output.status.success(), "{report}");
         let (_, of_saxpy) = report.split_once("entry function 'saxpy'").unwrap();
-        let registers = of_saxpy.split("Used ").nth(1).unwrap().split(' ').next().unwrap();
+        let registers = of_saxpy
+            .split("Used ")
+            .nth(1)
+            .unwrap()
+            .split(' ')
+            .next()
+            .unwrap();
         // With more, an H100 would hold fewer than its 2,048 threads on each multiprocessor.
         assert!(registers.parse::<u32>().unwrap() <= 32, "{report}");
     }
