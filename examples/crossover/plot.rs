@@ -44,7 +44,7 @@ pub fn draw(title: &str, lines: &[Line]) -> Result<String, Box<dyn Error>> {
             .build_cartesian_2d(powers, microseconds.log_scale())?;
         chart
             .configure_mesh()
-            .max_light_lines(0)
+            .light_line_style(TRANSPARENT)
             .label_style(("sans-serif", 16))
             .x_desc("Floats")
             .y_desc("Microseconds")

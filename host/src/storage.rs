@@ -306,7 +306,8 @@ impl<'a> Strided<'a> {
             let stays = match view.device().offload() {
                 None => true,
                 Some(Offload::IfFaster) => {
-                    view.layout.len() * view.source.size() <= offload::LIGHT_AND_SMALL
+                    let bytes = view.layout.len() * view.source.size();
+                    offload::light_work_stays(view.address..view.address + bytes)
                 }
                 #[cfg(feature = "cuda")]
                 Some(Offload::Always(_)) => false,

@@ -42,7 +42,7 @@ fn statistics_follow_arrays_and_a_trim_gives_the_rest_back() -> Outcome {
             (100 * MIB, 150 * MIB, None)
         );
         assert!(
-            stats.reserved >= 150 * MIB && (1..=128 * MIB).contains(&stats.staging),
+            stats.reserved >= 150 * MIB && (1..=64 * MIB).contains(&stats.staging),
             "{stats:?}"
         );
         assert_eq!(x.sum()?, 100 * MIB as u64);
@@ -102,7 +102,7 @@ fn huge_host_data_passes_through_a_small_pool() -> Outcome {
         assert_eq!(last_peak, Some(LEN % 1_000_003));
         let stats = limited.0.stats()?;
         assert!(
-            stats.reserved <= 256 * MIB && stats.staging <= 128 * MIB,
+            stats.reserved <= 256 * MIB && stats.staging <= 64 * MIB,
             "{stats:?}"
         );
     }

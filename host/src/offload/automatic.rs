@@ -1,6 +1,7 @@
 //! Sends each pass over host data to the faster side, and learns from it.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock, TryLockError};
 use std::time::Instant;
@@ -9,8 +10,8 @@ use rustc_hash::FxBuildHasher;
 
 use super::chunks::Traffic;
 use super::history::{History, Task, Verdict};
-use super::model::Work;
-use super::{Decision, Pass, Reason, measure, streaming};
+use super::model::{Rates, Work};
+use super::{Decision, Pass, Reason, habit, measure, streaming};
 use crate::cuda::Gpu;
 use crate::plan::LineWork;
 use crate::{Device, Result};
@@ -64,6 +65,26 @@ fn measure_once() -> bool {
     };
     HAS_FAILED.store(!is_measured, Ordering::Relaxed);
     is_measured
+}
+
+/// Whether no GPU could get at `operand` faster than the CPU does.
+pub(super) fn light_work_stays(operand: Range<usize>) -> bool {
+    if !Gpu::is_any_open() || Gpu::check_process().is_err() {
+        return true;
+    }
+    let rates = with_history(|history| history.rates)
+        .flatten()
+        .unwrap_or_else(Rates::assumed);
+    let is_pinned = |gpu: &Gpu| {
+        gpu.address_of_pinned(operand)
+            .is_ok_and(|address| address.is_some())
+    };
+    // The link carries both ways at once.
+    let stays = rates.bytes >= 2.0 * rates.link_bytes || !gpu().is_some_and(is_pinned);
+    if stays {
+        log::trace!(target: LOG, "a light operation stays on the CPU");
+    }
+    stays
 }
 
 fn task(pass: &Pass<'_>, work: Work, traffic: Traffic) -> Task {
@@ -152,11 +173,12 @@ pub(super) fn forced(gpu: &Gpu, pass: &Pass<'_>) -> Result<Decision> {
 /// The plan's addresses are host memory, and its promises hold.
 pub(super) unsafe fn run(pass: Pass<'_>) -> Result<()> {
     let work = Work::of(&pass);
-    if work.is_small() {
+    let key = (!work.is_small()).then(|| habit::key(&pass));
+    let Some(key) = key.filter(|&key| !habit::follow(key)) else {
         // SAFETY: the caller's promise.
         unsafe { pass.run_on_cpu() };
         return Ok(());
-    }
+    };
     let (decision, task) = decide(&pass, work);
     log::debug!(target: LOG, "{} elements go {decision}", pass.nest().len());
     let start = Instant::now();
@@ -169,7 +191,10 @@ pub(super) unsafe fn run(pass: Pass<'_>) -> Result<()> {
     }
     if let Some(task) = task {
         let seconds = start.elapsed().as_secs_f64();
-        with_history(|history| history.add(&task, &decision, seconds));
+        let is_settled = with_history(|history| history.add(&task, &decision, seconds));
+        if is_settled == Some(true) && !decision.uses_gpu && seconds < habit::LONGEST_SECONDS {
+            habit::form(key);
+        }
     }
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! What is known of this machine's speed, and the choice that follows. No driver calls, no clock.
 //!
-//! Rates are right to a factor of two or so, which settles most choices. The rest are settled by
+//! Rates are right to a factor of two or three, which settles most choices. The rest are settled by
 //! timing the caller's own runs on both sides, which costs little as both give the same bits.
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -16,11 +16,16 @@ const MEASURING: f64 = 0.1;
 const COMPILING: f64 = 0.02;
 /// Work that takes the CPU less than this never counts towards starting the driver.
 const WORTH_A_DRIVER: f64 = 1e-3;
-/// A side is timed if its estimate is within this factor of the other's.
-const DOUBT: f64 = 2.0;
-/// A side is timed for this many runs after its first, or this many seconds.
+/// A side is timed if its estimate is within this factor of the other's: by rates, and by runs.
+const DOUBT: f64 = 3.0;
+const DOUBT_OF_RUNS: f64 = 1.5;
+/// An estimate comes from this many of the latest runs.
 const RUNS: usize = 9;
-const SECONDS: f64 = 0.15;
+/// A trial takes that many runs, but at least and at most this long. Threads and clocks take the
+/// first millisecond to reach their pace.
+const TRIAL_SECONDS: [f64; 2] = [2e-3, 0.15];
+/// A close call is tried again after this many runs, and then after four times as many each time.
+const FIRST_RETRIAL: u64 = 256;
 /// Past this many classes, all are forgotten.
 const CLASSES: usize = 4096;
 
@@ -39,29 +44,43 @@ pub(super) struct Task {
 struct Runs {
     /// The first pays for page faults, lanes and compiling, and is not kept.
     has_run: bool,
-    /// For each instruction, in order of size.
+    /// For each instruction, the oldest first.
     seconds: SmallVec<[f64; RUNS]>,
-    spent: f64,
+    /// The runs and the seconds of its trial.
+    tried: (usize, f64),
 }
 
 impl Runs {
     fn is_complete(&self) -> bool {
-        self.seconds.len() >= RUNS || self.spent >= SECONDS
+        let (runs, seconds) = self.tried;
+        (runs >= RUNS && seconds >= TRIAL_SECONDS[0]) || seconds >= TRIAL_SECONDS[1]
     }
 
     /// Below the median, since a run can only be disturbed into being slower.
     fn seconds_for(&self, work: Work) -> Option<f64> {
-        Some(self.seconds.get(self.seconds.len() / 3)? * work.instructions)
+        let mut sorted = self.seconds.clone();
+        sorted.sort_by(f64::total_cmp);
+        Some(sorted.get(sorted.len() / 3)? * work.instructions)
     }
 
     fn add(&mut self, work: Work, seconds: f64) {
-        if self.has_run && !self.is_complete() {
+        if self.seconds.len() == RUNS {
+            self.seconds.remove(0);
+        }
+        if self.has_run {
             self.seconds.push(seconds / work.instructions);
-            self.seconds.sort_by(f64::total_cmp);
-            self.spent += seconds;
+            self.tried = (self.tried.0 + 1, self.tried.1 + seconds);
         }
         self.has_run = true;
     }
+}
+
+/// The runs of one class.
+#[derive(Default)]
+struct Class {
+    /// On the CPU, and through the GPU.
+    sides: [Runs; 2],
+    calls: u64,
 }
 
 pub(super) enum Verdict {
@@ -73,8 +92,7 @@ pub(super) enum Verdict {
 #[derive(Default)]
 pub(super) struct History {
     pub(super) rates: Option<Rates>,
-    /// On the CPU, and through the GPU.
-    runs: FxHashMap<u64, [Runs; 2]>,
+    classes: FxHashMap<u64, Class>,
     compiled: FxHashSet<u64>,
     /// What the GPU might have saved so far. A set-up is paid for once this covers it, so at worst
     /// the caller loses twice its cost.
@@ -87,12 +105,12 @@ impl History {
             Some(rates) => (rates, Basis::MeasuredRates),
             None => (Rates::assumed(), Basis::AssumedRates),
         };
-        let (modelled, runs) = (
+        let (modelled, class) = (
             [rates.on_cpu(task.work), rates.on_gpu(&task.traffic)],
-            self.runs.get(&task.class),
+            self.classes.get(&task.class),
         );
         [0, 1].map(
-            |side| match runs.and_then(|runs| runs[side].seconds_for(task.work)) {
+            |side| match class.and_then(|class| class.sides[side].seconds_for(task.work)) {
                 Some(seconds) => Estimate::new(seconds, Basis::TimedRuns),
                 None => Estimate::new(modelled[side], basis),
             },
@@ -115,8 +133,8 @@ impl History {
                 gpu: Some(gpu),
             })
         };
-        let never = [Runs::default(), Runs::default()];
-        let runs = self.runs.get(&task.class).unwrap_or(&never);
+        let never = Class::default();
+        let runs = &self.classes.get(&task.class).unwrap_or(&never).sides;
         if !runs[1].has_run {
             let unless = |is_paid: bool, cost: f64| if is_paid { 0.0 } else { cost };
             let setup = unless(is_started, STARTING)
@@ -136,26 +154,37 @@ impl History {
         let leader = usize::from(gpu.time < cpu.time);
         let other = &runs[1 - leader];
         let [best, worst] = [leader, 1 - leader].map(|side| estimates[side].time.as_secs_f64());
-        // One slow run doesn't end a trial.
-        let is_close = worst < DOUBT * best || other.seconds.len() == 1;
+        // A trial's first runs are slow, and end it only if they are hopeless.
+        let is_new = other.seconds.len() < RUNS || other.tried.0 > 0;
+        let doubt = if is_new { DOUBT } else { DOUBT_OF_RUNS };
+        let is_close = worst < doubt * best || other.seconds.len() == 1;
         if is_close && runs[leader].is_complete() && !other.is_complete() {
             return decided(leader == 0, Reason::Trial);
         }
         decided(leader == 1, Reason::Faster)
     }
 
-    /// Notes that `decision` was carried out in `seconds`.
-    pub(super) fn add(&mut self, task: &Task, decision: &Decision, seconds: f64) {
-        if self.runs.len() >= CLASSES {
-            (self.runs, self.compiled) = Default::default();
+    /// Notes that `decision` was carried out in `seconds`, and says whether it is likely to stay.
+    pub(super) fn add(&mut self, task: &Task, decision: &Decision, seconds: f64) -> bool {
+        if self.classes.len() >= CLASSES {
+            (self.classes, self.compiled) = Default::default();
         }
         if decision.reason == Reason::NotRepaid {
             self.forgone += self.saving(self.estimates(task)).max(0.0);
         } else if decision.uses_gpu && self.compiled.insert(task.formula) {
             self.forgone = 0.0;
         }
-        self.runs.entry(task.class).or_default()[usize::from(decision.uses_gpu)]
-            .add(task.work, seconds);
+        let (class, side) = (
+            self.classes.entry(task.class).or_default(),
+            usize::from(decision.uses_gpu),
+        );
+        class.sides[side].add(task.work, seconds);
+        class.calls += 1;
+        let calls = class.calls;
+        if calls >= FIRST_RETRIAL && calls.is_power_of_two() && calls.ilog2().is_multiple_of(2) {
+            class.sides[1 - side].tried = (0, 0.0);
+        }
+        decision.reason == Reason::Faster && class.sides[side].is_complete()
     }
 }
 
@@ -225,13 +254,24 @@ mod tests {
             ([1e-3, 3e-3], [9e-3, 3e-3]),
             ([9e-3, 1e-3], [9e-3, 3e-2]),
         ] {
-            let (decisions, _) = simulate(modelled, real, 300, true);
+            let (decisions, _) = simulate(modelled, real, 250, true);
             let is_right = |decision: &Decision| decision.uses_gpu == (real[1] < real[0]);
             assert!(
                 decisions[200..].iter().all(is_right),
                 "{modelled:?} and {real:?}"
             );
         }
+    }
+
+    #[test]
+    fn a_close_call_is_tried_again_ever_more_rarely() {
+        let (decisions, _) = simulate([3e-3, 2e-3], [3e-3, 2.5e-3], 5000, true);
+        let on_cpu = (200..5000).filter(|&call| !decisions[call].uses_gpu);
+        assert!(
+            on_cpu.eq([256, 1024, 4096]
+                .into_iter()
+                .flat_map(|first| first..first + RUNS))
+        );
     }
 
     #[test]

@@ -14,7 +14,7 @@ use crate::plan::{Function, MapPlan, Nest, Program, Source, Step, Walk};
 
 /// Of the input, and of the output. Both together are past most caches.
 const BYTES: usize = 16 << 20;
-const TRIES: usize = 3;
+const TRIES: usize = 5;
 
 /// A program of `f32` that takes `exp` of its input this many times.
 fn exponentials(count: u16) -> Program {

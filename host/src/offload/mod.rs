@@ -6,6 +6,8 @@ mod automatic;
 mod chunks;
 mod decision;
 #[cfg(feature = "cuda")]
+mod habit;
+#[cfg(feature = "cuda")]
 mod history;
 #[cfg(feature = "cuda")]
 mod measure;
@@ -14,7 +16,6 @@ mod model;
 mod streaming;
 
 pub use decision::{Basis, Decision, Estimate, Reason};
-pub(crate) use model::LIGHT_AND_SMALL;
 
 #[cfg(feature = "cuda")]
 use crate::device::Offload;
@@ -54,6 +55,18 @@ impl<'p> Pass<'p> {
             }
         }
     }
+}
+
+/// Whether the automatic choice leaves a light operation on the CPU, as far as this operand goes.
+/// It then needs no plan, which would cost a third more.
+#[inline]
+#[cfg_attr(not(feature = "cuda"), expect(unused_variables))]
+pub(crate) fn light_work_stays(operand: std::ops::Range<usize>) -> bool {
+    #[cfg(feature = "cuda")]
+    if operand.len() > model::LIGHT_AND_SMALL {
+        return automatic::light_work_stays(operand);
+    }
+    true
 }
 
 /// Runs the pass to its end where `device` wants it, or during a capture, records it.

@@ -6,7 +6,7 @@ use crate::plan::Source;
 
 /// A light operation whose operands have up to this many bytes each is over before a GPU could have
 /// fetched them.
-pub(crate) const LIGHT_AND_SMALL: usize = 1 << 20;
+pub(super) const LIGHT_AND_SMALL: usize = 1 << 20;
 /// The CPU does this many of a program's instructions in the time of a GPU's shortest round trip.
 const FEW_INSTRUCTIONS: f64 = (1 << 19) as f64;
 /// Vectorised, this many instructions take about as long as copying a byte.

@@ -11,6 +11,9 @@ use crate::{Result, cpu};
 
 /// Smaller chunks would spend more time in the driver than in copying.
 const LEAST_CHUNK_BYTES: usize = 128 << 10;
+/// A thread's two chunks stay in a Xeon's L2 cache. With an H100, half or twice this was up to a
+/// third slower. The rest of a lane is for lines that don't divide.
+const MOST_CHUNK_BYTES: usize = LANE_BYTES / 2;
 
 /// Work that comes in independent chunks, each of which fits a lane.
 pub(crate) trait Stages: Sync {
@@ -27,7 +30,7 @@ fn most_threads() -> usize {
 /// The size of the chunks that keeps every thread busy with `bytes` in all.
 pub(crate) fn chunk_bytes(bytes: usize) -> usize {
     let share = (bytes / (2 * most_threads())).next_power_of_two();
-    share.clamp(LEAST_CHUNK_BYTES, LANE_BYTES / 2)
+    share.clamp(LEAST_CHUNK_BYTES, MOST_CHUNK_BYTES)
 }
 
 /// Runs all `chunks`, on several threads if `shared`. No work is in flight when it returns, even

@@ -8,7 +8,7 @@ use super::stream::Stream;
 use crate::Result;
 
 /// The size of a lane's memory.
-pub(crate) const LANE_BYTES: usize = 4 << 20;
+pub(crate) const LANE_BYTES: usize = 2 << 20;
 /// The most lanes of a GPU, however many threads want one. They are made on demand.
 pub(crate) const LANES: usize = 32;
 
