@@ -20,11 +20,15 @@ mod check;
 mod common;
 mod contest;
 mod machine;
+#[path = "../../examples/common/plot.rs"]
+mod plot;
 mod row;
 mod rows;
 mod scripts;
+mod sweep;
 mod table;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
@@ -49,6 +53,9 @@ struct Options {
     /// Run the GPU's rows on the CPU at small sizes, to try them without a GPU.
     #[arg(long)]
     rehearse: bool,
+    /// Plot the sweep over sizes in this file.
+    #[arg(long)]
+    svg: Option<PathBuf>,
     /// Print the names of the rows.
     #[arg(long)]
     list: bool,
@@ -98,10 +105,14 @@ fn main() -> Result<ExitCode> {
     let machine = machine::describe(gpu.as_ref());
     let with_scripts = gpu.is_some() && !options.no_scripts;
     let scripts = with_scripts.then(|| Scripts::prepare(&rows)).transpose()?;
-    let outcomes = measure(rows, &Bench::new(gpu), scripts);
+    let bench = Bench::new(gpu);
+    let outcomes = measure(rows, &bench, scripts);
 
     println!("{machine}");
     table::print(&outcomes);
+    if let Some(path) = &options.svg {
+        sweep::write_plot(&outcomes, &bench.device.to_string(), path)?;
+    }
     let failed = outcomes.iter().any(|outcome| outcome.timing.is_err());
     Ok(ExitCode::from(u8::from(failed)))
 }

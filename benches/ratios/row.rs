@@ -37,6 +37,8 @@ pub enum Group {
     Gpu,
     /// Awkward types and layouts on the GPU, beside the card's copy rate.
     Cliffs,
+    /// Each size from 2^10 to 2^30 on the GPU. The largest needs 24 GiB.
+    Sweep,
     /// Data on the host, beside the driver's copies.
     Host,
     /// The CPU back end, beside plain loops and rayon.

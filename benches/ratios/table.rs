@@ -16,6 +16,7 @@ pub fn print(outcomes: &[Outcome]) {
         &group(Group::Gpu),
     );
     cliffs(&group(Group::Cliffs));
+    crate::sweep::print(outcomes);
     ratios("Data on the host", &group(Group::Host));
     ratios("CPU back end", &group(Group::Cpu));
     problems(outcomes);
@@ -118,13 +119,13 @@ fn problems(outcomes: &[Outcome]) {
     problems.iter().for_each(|problem| println!("- {problem}"));
 }
 
-fn time_of(timing: &Timing, peer: &str) -> Option<f64> {
+pub fn time_of(timing: &Timing, peer: &str) -> Option<f64> {
     let (_, time) = timing.peers.iter().find(|(name, _)| name == peer)?;
     time.as_ref().ok().copied()
 }
 
 /// In GB/s.
-fn rate(bytes: Option<usize>, seconds: f64) -> Option<f64> {
+pub fn rate(bytes: Option<usize>, seconds: f64) -> Option<f64> {
     Some(bytes? as f64 / seconds / 1e9)
 }
 

@@ -2,6 +2,8 @@
 //!
 //! The rates count each element that is needed once, so a step of 2 can't pass 2/3 of the copy rate.
 
+use std::cell::RefCell;
+
 use anyhow::Result;
 use ironwarp::prelude::*;
 use ironwarp::{AsView, f16};
@@ -20,7 +22,7 @@ type Case = (&'static str, &'static str, fn(&Bench) -> Result<Timing>);
 
 #[rustfmt::skip]
 const CASES: &[Case] = &[
-    ("reference", "Copy, 2^28", reference),
+    ("reference", "Copy, 2^28", |b| copy_beside_the_driver(b, b.long(LEN))),
     ("copy-u8", "Copy of u8, 2^28", |b| copy(b, &vector::<u8>(b, LEN)?)),
     ("copy-f16", "Copy of f16, 2^28", |b| copy(b, &vector::<f16>(b, LEN)?)),
     ("copy-f64", "Copy of f64, 2^27", |b| copy(b, &vector::<f64>(b, LEN / 2)?)),
@@ -69,6 +71,12 @@ const CASES: &[Case] = &[
     ("deinterleave", "Interleaved to 3 planes", |b| copy(b, &tall::<f32>(b, 3)?.t())),
     ("deinterleave-u8", "u8, interleaved to 3 planes", |b| copy(b, &tall::<u8>(b, 3)?.t())),
 
+    ("sum-u8", "Sum of u8, 2^28", |b| sum::<_, u64>(b, &vector::<u8>(b, LEN)?)),
+    ("sum-f16", "Sum of f16, 2^28", |b| sum::<_, f32>(b, &vector::<f16>(b, LEN)?)),
+    ("sum-reversed", "Sum, reversed, 2^28", |b| sum::<_, f32>(b, &vector::<f32>(b, LEN)?.flip(0)?)),
+    ("sum-rows-odd", "Sum of rows of 16383 out of 16384", |b| sum::<_, f32>(b, &square::<f32>(b)?.slice_axis(1, 1..)?)),
+    ("sum-transposed", "Sum of a transposed view, 16384²", |b| sum::<_, f32>(b, &square::<f32>(b)?.t())),
+
     ("stencil", "Five-point stencil, 16384²", stencil),
     ("uniform", "Uniform random numbers, 2^28", |b| generate(b, |device, len| Expr::uniform(device, [len], 7))),
     ("normal", "Normal random numbers, 2^28", |b| generate(b, |device, len| Expr::normal(device, [len], 7))),
@@ -102,8 +110,8 @@ fn planes<T: Sample>(bench: &Bench) -> Result<Array<T>> {
     bench.random([3, bench.long(LEN / 4)])
 }
 
-fn reference(bench: &Bench) -> Result<Timing> {
-    let x = vector::<f32>(bench, LEN)?;
+pub fn copy_beside_the_driver(bench: &Bench, len: usize) -> Result<Timing> {
+    let x = bench.random::<f32>([len])?;
     Contest::new(bench, 2 * F32 * x.len(), bench.output(x.shape())?)
         .ours(|out| out.assign(&x))
         .peer(peer::MEMCPY, |out| bench.gpu()?.copy(&x, out))
@@ -135,7 +143,11 @@ fn offset<T: Sample>(bench: &Bench, of_input: usize, of_output: usize) -> Result
 }
 
 /// `x + y`, broadcast.
-fn add<T: Sample + Float>(bench: &Bench, x: &impl AsView<T>, y: &impl AsView<T>) -> Result<Timing> {
+pub fn add<T: Sample + Float>(
+    bench: &Bench,
+    x: &impl AsView<T>,
+    y: &impl AsView<T>,
+) -> Result<Timing> {
     let (x, y) = (x.as_view(), y.as_view());
     let out = bench.output((x + y).shape()?)?;
     let (wide_x, wide_y) = (x.broadcast(out.shape())?, y.broadcast(out.shape())?);
@@ -156,6 +168,23 @@ fn plus_column(bench: &Bench, x: Array<f32>) -> Result<Timing> {
 fn outer(bench: &Bench) -> Result<Timing> {
     let side = bench.side(SIDE);
     add::<f32>(bench, &bench.random([side, 1])?, &bench.random([side])?)
+}
+
+/// Random values average half of their span, less the half that integers lose.
+fn sum<T: Sample, Wide: Element<Sum = Wide>>(bench: &Bench, x: &impl AsView<T>) -> Result<Timing> {
+    let x = x.as_view();
+    let mean = if T::SPAN > 1.0 {
+        T::SPAN - 1.0
+    } else {
+        T::SPAN
+    } / 2.0;
+    let out = RefCell::new(Array::zeros(&bench.device, [])?);
+    Contest::new(bench, size_of::<T>() * x.len(), 0.0f32)
+        .ours(|_| x.cast::<Wide>().sum_into(&mut *out.borrow_mut()))
+        .run(|_| {
+            let found = out.borrow().cast::<f64>().sum()?;
+            Within::Relative(1e-2).compare(found, f64::from(mean) * x.len() as f64)
+        })
 }
 
 fn stencil(bench: &Bench) -> Result<Timing> {

@@ -12,6 +12,7 @@ mod linear_algebra;
 mod normalisation;
 mod reductions;
 mod regions;
+pub mod sweep;
 
 use crate::row::Row;
 
@@ -37,6 +38,7 @@ pub fn all() -> Vec<Row> {
         first_call::rows,
         cliffs::rows,
         image_cliffs::rows,
+        sweep::rows,
         host_data::rows,
         cpu::rows,
     ];

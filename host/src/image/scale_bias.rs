@@ -1,19 +1,19 @@
 //! `x * scale + bias` for every sample.
 
 use ironwarp_kernels::functions::{MulAdd, SaturatingCast};
-use ironwarp_kernels::scalar::{DType, cast};
+use ironwarp_kernels::scalar::cast;
 
-use super::{AsImageMut, Image, ImageView, ImageViewMut, Pixel};
+use super::{AsImageMut, Pixel, Size, check_image, on_images, on_mutable_images, working};
 use crate::array::Elements;
 use crate::cpu::dense;
-use crate::error::{during, fail};
+use crate::error::during;
 use crate::float_mode::in_default_mode;
 use crate::job::Job;
 use crate::storage::Strided;
-use crate::{Float, Result};
+use crate::{ArrayView, Float, Result};
 
-macro_rules! into {
-    () => {
+macro_rules! reading {
+    ($receiver:tt $this:ident) => {
         /// Writes `x * scale + bias` of each sample to `out`, which has the same size and channels.
         ///
         /// It rounds once, in `f32` unless either type is `f64`. On the way to an integer type it
@@ -33,31 +33,22 @@ macro_rules! into {
         }
     };
 }
+on_images!(reading);
 
-macro_rules! in_place {
-    ($($image:ty),*) => {$(
-        impl<T: Pixel> $image {
-            /// [`scale_bias_into`](Self::scale_bias_into), in place.
-            #[inline]
-            pub fn scale_bias(&mut self, scale: f64, bias: f64) -> Result<()> {
-                let pixels = &self.pixels;
-                // SAFETY: the pixels are borrowed exclusively.
-                during("scale_bias", || unsafe { scale_bias::<T, T>(None, pixels.raw(), scale, bias) })
-            }
+macro_rules! writing {
+    () => {
+        /// [`scale_bias_into`](Self::scale_bias_into), in place.
+        #[inline]
+        pub fn scale_bias(&mut self, scale: f64, bias: f64) -> Result<()> {
+            let pixels = &self.pixels;
+            // SAFETY: the pixels are borrowed exclusively.
+            during("scale_bias", || unsafe {
+                scale_bias::<T, T>(None, pixels.raw(), scale, bias)
+            })
         }
-    )*};
+    };
 }
-in_place!(Image<T>, ImageViewMut<'_, T>);
-
-impl<T: Pixel> Image<T> {
-    into!();
-}
-impl<T: Pixel> ImageView<'_, T> {
-    into!();
-}
-impl<T: Pixel> ImageViewMut<'_, T> {
-    into!();
-}
+on_mutable_images!(writing);
 
 /// With no `input`, works in place.
 ///
@@ -70,14 +61,10 @@ unsafe fn scale_bias<T: Pixel, U: Pixel>(
     scale: f64,
     bias: f64,
 ) -> Result<()> {
-    // SAFETY: the caller's promise.
-    unsafe {
-        if const { matches!((T::DTYPE, U::DTYPE), (DType::F64, _) | (_, DType::F64)) } {
-            working_in::<T, f64, U>(input, out, scale, bias)
-        } else {
-            working_in::<T, f32, U>(input, out, scale, bias)
-        }
-    }
+    working!(W for T, U => {
+        // SAFETY: the caller's promise.
+        unsafe { working_in::<T, W, U>(input, out, scale, bias) }
+    })
 }
 
 /// # Safety
@@ -129,13 +116,13 @@ unsafe fn planned<T: Pixel, W: Float, U: Pixel>(
     scale: f64,
     bias: f64,
 ) -> Result<()> {
-    if let (&[h, w, c], &[out_h, out_w, out_c]) = (input.layout.shape(), out.layout.shape())
-        && (h, w, c) != (out_h, out_w, out_c)
-    {
-        fail!(
-            Shape,
-            "the source is {w}x{h} with {c} channels, but the output is {out_w}x{out_h} with {out_c}"
-        );
+    if let &[height, width, channels] = input.layout.shape() {
+        check_image(
+            "output",
+            &ArrayView::<U>::new(*out),
+            Size { width, height },
+            channels,
+        )?;
     }
     let (scale, bias) = in_default_mode(|| (W::from_f64(scale), W::from_f64(bias)));
     let mut job = Job::default();

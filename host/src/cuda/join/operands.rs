@@ -22,6 +22,8 @@ pub(in crate::cuda) enum Access {
     Unaligned,
     /// A column at a time.
     Rows,
+    /// A column at a time, as for [`Self::Unaligned`].
+    UnalignedRows,
     /// The whole patch is contiguous, column after column, with either axis perhaps backwards.
     /// Unless it is aligned, it is read as for [`Self::Unaligned`].
     Interleaved {
@@ -39,6 +41,7 @@ impl Access {
             Self::Reversed => 2,
             Self::Unaligned => 3,
             Self::Rows => 4,
+            Self::UnalignedRows => 5,
             Self::Interleaved {
                 back_rows,
                 back_lanes,
@@ -50,7 +53,7 @@ impl Access {
     fn is_aligned(self) -> bool {
         !matches!(
             self,
-            Self::Unaligned | Self::Interleaved { aligned: false, .. }
+            Self::Unaligned | Self::UnalignedRows | Self::Interleaved { aligned: false, .. }
         )
     }
 }
@@ -332,7 +335,7 @@ impl Operands {
             Access::Single => (by_rows.collect(), 1),
             Access::Lanes | Access::Unaligned => (by_rows.collect(), lanes),
             Access::Reversed => (by_rows.rev().collect(), lanes),
-            Access::Rows => (by_columns.collect(), rows),
+            Access::Rows | Access::UnalignedRows => (by_columns.collect(), rows),
             Access::Interleaved {
                 back_rows,
                 back_lanes,

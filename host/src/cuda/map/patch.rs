@@ -210,6 +210,9 @@ pub(super) fn choose_access(
         {
             Access::Rows
         }
+        (_, 1) if is_input && size < 4 && rows.is_power_of_two() && size * rows >= 4 => {
+            Access::UnalignedRows
+        }
         _ => Access::Single,
     }
 }

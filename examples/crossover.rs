@@ -1,7 +1,7 @@
 //! Measures where the GPU starts to pay on this machine, and writes a table and a plot.
 
-#[path = "../common/mod.rs"]
 mod common;
+#[path = "common/plot.rs"]
 mod plot;
 
 use std::path::PathBuf;
@@ -115,7 +115,7 @@ fn lines(all: &[Times]) -> Vec<Line> {
         name,
         points: all
             .iter()
-            .filter_map(|times| Some((times.len, time(times)?)))
+            .filter_map(|times| Some((times.len.ilog2(), time(times)?.as_secs_f64() * 1e6)))
             .collect(),
     };
     let mut lines = vec![
@@ -145,7 +145,7 @@ fn print_table(all: &[Times], lines: &[Line]) {
         cells.extend(
             lines
                 .iter()
-                .map(|line| format!("{:.1}", line.points[row].1.as_secs_f64() * 1e6)),
+                .map(|line| format!("{:.1}", line.points[row].1)),
         );
         cells.extend(times.gpu.as_ref().map(|gpu| times.repaying(gpu)));
         println!("| {} |", cells.join(" | "));
@@ -170,7 +170,7 @@ fn main() -> Outcome {
         true => format!("SAXPY on host data: {device}"),
         false => format!("SAXPY with no GPU: {device}"),
     };
-    let text = plot::draw(&title, &lines)?;
+    let text = plot::draw(&title, "Microseconds", &lines)?;
     std::fs::write(&svg, text)
         .map_err(|error| format!("{} can't be written: {error}", svg.display()))?;
     println!("\nThe plot is in {}.", svg.display());
@@ -178,4 +178,18 @@ fn main() -> Outcome {
         println!("It has only the CPU's lines, as the device is {device}.");
     }
     Ok(())
+}
+
+#[test]
+fn a_devices_name_stays_text_in_the_plot() {
+    let line = Line {
+        name: "rayon",
+        points: vec![(10, 0.0), (12, 9.0)],
+    };
+    let text = plot::draw("<script>&", "Microseconds", &[line]).unwrap();
+    assert!(
+        text.contains("&lt;script&gt;&amp;") && !text.contains("<script>"),
+        "{text}"
+    );
+    assert!(text.contains("rayon") && text.contains("2^12"), "{text}");
 }
