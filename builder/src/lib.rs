@@ -14,6 +14,7 @@ mod cut;
 mod formatters;
 mod kernels;
 mod link;
+mod ordering;
 mod ptx;
 mod toolchain;
 mod unwind;
@@ -97,7 +98,8 @@ impl Builder {
         for variable in &compiled.watched.variables {
             println!("cargo::rerun-if-env-changed={variable}");
         }
-        let module = Module::parse(&compiled.ptx)?;
+        let mut module = Module::parse(&compiled.ptx)?;
+        ordering::strengthen(&mut module);
         let name = self.name.as_ref().unwrap_or(&compiled.crate_name);
         let write = |extension: &str, text: String| {
             let path = out_dir.join(format!("{name}.{extension}"));

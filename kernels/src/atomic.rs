@@ -13,16 +13,78 @@
 //! }
 //! ```
 //!
-//! The integers are those of `core`. The GPU has no atomics for a thread's own variables, so use
-//! them only in arguments and statics.
+//! Threads update these much faster than the atomics of `core`, for which the GPU always takes
+//! the strongest ordering.
 
-pub use core::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64, Ordering, fence};
+use core::convert::identity;
+use core::sync::atomic;
+pub use core::sync::atomic::{Ordering, fence};
 
-use crate::arch::current;
+use crate::arch::{Update, current};
 use crate::signature::{ArrayForm, Passing, SliceItem, Writes};
 
+macro_rules! updates {
+    ($integer:ty; $($(#[$doc:meta])* $name:ident = $update:ident, $operand:expr;)*) => {$(
+        $(#[$doc])*
+        #[doc = " Returns the value before."]
+        #[inline(always)]
+        pub fn $name(&self, operand: $integer, order: Ordering) -> $integer {
+            // SAFETY: it is an atomic, and only ever comes from an argument.
+            unsafe { current::update(self.0.as_ptr(), Update::$update, $operand(operand), order) }
+        }
+    )*};
+}
+
+macro_rules! integers {
+    ($($name:ident: $integer:ty),*) => {$(
+        #[doc = concat!("A `", stringify!($integer), "` that threads share. Its methods are as those of `core`.")]
+        #[repr(transparent)]
+        pub struct $name(atomic::$name);
+
+        impl $name {
+            /// The value.
+            #[inline(always)]
+            pub fn load(&self, order: Ordering) -> $integer {
+                self.0.load(order)
+            }
+
+            /// Sets the value.
+            #[inline(always)]
+            pub fn store(&self, value: $integer, order: Ordering) {
+                self.0.store(value, order);
+            }
+
+            /// Sets the value if it is `current`. Either way, returns the value before.
+            #[inline(always)]
+            pub fn compare_exchange(&self, current: $integer, new: $integer, success: Ordering, failure: Ordering) -> Result<$integer, $integer> {
+                self.0.compare_exchange(current, new, success, failure)
+            }
+
+            updates! { $integer;
+                /// Sets the value.
+                swap = Swap, identity;
+                /// Adds, and wraps.
+                fetch_add = Add, identity;
+                /// Subtracts, and wraps.
+                fetch_sub = Add, <$integer>::wrapping_neg;
+                /// Keeps the lower one.
+                fetch_min = Min, identity;
+                /// Keeps the higher one.
+                fetch_max = Max, identity;
+                /// A bitwise and.
+                fetch_and = And, identity;
+                /// A bitwise or.
+                fetch_or = Or, identity;
+                /// A bitwise exclusive or.
+                fetch_xor = Xor, identity;
+            }
+        }
+    )*};
+}
+integers!(AtomicU32: u32, AtomicI32: i32, AtomicU64: u64, AtomicI64: i64);
+
 macro_rules! floats {
-    ($($(#[$doc:meta])* $name:ident($bits:ident): $float:ident, $add:ident;)*) => {$(
+    ($($(#[$doc:meta])* $name:ident($bits:ident): $float:ident;)*) => {$(
         $(#[$doc])*
         #[repr(transparent)]
         pub struct $name($bits);
@@ -44,7 +106,8 @@ macro_rules! floats {
             /// additions, so a rounded sum differs from run to run.
             #[inline(always)]
             pub fn fetch_add(&self, amount: $float) -> $float {
-                current::$add(&self.0, amount)
+                // SAFETY: it is an atomic of that size, and only ever comes from an argument.
+                unsafe { current::update(self.0.0.as_ptr().cast(), Update::Add, amount, Ordering::Relaxed) }
             }
         }
     )*};
@@ -52,9 +115,9 @@ macro_rules! floats {
 
 floats! {
     /// An `f32` that threads share. A GPU's addition takes subnormals as zero.
-    AtomicF32(AtomicU32): f32, fetch_add_f32;
+    AtomicF32(AtomicU32): f32;
     /// An `f64` that threads share.
-    AtomicF64(AtomicU64): f64, fetch_add_f64;
+    AtomicF64(AtomicU64): f64;
 }
 
 macro_rules! slice_items {

@@ -67,9 +67,8 @@ pub(crate) unsafe fn launch(run: RunBlocks, grid: Blocks, parameters: &[&[u8]]) 
         let running = Running::new(grid.shared_bytes as usize);
         for numbers in claims.take_while(|_| first_panic.get().is_none()) {
             // SAFETY: the caller's promise, and no other thread has this claim.
-            if let Err(mut panic) =
-                panics::catch(|| unsafe { run(parameters, grid, numbers, &running) })
-            {
+            let blocks = || unsafe { run(parameters, grid, numbers, &running) };
+            if let Err(mut panic) = panics::catch(blocks) {
                 let Place { thread, block, .. } = current::place();
                 panic.thread = Some((thread, block));
                 first_panic.get_or_init(|| panic);

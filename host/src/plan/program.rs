@@ -29,7 +29,6 @@ pub(crate) struct Function {
     pub(crate) cost: u16,
     pub(crate) apply: simd::Apply,
     /// `None` for one of ours.
-    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
     pub(crate) user: Option<UserTemplate>,
 }
 
@@ -172,6 +171,12 @@ impl Program {
     #[cfg(feature = "cuda")]
     pub(crate) fn has_loads(&self) -> bool {
         self.steps.iter().any(|step| matches!(step, Step::Load(..)))
+    }
+
+    /// Whether it calls a user's function, which may give other results each time.
+    pub(crate) fn has_user_functions(&self) -> bool {
+        (self.steps.iter())
+            .any(|step| matches!(step, Step::Call(function, _) if function.user.is_some()))
     }
 
     /// About how many instructions an element takes.

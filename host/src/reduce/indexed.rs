@@ -23,7 +23,16 @@ fn start_of<'a>(view: &Strided<'a>) -> Result<Strided<'a>> {
 }
 
 fn filter<T: Element>(values: &Expr<'_, T>, mask: Expr<'_, bool>) -> Result<Array<T>> {
-    let flags = mask.cast::<u64>();
+    // The mask is computed twice, and a user's function could answer differently the second time.
+    let (of_mask, _) = mask.to_job()?;
+    if of_mask.program.has_user_functions() {
+        let settled = mask.eval()?;
+        return match of_mask.inputs.is_empty() {
+            true => filter(values, settled.get([])?.into_expr()),
+            false => filter(values, settled.expr()),
+        };
+    }
+    let flags = mask.clone().cast::<u64>();
     let mut job = Job::default();
     job.program.results = [flags.lower(&mut job)?, values.lower(&mut job)?]
         .into_iter()

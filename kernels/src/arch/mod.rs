@@ -22,6 +22,18 @@ mod post;
 pub(crate) use gpu::{narrow_f16, widen_f16};
 pub use ieee::Ieee;
 
+/// What an atomic update does with its operand. Floats have only [`Self::Add`].
+#[derive(Clone, Copy)]
+pub(crate) enum Update {
+    Swap,
+    Add,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+}
+
 /// How a shuffle picks the lane that it reads.
 #[derive(Clone, Copy)]
 pub(crate) enum Shuffle {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::thread_local;
 use std::vec::Vec;
 
-use super::Shuffle;
+use super::{Shuffle, Update};
 use crate::shared::{Addend, Number};
 use crate::signature::Place;
 
@@ -99,19 +99,40 @@ pub(crate) fn ballot(_: bool) -> u32 {
     refuse("a warp's vote")
 }
 
-macro_rules! float_additions {
-    ($($name:ident($atomic:ty, $float:ty);)*) => {$(
-        #[inline]
-        pub(crate) fn $name(bits: &$atomic, amount: $float) -> $float {
-            let add = |before| (<$float>::from_bits(before) + amount).to_bits();
-            <$float>::from_bits(bits.update(Ordering::Relaxed, Ordering::Relaxed, add))
+/// Updates a value in one step, and returns what it was.
+///
+/// # Safety
+/// It is aligned as an atomic, and all accesses that race with this one are atomic.
+#[inline(always)]
+pub(crate) unsafe fn update<T: Addend>(
+    place: *mut T,
+    update: Update,
+    operand: T,
+    order: Ordering,
+) -> T {
+    let change = |bits: u64| {
+        let before = T::from_register(bits);
+        match update {
+            Update::Add => T::sum_of(before, operand).to_register(),
+            Update::Min if T::is_less(before, operand) => bits,
+            Update::Max if T::is_less(operand, before) => bits,
+            Update::Swap | Update::Min | Update::Max => operand.to_register(),
+            Update::And => bits & operand.to_register(),
+            Update::Or => bits | operand.to_register(),
+            Update::Xor => bits ^ operand.to_register(),
         }
-    )*};
-}
-
-float_additions! {
-    fetch_add_f32(AtomicU32, f32);
-    fetch_add_f64(AtomicU64, f64);
+    };
+    // SAFETY: the caller's promise.
+    T::from_register(unsafe {
+        if size_of::<T>() == 8 {
+            AtomicU64::from_ptr(place.cast()).update(order, Ordering::Relaxed, change)
+        } else {
+            let change = |word: u32| change(word.into()) as u32;
+            AtomicU32::from_ptr(place.cast())
+                .update(order, Ordering::Relaxed, change)
+                .into()
+        }
+    })
 }
 
 /// The name of an array in shared memory. Each OS thread has its own array of that name.
@@ -131,7 +152,14 @@ pub(crate) fn static_shared<Array, const SITE: u64>() -> Region {
 
 pub(crate) fn dynamic_shared() -> (Region, usize) {
     let bytes = DYNAMIC_BYTES.get();
-    (Region { site: None, bytes }, bytes)
+    // Rounded, so that few such arrays pile up.
+    (
+        Region {
+            site: None,
+            bytes: bytes.next_power_of_two(),
+        },
+        bytes,
+    )
 }
 
 // These are `unsafe` only to match the GPU's.

@@ -1,10 +1,10 @@
 //! The device API as the GPU runs it.
 
 use core::arch::asm;
-use core::sync::atomic::{AtomicU32, AtomicU64};
+use core::sync::atomic::{Ordering, fence};
 
-use super::Shuffle;
 pub use super::post::print;
+use super::{Shuffle, Update};
 use crate::scalar::DType;
 use crate::shared::{Addend, Number};
 use crate::signature::Place;
@@ -97,23 +97,57 @@ pub(crate) fn ballot(vote: bool) -> u32 {
     votes
 }
 
-macro_rules! float_additions {
-    ($($name:ident($atomic:ty, $float:ty, $class:ident);)*) => {$(
-        #[inline(always)]
-        pub(crate) fn $name(bits: &$atomic, amount: $float) -> $float {
-            let before;
-            // SAFETY: an atomic access to an atomic.
+/// Updates a value in one step, and returns what it was.
+///
+/// # Safety
+/// It is aligned and in global memory, and all accesses that race with this one are atomic.
+#[inline(always)]
+pub(crate) unsafe fn update<T: Addend>(
+    place: *mut T,
+    update: Update,
+    operand: T,
+    order: Ordering,
+) -> T {
+    let mut bits = operand.to_register();
+    macro_rules! atom {
+        ($operation:literal, $class:literal) => {
+            // SAFETY: the caller's promise.
             unsafe {
-                asm!(concat!("atom.add.", stringify!($float), " {}, [{}], {};"), out($class) before, in(reg64) bits.as_ptr(), in($class) amount, options(nostack));
+                if size_of::<T>() == 8 {
+                    asm!(concat!("atom.relaxed.gpu.", $operation, ".", $class, "64 {0}, [{1}], {0};"), inout(reg64) bits, in(reg64) place, options(nostack));
+                } else {
+                    let mut word = bits as u32;
+                    asm!(concat!("atom.relaxed.gpu.", $operation, ".", $class, "32 {0}, [{1}], {0};"), inout(reg32) word, in(reg64) place, options(nostack));
+                    bits = word.into();
+                }
             }
-            before
-        }
-    )*};
-}
-
-float_additions! {
-    fetch_add_f32(AtomicU32, f32, reg32);
-    fetch_add_f64(AtomicU64, f64, reg64);
+        };
+    }
+    if matches!(
+        order,
+        Ordering::Release | Ordering::AcqRel | Ordering::SeqCst
+    ) {
+        fence(order);
+    }
+    match (update, <T as crate::Item>::DTYPE) {
+        (Update::Add, DType::F32 | DType::F64) => atom!("add", "f"),
+        (Update::Add, _) => atom!("add", "u"),
+        (Update::Min, DType::I32 | DType::I64) => atom!("min", "s"),
+        (Update::Min, _) => atom!("min", "u"),
+        (Update::Max, DType::I32 | DType::I64) => atom!("max", "s"),
+        (Update::Max, _) => atom!("max", "u"),
+        (Update::Swap, _) => atom!("exch", "b"),
+        (Update::And, _) => atom!("and", "b"),
+        (Update::Or, _) => atom!("or", "b"),
+        (Update::Xor, _) => atom!("xor", "b"),
+    }
+    if matches!(
+        order,
+        Ordering::Acquire | Ordering::AcqRel | Ordering::SeqCst
+    ) {
+        fence(order);
+    }
+    T::from_register(bits)
 }
 
 /// The address of an array in shared memory.
@@ -195,7 +229,7 @@ impl Region {
                 let mut word = amount.to_register() as $word;
                 // SAFETY: the caller's promise.
                 unsafe {
-                    asm!(concat!("atom.shared.add.", $kind, " {0}, [{1}], {0};"), inout($class) word, in(reg32) self.0 + offset as u32, options(nostack));
+                    asm!(concat!("atom.relaxed.cta.shared.add.", $kind, " {0}, [{1}], {0};"), inout($class) word, in(reg32) self.0 + offset as u32, options(nostack));
                 }
                 u64::from(word)
             }};

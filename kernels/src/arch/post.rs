@@ -4,8 +4,9 @@
 
 use core::arch::asm;
 use core::fmt::Arguments;
+use core::sync::atomic::Ordering;
 
-use super::{format, gpu};
+use super::{Update, current, format, gpu};
 use crate::mailbox::{Counters, Description, LINES, Letter, Mailbox, Writer};
 
 macro_rules! address_of {
@@ -26,6 +27,16 @@ fn mailbox() -> Option<(*mut Mailbox, *mut Counters)> {
     // SAFETY: the table holds two addresses, and does not change once a kernel runs.
     let [mailbox, counters] = unsafe { table.read() };
     (!mailbox.is_null()).then_some((mailbox.cast(), counters.cast()))
+}
+
+/// Returns what the counter was.
+///
+/// # Safety
+/// It is one of the mailbox's.
+#[inline(always)]
+unsafe fn add(counter: *mut u64, amount: u64) -> u64 {
+    // SAFETY: the caller's promise.
+    unsafe { current::update(counter, Update::Add, amount, Ordering::Relaxed) }
 }
 
 #[inline(always)]
@@ -68,12 +79,12 @@ pub fn print(message: Arguments<'_>, ends_line: bool) {
     // SAFETY: both live as long as the process. No more lines are numbered than there was room for,
     // so the host has finished with this one's letter.
     unsafe {
-        let asked = &raw const (*counters).asked as u64;
-        if gpu::fetch_add(asked, 1) >= gpu::load_relaxed(&raw const (*counters).room as u64) {
-            gpu::fetch_add(asked, u64::MAX);
+        let asked = &raw mut (*counters).asked;
+        if add(asked, 1) >= gpu::load_relaxed(&raw const (*counters).room as u64) {
+            add(asked, u64::MAX);
             return;
         }
-        let number = gpu::fetch_add(&raw const (*counters).next as u64, 1) as usize;
+        let number = add(&raw mut (*counters).next, 1) as usize;
         let letter = (&raw mut (*mailbox).lines)
             .cast::<Letter>()
             .add(number % LINES);
@@ -93,9 +104,9 @@ fn panic(panic: &core::panic::PanicInfo<'_>) -> ! {
     };
     // SAFETY: both live as long as the process, and the counter gives the letter to one thread.
     unsafe {
-        if gpu::fetch_add(&raw const (*counters).panic_is_taken as u64, 1) == 0 {
+        if add(&raw mut (*counters).panic_is_taken, 1) == 0 {
             let letter = &raw mut (*mailbox).panic;
-            let (mut writer, place) = (Writer::new(letter), super::current::place());
+            let (mut writer, place) = (Writer::new(letter), current::place());
             ((*letter).thread, (*letter).block) = (place.thread, place.block);
             let location = panic.location();
             (*letter).position = location.map_or([0; 2], |at| [at.line(), at.column()]);

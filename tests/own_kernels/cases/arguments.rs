@@ -200,6 +200,24 @@ fn atomics_lose_nothing() {
 }
 
 #[test]
+fn every_atomic_update_has_its_effect() {
+    on_each_device(|device| {
+        let mut narrow = Array::from_slice(device, &[0, -100, 255, 0, 1000])?;
+        let mut wide = Array::from_slice(device, &[5u64, 0, 0, 1])?;
+        KERNELS.launch::<updates>(device, Grid::new(4, 8), (&mut narrow, &mut wide))?;
+        let narrow = narrow.to_vec()?;
+        assert_eq!(narrow[..3], [-496, 15, 240]);
+        // Every value that was swapped in is either swapped out, or the last.
+        assert_eq!(narrow[3] + narrow[4], 1496);
+        assert_eq!(
+            wide.to_vec()?,
+            [1 << 63, 0x5555_5555_5555_5555, 1 << 32 | 1, 1 << 32]
+        );
+        Ok(())
+    });
+}
+
+#[test]
 fn shared_arrays_are_distinct_and_need_no_gpu() {
     on_each_device(|device| {
         let mut out = Array::<i64>::zeros(device, [192, 4])?;

@@ -136,3 +136,19 @@ fn a_panic_in_a_function_is_an_error_of_any_pass() {
         Ok(())
     });
 }
+
+/// Were the mask computed once to count and again to copy, the copy would overrun the result.
+#[test]
+fn a_fickle_mask_keeps_as_many_elements_as_it_counted() {
+    on_each_device(|device| {
+        let x = Array::from_slice(device, &(0..100_000).collect::<Vec<u32>>())?;
+        let kept = x.filter(KERNELS.apply::<fickle>(&x))?.to_vec()?;
+        assert_eq!(kept.len(), 100_000 - 100);
+        assert!(kept.is_sorted_by(|a, b| a < b) && kept.last() >= Some(&99_899));
+        assert_eq!(
+            x.filter(KERNELS.apply::<softplus>(1.0).gt(0.0))?.len(),
+            100_000
+        );
+        Ok(())
+    });
+}

@@ -1,7 +1,9 @@
 //! A kernel for each kind of parameter.
 
 use bytemuck::{Pod, Zeroable};
-use ironwarp_kernels::atomic::{AtomicF32, AtomicF64, AtomicI64, AtomicU32, Ordering};
+use ironwarp_kernels::atomic::{
+    AtomicF32, AtomicF64, AtomicI32, AtomicI64, AtomicU32, AtomicU64, Ordering,
+};
 use ironwarp_kernels::prelude::*;
 
 #[kernel]
@@ -122,6 +124,23 @@ pub fn tally(
         least[0].fetch_min(-i64::from(x), Ordering::Relaxed);
         single[0].fetch_add(x.into());
         double[0].fetch_add(f64::from(x) / 4.0);
+    }
+}
+
+/// Each of 32 threads makes each kind of update once.
+#[kernel]
+pub fn updates(narrow: &[AtomicI32], wide: &[AtomicU64]) {
+    let (i, order) = (thread::index_1d() as i32, Ordering::AcqRel);
+    narrow[0].fetch_sub(i, order);
+    narrow[1].fetch_max(i - 16, Ordering::SeqCst);
+    narrow[2].fetch_and(!(1 << (i % 4)), Ordering::Release);
+    narrow[3].fetch_add(narrow[4].swap(i, order), Ordering::Relaxed);
+    wide[0].fetch_max(1 << (32 + i), order);
+    wide[1].fetch_or(1 << (2 * i), Ordering::Acquire);
+    wide[2].fetch_xor(3 << i, order);
+    let mut seen = wide[3].load(Ordering::Acquire);
+    while let Err(other) = wide[3].compare_exchange(seen, 2 * seen, order, Ordering::Acquire) {
+        seen = other;
     }
 }
 

@@ -46,7 +46,7 @@ pub fn warp_operations(mut out: Output<[u64; 8]>) {
         warp::shuffle_up(i as u32, 3).into(),
         warp::shuffle_down(i as f64, 2) as u64,
         warp::shuffle_xor(i as u8, 17).into(),
-        warp::ballot(lane % 3 == 0).into(),
+        warp::ballot(lane.is_multiple_of(3)).into(),
         warp::any(i == 40).into(),
         warp::all(i != 40).into(),
         bytes.get(thread::thread_idx_x() ^ 1).into(),

@@ -1,5 +1,7 @@
 //! Steps for expressions.
 
+use core::sync::atomic::{AtomicU32, Ordering};
+
 use ironwarp_kernels::math::{double, single};
 use ironwarp_kernels::prelude::*;
 
@@ -29,7 +31,11 @@ pub fn softplus(x: f32) -> f32 {
 pub fn collatz_steps(mut n: u64) -> u16 {
     let mut steps = 0u16;
     while n != 1 {
-        n = if n % 2 == 0 { n / 2 } else { 3 * n + 1 };
+        n = if n.is_multiple_of(2) {
+            n / 2
+        } else {
+            3 * n + 1
+        };
         steps = steps.wrapping_add(1);
     }
     steps
@@ -68,6 +74,13 @@ pub fn by_opcode(code: i8, x: f64, negate: bool) -> f64 {
         _ => return 0.5,
     };
     if negate { -value } else { value }
+}
+
+/// No function of its argument: it is false for its first hundred calls, and then true.
+#[elementwise]
+pub fn fickle(_: u32) -> bool {
+    static CALLS: AtomicU32 = AtomicU32::new(0);
+    CALLS.fetch_add(1, Ordering::Relaxed) >= 100
 }
 
 pub mod other {
