@@ -98,6 +98,17 @@ fn describe(path: &str) -> Option<Description> {
     }))
 }
 
+pub(crate) fn is_formatter(function: &Item) -> bool {
+    function
+        .path()
+        .is_some_and(|path| describe(&path).is_some())
+}
+
+/// Whether it is a method of `fmt::Write`.
+pub(crate) fn is_writer(function: &Item) -> bool {
+    (function.path()).is_some_and(|path| path.contains("core::fmt::Write"))
+}
+
 /// The table of those `functions` that format, each with its address, after the names that it holds.
 pub(crate) fn table<'m>(functions: impl Iterator<Item = (&'m Item, String)>) -> Vec<Item> {
     let (mut variables, mut words) = (Vec::new(), Vec::new());

@@ -49,8 +49,11 @@ mod tests {
 
     /// `<u32 as core::fmt::Display>::fmt`.
     const FORMATTER: &str = "_RNvXNtCs0_4core3fmtmNtB2_7Display3fmt";
+    /// `<u8 as core::fmt::Write>::write_str`.
+    const WRITER: &str = "_RNvXNtCs0_4core3fmthNtB2_5Write9write_str";
     const MODULE: &str = ".version 7.0\n\
         .func FORMATTER()\n{\n\tret;\n}\n\
+        .func WRITER()\n{\n\tret;\n}\n\
         .func unused()\n{\n\tret;\n}\n\
         .func wait()\n{\n\tbarrier.sync 0;\n\tret;\n}\n\
         .visible .entry alone()\n{\n\t// @fingerprint 7\n\tmov.b64 %rd1, FORMATTER;\n\
@@ -61,6 +64,7 @@ mod tests {
     fn written(extra: &str) -> String {
         let ptx = MODULE
             .replace("FORMATTER", FORMATTER)
+            .replace("WRITER", WRITER)
             .replace("EXTRA", extra);
         module(&Module::parse(&ptx).unwrap()).unwrap()
     }
@@ -84,8 +88,15 @@ mod tests {
     }
 
     #[test]
-    fn addresses_stay_real_where_one_may_be_called() {
-        let file = written("\tp: .callprototype ()_ ();\n\tcall %rd1, (), p;\n");
+    fn formatters_stay_only_where_one_may_be_called() {
+        let call = "\tmov.b64 %rd1, unused;\n\tp: .callprototype ()_ ();\n\tcall %rd1, (), p;\n";
+        let file = written(call);
+        assert!(
+            file.contains(".func unused()\n{") && !file.contains(FORMATTER),
+            "{file}"
+        );
+
+        let file = written(&call.replace("unused", WRITER));
         assert!(file.contains(&format!(".func {FORMATTER}()\n{{")), "{file}");
         assert!(file.contains(&format!("[6] = {{{FORMATTER}, ")), "{file}");
     }

@@ -21,6 +21,24 @@ pub(crate) struct Symbols<'m> {
     positions: BTreeMap<&'m str, usize>,
 }
 
+/// The functions that may be called through a pointer.
+#[derive(Clone, Copy, PartialEq)]
+enum Callable {
+    None,
+    AllButFormatters,
+    All,
+}
+
+impl Callable {
+    fn includes(self, function: &Item) -> bool {
+        match self {
+            Self::None => false,
+            Self::AllButFormatters => !formatters::is_formatter(function),
+            Self::All => true,
+        }
+    }
+}
+
 /// Entry points, and all that they need.
 pub(crate) struct Linked {
     pub(crate) roots: Vec<Item>,
@@ -59,9 +77,8 @@ impl<'m> Symbols<'m> {
         }
     }
 
-    /// The positions of `roots` and of all that they reach. A function whose address is taken is
-    /// reached only if `through_pointers`.
-    fn reach(&self, roots: &[&Item], through_pointers: bool) -> BTreeSet<usize> {
+    /// The positions of `roots` and of all that they reach.
+    fn reach(&self, roots: &[&Item], callable: Callable) -> BTreeSet<usize> {
         let mut open: Vec<usize> = roots
             .iter()
             .map(|root| self.positions[&*root.name])
@@ -70,7 +87,8 @@ impl<'m> Symbols<'m> {
         while let Some(position) = open.pop() {
             if reached.insert(position) {
                 let is_needed = |&&(used, is_called): &&(usize, bool)| {
-                    is_called || through_pointers || self.module.items[used].kind != Kind::Function
+                    let item = &self.module.items[used];
+                    is_called || item.kind != Kind::Function || callable.includes(item)
                 };
                 open.extend(
                     self.uses[position]
@@ -83,19 +101,30 @@ impl<'m> Symbols<'m> {
         reached
     }
 
+    /// The fewest functions that `roots` may call through pointers, and all that they then reach.
+    fn callable_from(&self, roots: &[&Item]) -> (Callable, BTreeSet<usize>) {
+        let holds = |reached: &BTreeSet<usize>, is_it: fn(&Item) -> bool| {
+            (reached.iter()).any(|&position| is_it(&self.module.items[position]))
+        };
+        let directly = self.reach(roots, Callable::None);
+        if !holds(&directly, |item| item.text.contains(".callprototype")) {
+            return (Callable::None, directly);
+        }
+        // A formatting function takes a `Formatter`, which can't exist without a `dyn Write`.
+        let most = self.reach(roots, Callable::AllButFormatters);
+        if !holds(&most, formatters::is_writer) {
+            return (Callable::AllButFormatters, most);
+        }
+        (Callable::All, self.reach(roots, Callable::All))
+    }
+
     /// Refuses `roots` if they need something that is defined nowhere.
     ///
-    /// Messages take the addresses of formatting functions, but never call them. So where nothing
-    /// calls through a pointer, addresses become plain numbers and those functions are left out.
+    /// Messages take the addresses of formatting functions, but never call them, and the driver would
+    /// take seconds to compile them. So a function that can't be called is left out, and its address
+    /// becomes a plain number.
     pub(crate) fn link(&self, roots: &[&Item]) -> Result<Linked> {
-        let items = &self.module.items;
-        let mut reached = self.reach(roots, false);
-        let calls_through_pointers =
-            (reached.iter()).any(|&position| items[position].text.contains(".callprototype"));
-        if calls_through_pointers {
-            reached = self.reach(roots, true);
-        }
-
+        let (items, (callable, reached)) = (&self.module.items, self.callable_from(roots));
         let mut addresses = BTreeMap::new();
         for &user in &reached {
             for &(used, is_called) in &self.uses[user] {
@@ -104,7 +133,7 @@ impl<'m> Symbols<'m> {
                     let (missing, user) = (item.title(), user.title());
                     bail!("{missing} is called by {user}, but the GPU has no such function");
                 } else if item.kind == Kind::Function && !is_called {
-                    let address = match calls_through_pointers {
+                    let address = match callable.includes(item) {
                         true => item.name.clone(),
                         false => (16 * (used + 1)).to_string(),
                     };
@@ -117,7 +146,7 @@ impl<'m> Symbols<'m> {
             roots: Vec::new(),
             variables: Vec::new(),
             functions: Vec::new(),
-            calls_through_pointers,
+            calls_through_pointers: callable != Callable::None,
         };
         for item in reached.into_iter().map(|position| &items[position]) {
             let list = match item.kind {

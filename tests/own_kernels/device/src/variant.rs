@@ -13,8 +13,7 @@ pub fn set_to_one(mut out: Output<Sample>) {
     out.set(1);
 }
 
-/// A call through a pointer keeps the addresses of formatting functions real in its whole module,
-/// so only one of the two modules has it.
+/// A call through a pointer changes how its whole module is linked, so only one of the two has it.
 #[cfg(any(feature = "wide", not(target_arch = "nvptx64")))]
 #[kernel]
 pub fn dynamic_call(which: usize, mut out: Output<u32>) {
