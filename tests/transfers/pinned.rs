@@ -106,6 +106,10 @@ fn forgetting_a_pending_copy_frees_nothing_under_it() -> Outcome {
         stall(&side);
         let mut view = host.view_mut();
         view.copy_from(&there)?;
+        #[allow(
+            clippy::forget_non_drop,
+            reason = "only with the `cuda` feature has it a drop"
+        )]
         mem::forget(view.ready()?);
         #[expect(
             clippy::forget_non_drop,

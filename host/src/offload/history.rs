@@ -117,9 +117,9 @@ impl History {
         )
     }
 
-    /// The most that the GPU might save. Assumed rates flatter it already.
+    /// The most that the GPU might save. Assumed rates mostly flatter it already.
     fn saving(&self, [cpu, gpu]: [Estimate; 2]) -> f64 {
-        let doubt = if self.rates.is_some() { DOUBT } else { 1.0 };
+        let doubt = if self.rates.is_some() { DOUBT } else { 1.25 };
         cpu.time.as_secs_f64() - gpu.time.as_secs_f64() / doubt
     }
 

@@ -79,7 +79,7 @@ impl Rates {
             instructions: threads * 25e9,
             bytes,
             link_bytes: 50e9,
-            staged_bytes: bytes / 3.0,
+            staged_bytes: bytes / 2.0,
             round_trips: 1e5,
         }
     }

@@ -15,8 +15,11 @@ use crate::plan::{MapPlan, Source, Walk};
 /// Bytes that a thread should have in flight to fill the memory bus. On an H200, twice as many
 /// cost 3%.
 const IN_FLIGHT: usize = 16;
+/// The elements of a thread that transposes with narrow stores. Measured on an H100.
+const NARROW_TILE_ELEMENTS: usize = 16;
 /// About the most instructions of a thread's patches. It bounds registers and compile time.
 const INSTRUCTIONS: usize = 1024;
+
 /// What a kernel assumes of a launch. Sizes, addresses and most strides are not part of it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct MapForm {
@@ -120,11 +123,13 @@ impl<'p> MapLaunch<'p> {
             } else {
                 stored
             };
-        let unroll = if tiled.is_some() {
-            1
-        } else {
-            floor_power_of_two((IN_FLIGHT / in_flight).min(budget / patch).min(8))
+        let wanted = match tiled {
+            None => IN_FLIGHT / in_flight,
+            // Neighbouring tiles share the sectors at their edges, if rows start anywhere.
+            Some(_) if body.lanes == 1 => NARROW_TILE_ELEMENTS / patch,
+            Some(_) => 1,
         };
+        let unroll = floor_power_of_two(wanted.min(budget / patch).min(8));
 
         let lines: usize = nest.extents[..inner].iter().product();
         let mut patches = lines / rows * body.columns;
@@ -134,7 +139,7 @@ impl<'p> MapLaunch<'p> {
         };
         if let Some(axis) = tiled {
             let patch_rows = nest.extents[axis] / if axis == inner - 1 { rows } else { 1 };
-            tile = tile_shape(patch_rows, body);
+            tile = tile_shape(pattern, patch_rows, body);
             let (tile_rows, tile_columns) = tile.extents();
             let tiles = patch_rows.div_ceil(tile_rows as usize)
                 * body.columns.div_ceil(tile_columns as usize);
@@ -175,11 +180,15 @@ impl<'p> MapLaunch<'p> {
 }
 
 /// A square of patches, unless the nest is thinner than that.
-fn tile_shape(patch_rows: usize, body: Body) -> TileShape {
+fn tile_shape(pattern: Pattern, patch_rows: usize, body: Body) -> TileShape {
     let bits = |count: usize| count.next_power_of_two().ilog2();
     let all = THREADS.ilog2();
     // Measured on an H100 and an H200. Narrow stores need a whole warp in one row.
-    let (column_bits, run_bits) = if body.lanes > 1 { (4, 2) } else { (5, 5) };
+    let (column_bits, run_bits) = match pattern {
+        _ if body.lanes == 1 => (5, 5),
+        Pattern::Channels { .. } => (3, 3),
+        _ => (4, 2),
+    };
     let row_bits = (all - bits(body.columns).min(column_bits)).min(bits(patch_rows));
     TileShape {
         row_bits,

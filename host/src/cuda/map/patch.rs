@@ -10,6 +10,9 @@ const CHANNELS: usize = 4;
 /// The lanes of a patch whose loads are one element each. With more, each load of a warp would
 /// touch too many cache lines.
 const SCATTERED_LANES: usize = 4;
+/// The most pixels of a patch of channels, scattered or not. On an H100, 16 pixels of RGB bytes
+/// are up to a quarter slower, and so are 4.
+const PIXELS: usize = 8;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Pattern {
@@ -99,7 +102,7 @@ pub(super) fn patch_size(
     let (rows, lanes, budget) = match pattern {
         Pattern::Plain => (1, widest, budget),
         // Much of a pixel's work is shared by its channels.
-        Pattern::Channels { .. } => (cross, widest, 2 * budget),
+        Pattern::Channels { .. } => (cross, widest.min(PIXELS), 2 * budget),
         Pattern::Transposed => {
             let side = widest.min(8).min(floor_power_of_two(budget.isqrt()));
             return (side.min(floor_power_of_two(cross)), side);
@@ -109,7 +112,8 @@ pub(super) fn patch_size(
         let stride = walk.strides[inner].unsigned_abs();
         stride > 1 && !(rows > 1 && stride == rows && walk.strides[inner - 1].abs() == 1)
     };
-    let lanes = if gathers || in_memory().any(is_scattered) {
+    let is_scattered = gathers || in_memory().any(is_scattered);
+    let lanes = if is_scattered && pattern == Pattern::Plain {
         lanes.min(SCATTERED_LANES)
     } else {
         lanes
