@@ -15,6 +15,8 @@
 //! GPUs need the `cuda` feature. Start at [`Device`], [`Array`], [`Expr`] and [`Image`].
 
 mod array;
+#[doc(hidden)]
+pub mod bindings;
 pub mod blas;
 mod capture;
 mod cpu;
@@ -34,6 +36,7 @@ mod layout;
 mod offload;
 mod plan;
 mod reduce;
+mod resident;
 mod simd;
 mod storage;
 mod transfer;
@@ -49,6 +52,8 @@ pub use image::{
     AsImage, AsImageMut, Border, ColorRange, ColorStandard, Flip, Image, ImageView, ImageViewMut,
     IndexPixel, Interpolation, Pixel, Rect, Size, Threshold, Turn,
 };
+#[cfg(feature = "dlpack")]
+pub use interop::dlpack;
 #[cfg(feature = "npy")]
 pub use interop::npy;
 pub use layout::MAX_RANK;

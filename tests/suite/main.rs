@@ -9,6 +9,7 @@ mod arrays;
 mod axpy;
 mod casts;
 mod display;
+mod dlpack;
 mod errors;
 mod expressions;
 mod functions;

@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::float_mode::in_default_mode;
+use crate::resident;
 
 /// Work is counted in bytes of memory traffic. Below this, one thread is done about when a second
 /// has woken.
@@ -90,6 +91,8 @@ fn own_pool() -> Option<&'static ThreadPool> {
     }
     static CURRENT: AtomicPtr<Owned> = AtomicPtr::new(ptr::null_mut());
 
+    // The threads outlive the call.
+    resident::stay_loaded();
     let process = process::id();
     loop {
         let seen = CURRENT.load(Acquire);

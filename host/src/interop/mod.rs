@@ -1,5 +1,7 @@
 //! Other libraries' arrays and files, each behind a feature.
 
+#[cfg(feature = "dlpack")]
+pub mod dlpack;
 #[cfg(feature = "image")]
 mod image;
 #[cfg(feature = "ndarray")]

@@ -169,6 +169,12 @@ impl Gpu {
         Ok(())
     }
 
+    /// Waits for all work on this GPU, other libraries' included, as part of a release.
+    #[cfg(feature = "dlpack")]
+    pub(crate) fn outwait_everyone(&self) {
+        self.release(|current| current.synchronize());
+    }
+
     /// Runs the driver calls of a `Drop`. The next [`Self::enter`] reports their failure.
     pub(super) fn release(&self, calls: impl FnOnce(&Current<'_>) -> Status) {
         // A child's handles belong to its parent.

@@ -19,6 +19,8 @@ pub(super) fn start() -> Result<usize> {
     if let Err(message) = ironwarp_loader::open() {
         fail!(Unavailable, "no NVIDIA driver was found ({message})");
     }
+    // What we keep in the driver is never given back, so a reload must find it again.
+    crate::resident::stay_loaded();
     fork::watch()?;
 
     let version = check("cuDriverGetVersion", CudaApiVersion::get).map_err(explain)?;
