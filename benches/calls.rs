@@ -136,7 +136,10 @@ impl Table<'_> {
         let build = c_call!(library, iw_expr_binary(BINARY_ADD => i32, leaf => Handle, leaf => Handle, out => *mut Handle) -> i32);
         let free = c_call!(library, iw_expr_free(*out => Handle));
         let elements = x.expr();
-        let from_rust = || Ok(drop(black_box(&elements + &elements)));
+        let from_rust = || {
+            drop(black_box(&elements + &elements));
+            Ok(())
+        };
         self.row("Building and freeing a sum", from_rust, || {
             (build(), free()).0
         })?;

@@ -11,3 +11,7 @@ struct Guide;
 #[cfg(doctest)]
 #[doc = include_str!("images.md")]
 struct Images;
+
+#[cfg(doctest)]
+#[doc = include_str!("interop.md")]
+struct Interop;

@@ -7,7 +7,7 @@ import ctypes
 from collections.abc import Callable
 from contextlib import ExitStack
 from ctypes import byref, c_char_p, c_double, c_size_t, c_void_p, py_object, pythonapi
-from typing import Any
+from typing import Protocol
 
 import numpy
 
@@ -20,6 +20,11 @@ F32, NEG, SQUARE, EXP, MUL_ADD = 12, 1, 4, 16, 2
 DL_CUDA, DL_CUDA_MANAGED = 2, 13
 # A capsule keeps the pointer to its name, so this must stay alive.
 USED = b"used_dltensor_versioned"
+
+
+class Tensor(Protocol):
+    def __dlpack_device__(self) -> tuple[int, int]: ...
+    def __dlpack__(self, *, stream: int | None, max_version: tuple[int, int]) -> object: ...
 
 
 def check(status: int) -> None:
@@ -35,7 +40,7 @@ def new(scope: ExitStack, kind: str, function: Callable[..., int], *arguments: o
     return handle
 
 
-def borrow(scope: ExitStack, tensor: Any) -> c_void_p:
+def borrow(scope: ExitStack, tensor: Tensor) -> c_void_p:
     """An array over the tensor's memory. Freeing it waits for our work."""
     place, ordinal = tensor.__dlpack_device__()
     device, stream = None, c_void_p()
@@ -49,7 +54,7 @@ def borrow(scope: ExitStack, tensor: Any) -> c_void_p:
     return new(scope, "array", iw.iw_dlpack_import, managed, device)
 
 
-def apply(tensor: Any) -> None:
+def apply(tensor: Tensor) -> None:
     with ExitStack() as scope:
         array = borrow(scope, tensor)
         bell = x = new(scope, "expr", iw.iw_expr_array, array)
