@@ -22,6 +22,9 @@
 #define GIVES(status, words, call) gives(status, words, call, __FILE__, __LINE__)
 #define OK(call) GIVES(IW_OK, "", call)
 
+// Calls a function of the `library` that dlopen gave.
+#define CALL(name, ...) ((__typeof__(name) *)dlsym(library, #name))(__VA_ARGS__)
+
 static inline void gives(int wanted, const char *words, int status, const char *file, int line) {
     if (status != wanted || !strstr(iw_last_error(), words)) {
         fprintf(stderr, "%s:%d: wanted %d \"%s\", but got %d \"%s\"\n", file, line, wanted, words,

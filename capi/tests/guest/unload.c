@@ -12,8 +12,6 @@
 enum { ROUNDS = 100, SETTLED = 10 };
 enum { HEAP_ALLOWANCE = 64 << 10, RESIDENT_ALLOWANCE = 8 << 20 };
 
-#define CALL(name, ...) ((__typeof__(name) *)dlsym(library, #name))(__VA_ARGS__)
-
 static void *library;
 static iw_array *freed_at_exit;
 
