@@ -106,7 +106,8 @@ macro_rules! for_type {
         for_type!(@among "bool" [Bool bool] $($rest)*)
     };
     (pixel, $($rest:tt)*) => {
-        for_type!(@among "u8, u16, i16, f16, f32 or f64" [U8 u8, U16 u16, I16 i16, F16 ironwarp::f16, F32 f32, F64 f64] $($rest)*)
+        for_type!(@among "u8, u16, i16, f16, f32 or f64" [U8 u8, U16 u16, I16 i16,
+            F16 ironwarp::f16, F32 f32, F64 f64] $($rest)*)
     };
     (index, $($rest:tt)*) => {
         for_type!(@among "u8 or u16" [U8 u8, U16 u16] $($rest)*)

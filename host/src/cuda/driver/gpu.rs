@@ -169,6 +169,12 @@ impl Gpu {
         Ok(())
     }
 
+    /// Waits for the work on `stream`, as part of a release.
+    #[cfg(feature = "dlpack")]
+    pub(crate) fn outwait(&self, stream: &Stream) {
+        self.release(|current| stream.finish(current));
+    }
+
     /// Waits for all work on this GPU, other libraries' included, as part of a release.
     #[cfg(feature = "dlpack")]
     pub(crate) fn outwait_everyone(&self) {

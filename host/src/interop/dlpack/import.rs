@@ -11,6 +11,7 @@ use dlpark::ffi::{
 use ironwarp_kernels::scalar::DType;
 
 use super::{MAJOR_VERSION, data_type};
+use crate::device::Backend;
 use crate::error::{during, fail};
 use crate::job::check_same_device;
 use crate::layout::{Layout, MAX_RANK};
@@ -214,8 +215,12 @@ impl Tensor {
 
 impl Drop for Tensor {
     fn drop(&mut self) {
-        // It fails only if the GPU is lost to this process, and then no work is left either.
-        let _ = self.device.synchronize();
+        match self.device.backend() {
+            Backend::Cpu => {}
+            // Not `synchronize`, which returns early to report the failure of another drop.
+            #[cfg(feature = "cuda")]
+            Backend::Cuda(stream) => stream.gpu().outwait(stream),
+        }
     }
 }
 
