@@ -1,8 +1,8 @@
 // Rounds of dlopen, compute and dlclose, and then an exit with arrays alive.
 //
-//   unload LIBRARY ELEMENTS
+//   unload LIBRARY ELEMENTS [MIB]
 //
-// LIBRARY exports iw_*, or plugin_saxpy, or both.
+// LIBRARY exports iw_*, or plugin_saxpy, or both. Memory may grow by MIB.
 
 #include <dlfcn.h>
 #include <malloc.h>
@@ -10,7 +10,7 @@
 #include "../check.h"
 
 enum { ROUNDS = 100, SETTLED = 10 };
-enum { HEAP_ALLOWANCE = 64 << 10, RESIDENT_ALLOWANCE = 8 << 20 };
+enum { HEAP_NOISE = 64 << 10, RESIDENT_NOISE = 8 << 20 };
 
 static void *library;
 static iw_array *freed_at_exit;
@@ -81,7 +81,8 @@ static void free_late(void) {
 }
 
 int main(int argc, char **argv) {
-    CHECK(argc == 3 && atexit(free_late) == 0);
+    CHECK(argc >= 3 && atexit(free_late) == 0);
+    long allowed = argc > 3 ? atol(argv[3]) << 20 : 0;
     size_t n = atol(argv[2]);
     float *x = malloc(n * sizeof(float)), *y = malloc(n * sizeof(float));
     Usage before = {0};
@@ -96,8 +97,9 @@ int main(int argc, char **argv) {
            strrchr(argv[1], '/') + 1, n, SETTLED, ROUNDS, before.threads, after.threads, after.heap - before.heap,
            after.resident - before.resident, after.gpu - before.gpu,
            dlopen(argv[1], RTLD_NOW | RTLD_NOLOAD) ? "stays loaded" : "is unloaded");
-    CHECK(after.threads <= before.threads && after.gpu <= before.gpu);
-    CHECK(after.heap - before.heap < HEAP_ALLOWANCE && after.resident - before.resident < RESIDENT_ALLOWANCE);
+    CHECK(after.threads <= before.threads && after.gpu - before.gpu <= allowed);
+    CHECK(after.heap - before.heap < HEAP_NOISE + allowed);
+    CHECK(after.resident - before.resident < RESIDENT_NOISE + allowed);
 
     CHECK((library = dlopen(argv[1], RTLD_NOW)));
     if (dlsym(library, "iw_array_free")) {

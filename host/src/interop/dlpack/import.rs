@@ -262,7 +262,7 @@ fn element_type(found: DLDataType) -> Result<DType> {
 }
 
 /// # Safety
-/// The shape and the strides are null, or have `ndim` values.
+/// The shape and the strides are null, or have `ndim` values. The type is one of ours.
 unsafe fn layout_of(tensor: &DLTensor) -> Result<Layout> {
     let rank = match usize::try_from(tensor.ndim) {
         Ok(0) => return Layout::packed(&[]),
@@ -283,7 +283,24 @@ unsafe fn layout_of(tensor: &DLTensor) -> Result<Layout> {
     if tensor.strides.is_null() {
         return Layout::packed(&shape);
     }
-    Layout::strided(&shape, &converted("strides", list(tensor.strides))?)
+    let mut strides = list(tensor.strides).to_vec();
+    // Only where the driver then checks that the view is inside its allocation.
+    if [DLDeviceType::CUDA, DLDeviceType::CUDAMANAGED].contains(&tensor.device.device_type) {
+        let size = tensor.dtype.bits / 8;
+        strides
+            .iter_mut()
+            .for_each(|stride| *stride = with_sign(*stride, size));
+    }
+    Layout::strided(&shape, &converted("strides", &strides)?)
+}
+
+/// CuPy divides a negative stride in bytes by the element's size as if it were unsigned. No real
+/// stride spans half of the address space, so this undoes that and changes no other.
+fn with_sign(stride: i64, size: u8) -> i64 {
+    let bytes = u64::try_from(stride)
+        .ok()
+        .and_then(|stride| stride.checked_mul(size.into()));
+    bytes.map_or(stride, |bytes| bytes.cast_signed() / i64::from(size))
 }
 
 fn converted<T: TryFrom<i64>>(name: &str, values: &[i64]) -> Result<Vec<T>> {
@@ -313,4 +330,20 @@ fn device_for(place: DLDevice, chosen: Option<&Device>) -> Result<Device> {
     };
     check_same_device(&holder, chosen)?;
     Ok(chosen.clone())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::with_sign;
+
+    #[test]
+    fn only_strides_that_lost_their_sign_are_changed() {
+        // CuPy 14.2 gives these for strides of -80 and -2 floats.
+        assert_eq!(with_sign(4_611_686_018_427_387_824, 4), -80);
+        assert_eq!(with_sign(4_611_686_018_427_387_902, 4), -2);
+        assert_eq!(with_sign(i64::MAX, 2), -1);
+        for stride in [0, 1, -7, 1 << 59, i64::MIN, i64::MAX] {
+            assert_eq!([1, 4, 8].map(|size| with_sign(stride, size)), [stride; 3]);
+        }
+    }
 }
