@@ -13,5 +13,9 @@ struct Guide;
 struct Images;
 
 #[cfg(doctest)]
+#[doc = include_str!("interop.md")]
+struct Interop;
+
+#[cfg(doctest)]
 #[doc = include_str!("transfers.md")]
 struct Transfers;
