@@ -172,6 +172,18 @@ impl Gpu {
         Ok(())
     }
 
+    /// Waits for the work on `stream`, as part of a release.
+    #[cfg(feature = "dlpack")]
+    pub(crate) fn outwait(&self, stream: &Stream) {
+        self.release(|current| stream.finish(current));
+    }
+
+    /// Waits for all work on this GPU, other libraries' included, as part of a release.
+    #[cfg(feature = "dlpack")]
+    pub(crate) fn outwait_everyone(&self) {
+        self.release(|current| current.synchronize());
+    }
+
     /// Runs the driver calls of a `Drop`. The next [`Self::enter`] reports their failure.
     pub(super) fn release(&self, calls: impl FnOnce(&Current<'_>) -> Status) {
         // A child's handles belong to its parent.
