@@ -207,3 +207,35 @@ fn random_numbers<T: Sample + Float>() -> Outcome {
     Ok(())
 }
 for_types!(random_numbers: floats);
+
+/// A GPU thread computes one block for four neighbours, if they happen to lie that way.
+#[test]
+fn random_numbers_follow_their_index_in_any_layout() -> Outcome {
+    let all = Expr::<f32>::uniform(&Device::cpu(), [64 * 132], 3)
+        .eval()?
+        .to_vec()?;
+    for device in devices() {
+        for (shape, offset) in [
+            ([1, 4099], 0),
+            ([1, 4096], 1),
+            ([1, 4096], 4),
+            ([64, 128], 0),
+            ([64, 128], 2),
+            ([64, 129], 0),
+            ([64, 130], 4),
+        ] {
+            let [rows, columns] = shape;
+            let mut padded = Array::zeros(&device, [rows, columns + 8])?;
+            let mut out = padded.slice_axis_mut(1, offset..offset + columns)?;
+            let (numbers, case) = (
+                Expr::<f32>::uniform(&device, shape, 3),
+                format!("{shape:?} at {offset} on {device}"),
+            );
+            out.assign(&numbers)?;
+            assert_bits(&out.to_vec()?, &all[..rows * columns], &case);
+            out.view_mut().flip_mut(1)?.assign(&numbers)?;
+            assert_bits(&out.flip(1)?.to_vec()?, &all[..rows * columns], &case);
+        }
+    }
+    Ok(())
+}

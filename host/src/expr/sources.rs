@@ -63,14 +63,14 @@ impl<T: Float> Expr<'static, T> {
     /// Each is a function of `seed` and its [`index`](Expr::index) alone (Philox4x32-10), so it is
     /// the same on every device and in every run. Use another seed for other numbers.
     pub fn uniform(device: &Device, shape: impl AsRef<[usize]>, seed: u64) -> Self {
-        seed.into_expr()
-            .binary::<Uniform<T>>(Expr::index(device, shape))
+        let index = || Expr::index(device, shape.as_ref());
+        seed.into_expr().ternary::<Uniform<T>>(index(), index())
     }
 
     /// Random numbers from the standard normal distribution, repeatable as for
     /// [`uniform`](Self::uniform).
     pub fn normal(device: &Device, shape: impl AsRef<[usize]>, seed: u64) -> Self {
-        seed.into_expr()
-            .binary::<Normal<T>>(Expr::index(device, shape))
+        let index = || Expr::index(device, shape.as_ref());
+        seed.into_expr().ternary::<Normal<T>>(index(), index())
     }
 }

@@ -179,6 +179,25 @@ impl Program {
             .any(|step| matches!(step, Step::Call(function, _) if function.user.is_some()))
     }
 
+    /// The inputs that only name a random function's block. Any value with the same quotient by 4
+    /// would do for them.
+    #[cfg(feature = "cuda")]
+    pub(crate) fn block_inputs(&self) -> impl Iterator<Item = usize> + '_ {
+        use functions::{Function as _, Normal, Uniform};
+        let mates = self.steps.iter().filter_map(|step| match *step {
+            Step::Call(function, [_, mate, _]) if function.user.is_none() => {
+                [Uniform::<f32>::NAME, Normal::<f32>::NAME]
+                    .contains(&function.name)
+                    .then_some(mate)
+            }
+            _ => None,
+        });
+        mates.filter_map(|mate| match self.steps[usize::from(mate)] {
+            Step::Input(number, _) => Some(number.into()),
+            _ => None,
+        })
+    }
+
     /// About how many instructions an element takes.
     pub(crate) fn cost(&self) -> usize {
         let cost = |step: &Step| match step {

@@ -39,16 +39,14 @@ fn round_half_away<T: Real + Ieee>(x: T) -> T {
 }
 
 #[inline(always)]
-fn uniform<T: Real>(seed: u64, index: u64) -> T {
-    match T::DTYPE {
-        DType::F64 => cast(random::uniform_f64(seed, index)),
-        DType::F32 => cast(random::uniform_f32(seed, index)),
-        // Rounding an f32 could give 1.
-        _ => {
-            let steps = (random::uniform_bits(seed, index) >> (64 - T::PRECISION)) as i32;
-            cast(steps as f32 * (1.0 / (1u64 << T::PRECISION) as f32))
-        }
+fn uniform<T: Real>(seed: u64, mate: u64, index: u64) -> T {
+    if T::DTYPE == DType::F64 {
+        return cast(random::uniform_f64(seed, index));
     }
+    // As many bits as `T` has, since rounding could give 1.
+    let precision = T::PRECISION.min(f32::MANTISSA_DIGITS as _);
+    let steps = (random::uniform_word_among(seed, mate, index) >> (32 - precision)) as i32;
+    cast(steps as f32 * (1.0 / (1u64 << precision) as f32))
 }
 
 functions! { Real:
@@ -125,14 +123,14 @@ functions! { Real:
     /// `1 / (1 + e^-x)`.
     Sigmoid[35](x: T) -> T { math!(sigmoid(x)) }
 
-    /// Element `index` of the seed's uniform sequence on `[0, 1)`.
-    Uniform[60](seed: u64, index: u64) -> T { uniform(seed, index) }
-    /// Element `index` of the seed's standard normal sequence.
-    Normal[120](seed: u64, index: u64) -> T {
+    /// Element `index` of the seed's uniform sequence on `[0, 1)`. `mate / 4` is `index / 4`.
+    Uniform[60](seed: u64, mate: u64, index: u64) -> T { uniform(seed, mate, index) }
+    /// Element `index` of the seed's standard normal sequence, with `mate` as for [`Uniform`].
+    Normal[120](seed: u64, mate: u64, index: u64) -> T {
         if T::DTYPE == DType::F64 {
             cast(random::normal_f64(seed, index))
         } else {
-            cast(random::normal_f32(seed, index))
+            cast(random::normal_f32_among(seed, mate, index))
         }
     }
 }

@@ -1,15 +1,20 @@
 //! Random numbers as pure functions of a seed and an index, so that no thread holds any state.
 //!
-//! The construction is part of the API. Each value takes one block `w` of [`philox4x32`], with
+//! The construction is part of the API. A value comes from one block `w` of [`philox4x32`], with
 //!
 //! ```text
-//! key     = [low half of seed,  high half of seed]
-//! counter = [low half of index, high half of index, stream, 0]
+//! key     = [low half of seed,   high half of seed]
+//! counter = [low half of number, high half of number, stream, 0]
 //! ```
 //!
-//! where `stream` is 0 for the uniform functions and 1 for the normal ones, which makes them
-//! independent. The two widths of one distribution share their block: they are nearly the same
-//! number, not independent draws. None of this is fit for cryptography.
+//! | Function | `stream` | `number` |
+//! |---|---|---|
+//! | [`uniform_bits`], [`uniform_f64`] | 0 | `index` |
+//! | [`normal_f64`] | 1 | `index` |
+//! | [`uniform_word`], [`uniform_f32`] | 2 | `index / 4` |
+//! | [`normal_f32`] | 3 | `index / 4` |
+//!
+//! So the four are independent of each other. None of this is fit for cryptography.
 
 use core::{f32, f64};
 
@@ -19,6 +24,8 @@ use crate::arch::Ieee;
 
 const UNIFORM: u32 = 0;
 const NORMAL: u32 = 1;
+const NARROW_UNIFORM: u32 = 2;
+const NARROW_NORMAL: u32 = 3;
 
 /// One block of Philox4x32-10, the counter-based generator of Salmon, Moraes, Dror and Shaw.
 #[inline(always)]
@@ -61,10 +68,34 @@ pub fn uniform_bits(seed: u64, index: u64) -> u64 {
     join(w[0], w[1])
 }
 
-/// Uniform in [0, 1): the top 24 of [`uniform_bits`], times 2^-24.
+/// Words `2p` and `2p + 1`, where `p` is `index / 2 % 2`. Indexing would put the block in memory.
+#[inline(always)]
+fn pair(w: [u32; 4], index: u64) -> (u32, u32) {
+    if index & 2 == 0 {
+        (w[0], w[1])
+    } else {
+        (w[2], w[3])
+    }
+}
+
+/// 32 uniform bits: `w[index % 4]`.
+#[inline(always)]
+pub fn uniform_word(seed: u64, index: u64) -> u32 {
+    uniform_word_among(seed, index, index)
+}
+
+/// `mate` is any index with the same block. A GPU thread passes one for all four, and the compiler
+/// then computes the block once.
+#[inline(always)]
+pub(crate) fn uniform_word_among(seed: u64, mate: u64, index: u64) -> u32 {
+    let (even, odd) = pair(block(seed, mate / 4, NARROW_UNIFORM), index);
+    if index & 1 == 0 { even } else { odd }
+}
+
+/// Uniform in [0, 1): the top 24 bits of [`uniform_word`], times 2^-24.
 #[inline(always)]
 pub fn uniform_f32(seed: u64, index: u64) -> f32 {
-    (high(uniform_bits(seed, index)) >> 8) as f32 * f32::two_to(-24)
+    (uniform_word(seed, index) >> 8) as f32 * f32::two_to(-24)
 }
 
 /// Uniform in [0, 1): the top 53 of [`uniform_bits`], times 2^-53.
@@ -75,18 +106,37 @@ pub fn uniform_f64(seed: u64, index: u64) -> f64 {
 
 /// Standard normal, by the Box-Muller transform. The magnitude is below 6.77.
 ///
-/// With every operation in `f32`, and the functions of [`single`]:
+/// Two neighbours share words `a` and `b`, as a sine and a cosine. With `p = index / 2 % 2`, every
+/// operation on floats in `f32`, and the functions of [`single`]:
 ///
 /// ```text
-/// u = (w[1] as f32 + 0.5) * 2^-32                      in (0, 1]
-/// t = ((w[3] as i32 >> 8) as f32 + 0.5) * (π * 2^-24)  in [-π/2, π/2]
+/// a = w[2p],  b = w[2p + 1] + 2^30 * (index % 2)       wrapping
+/// k = b as i32 >> 7                                    a turn is 2^25
+/// j = k, or 2^24 - 1 - k, or -2^24 - 1 - k             whichever is in -2^23..2^23
+/// u = (a as f32 + 0.5) * 2^-32                         in (0, 1]
+/// t = (j as f32 + 0.5) * (π * 2^-24)                   in [-π/2, π/2]
 /// sqrt(-2 * ln(u)) * sin(t)
 /// ```
 #[inline(always)]
 pub fn normal_f32(seed: u64, index: u64) -> f32 {
-    let w = block(seed, index, NORMAL);
-    let u = (w[1] as f32 + 0.5) * f32::two_to(-32);
-    let t = ((w[3] as i32 >> 8) as f32 + 0.5) * (f32::consts::PI * f32::two_to(-24));
+    normal_f32_among(seed, index, index)
+}
+
+/// `mate` is as for [`uniform_word_among`].
+#[inline(always)]
+pub(crate) fn normal_f32_among(seed: u64, mate: u64, index: u64) -> f32 {
+    let (a, b) = pair(block(seed, mate / 4, NARROW_NORMAL), index);
+    let b = b.wrapping_add((index as u32 & 1) << 30);
+    // The sine is the same on both sides of a quarter turn.
+    let is_past_a_quarter = ((b ^ b << 1) as i32) < 0;
+    let j = (if is_past_a_quarter {
+        b ^ 0x7fff_ffff
+    } else {
+        b
+    }) as i32
+        >> 7;
+    let u = (a as f32 + 0.5) * f32::two_to(-32);
+    let t = (j as f32 + 0.5) * (f32::consts::PI * f32::two_to(-24));
     (-2.0 * single::ln(u)).root() * single::sin_common(t)
 }
 

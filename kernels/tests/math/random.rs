@@ -35,10 +35,6 @@ fn construction_is_as_documented() {
         let bits = w[0] + (w[1] << 32);
         assert_eq!(uniform_bits(seed, index), bits);
         assert_eq!(
-            uniform_f32(seed, index),
-            (bits >> 40) as f32 / 2f32.powi(24)
-        );
-        assert_eq!(
             uniform_f64(seed, index),
             (bits >> 11) as f64 / 2f64.powi(53)
         );
@@ -48,6 +44,21 @@ fn construction_is_as_documented() {
         let t = (((w[2] + (w[3] << 32)) as i64 >> 11) as f64 + 0.5) * PI / 2f64.powi(53);
         let want = (-2.0 * u.ln()).sqrt() * t.sin();
         assert!((normal_f64(seed, index) - want).abs() < 1e-14);
+    }
+}
+
+#[test]
+fn four_narrow_values_share_a_block_as_documented() {
+    let seed = (2 << 32) + 1;
+    for (low, place) in (0..1000).flat_map(|low| (0..4).map(move |place| (low, place))) {
+        let index = 4 * ((3 << 32) + u64::from(low)) + place as u64;
+        let word = philox4x32([low, 3, 2, 0], [1, 2])[place];
+        assert_eq!(uniform_word(seed, index), word);
+        assert_eq!(uniform_f32(seed, index), (word >> 8) as f32 / 2f32.powi(24));
+
+        let w = philox4x32([low, 3, 3, 0], [1, 2]).map(|word| f64::from(word) / 2f64.powi(32));
+        let (radius, angle) = ((-2.0 * w[place & 2].ln()).sqrt(), 2.0 * PI * w[place | 1]);
+        let want = radius * [angle.sin(), angle.cos()][place % 2];
         assert!((f64::from(normal_f32(seed, index)) - want).abs() < 1e-4);
     }
 }
@@ -60,7 +71,7 @@ fn normal_bits_never_change() {
         let bits = normal_f64(1, i).to_bits() ^ u64::from(normal_f32(1, i).to_bits());
         digest.wrapping_mul(31).wrapping_add(bits)
     });
-    assert_eq!(digest, 0xe880_05f6_4534_815b);
+    assert_eq!(digest, 0x274c_db22_e5a0_0d68);
 }
 
 fn normal_cdf(x: f64) -> f64 {
@@ -96,6 +107,7 @@ fn indices_seeds_and_streams_are_independent() {
     for draw in draws {
         assert_independent_uniforms(|i| (draw(0, 2 * i), draw(0, 2 * i + 1)));
         assert_independent_uniforms(|i| (draw(0, i), draw(0, i + (1 << 32))));
+        assert_independent_uniforms(|i| (draw(0, 4 * i), draw(0, 4 * i + 2)));
         assert_independent_uniforms(|i| (draw(0, i), draw(1, i)));
     }
     assert_independent_uniforms(|i| (draws[0](5, i), draws[2](5, i)));

@@ -32,6 +32,8 @@ pub(super) struct MapForm {
     pub(super) whole_rows: bool,
     /// Whether the body starts at another column in each row.
     pub(super) drifts: bool,
+    /// Whether each four lanes of a patch take their random numbers from one block.
+    pub(super) shares_blocks: bool,
     /// Whether indices need 64-bit division.
     pub(super) long: bool,
     pub(super) operands: Operands,
@@ -158,6 +160,17 @@ impl<'p> MapLaunch<'p> {
             columns,
             drifts,
         } = body;
+        let starts_blocks = |input: usize| {
+            let Walk {
+                address, strides, ..
+            } = nest.walks[input];
+            strides[inner] == 1
+                && (address + head).is_multiple_of(4)
+                && strides[..inner].iter().all(|stride| stride % 4 == 0)
+        };
+        let mut mates = plan.program.block_inputs().peekable();
+        let shares_blocks =
+            mates.peek().is_some() && lanes >= 4 && !drifts && mates.all(starts_blocks);
         let form = MapForm {
             lanes,
             rows,
@@ -165,6 +178,7 @@ impl<'p> MapLaunch<'p> {
             tiled,
             whole_rows: matches!(pattern, Pattern::Channels { .. }),
             drifts,
+            shares_blocks,
             long,
             operands,
         };

@@ -163,10 +163,13 @@ impl MapLaunch<'_> {
             self.plan.program,
             &vec![Reg::TRUE; count],
             |joiner, input| {
-                readable
-                    .iter()
-                    .flat_map(|patch| operands.load(joiner, input, patch, extent))
-                    .collect()
+                let load = |patch| operands.load(joiner, input, patch, extent);
+                let mut values: Vec<Reg> = readable.iter().flat_map(load).collect();
+                let is_mate = || self.plan.program.block_inputs().any(|mate| mate == input);
+                if self.form.shares_blocks && extent.lanes >= 4 && is_mate() {
+                    values.chunks_mut(4).for_each(|four| four.fill(four[0]));
+                }
+                values
             },
         );
         for (output, values) in (self.plan.nest.inputs..).zip(results) {
