@@ -1,33 +1,38 @@
 //! The element types, and the classes that generic code can ask for.
 
 use std::fmt::{Debug, Display};
-use std::ops::{Add, Div, Mul, Neg, Rem, Sub};
+use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Rem, Sub};
 
 use half::{bf16, f16};
+use ironwarp_kernels::arch::Ieee;
+use ironwarp_kernels::reducers::Accumulator;
 use ironwarp_kernels::scalar::{self, Arithmetic, Bitwise, Real, Scalar, Whole};
 
 use crate::{Array, ArrayView, Expr};
 
-mod sealed {
-    use ironwarp_kernels::reducers::Accumulator;
+pub(crate) trait Sealed: Scalar {
+    /// The type that sums are kept in.
+    type Accumulator: Number + Accumulator;
+}
 
-    pub trait Sealed {
-        /// The type that sums are kept in.
-        type Accumulator: super::Number + Accumulator;
-    }
-
-    pub trait Widened {
-        /// The type that it is computed in: `f32` for the 16-bit floats, and otherwise itself.
-        type Wide: super::Float + Accumulator + ironwarp_kernels::arch::Ieee;
-    }
+pub(crate) trait SealedFloat: Real {
+    /// The type that it is computed in: `f32` for the 16-bit floats, and otherwise itself.
+    type Wide: Float + Accumulator + Ieee;
 }
 
 /// What an array can hold: `bool`, the 8- to 64-bit integers, [`f16`](struct@f16), [`bf16`], `f32` or `f64`.
 ///
-/// This trait is sealed, as are the narrower ones below it. Their undocumented supertraits are the
-/// library's own: the items of those may change in any release.
+/// This trait is sealed, as are the narrower ones below it. Generic code may rely on their own
+/// items, and on their supertraits from `std`. The other supertraits are not part of the API: their
+/// items are private, or hidden ones of `ironwarp-kernels` that may change in any release.
+///
+/// ```compile_fail,E0624
+/// fn accumulator<T: ironwarp::Element>() -> usize {
+///     size_of::<T::Accumulator>()
+/// }
+/// ```
 pub trait Element:
-    sealed::Sealed + Scalar + Copy + Debug + Default + Display + PartialOrd + Send + Sync + 'static
+    Sealed + Copy + Debug + Default + Display + PartialOrd + Send + Sync + 'static
 {
     /// The type of a sum: 64 bits for integers and `bool`, and itself for a float.
     type Sum: Number;
@@ -37,7 +42,15 @@ pub trait Element:
 pub trait Number: Element + Arithmetic {}
 
 /// An element with the bit operators: `bool` or an integer.
-pub trait Bits: Element + Bitwise {}
+pub trait Bits:
+    Element
+    + Bitwise
+    + BitAnd<Output = Self>
+    + BitOr<Output = Self>
+    + BitXor<Output = Self>
+    + Not<Output = Self>
+{
+}
 
 /// An integer element.
 pub trait Integer: Number + Bits + Whole {}
@@ -48,8 +61,7 @@ pub trait Integer: Number + Bits + Whole {}
 pub trait Float:
     Number
     + Element<Sum = Self>
-    + Real
-    + sealed::Widened
+    + SealedFloat
     + Neg<Output = Self>
     + Operators<Self, Self>
     + for<'a> Operators<&'a Array<Self>, Expr<'a, Self>>
@@ -90,7 +102,7 @@ impl<T, R, O> Operators<R, O> for T where
 
 macro_rules! elements {
     ($($($element:ty),* => $sum:ty, $accumulator:ty: $classes:tt;)*) => {$($(
-        impl sealed::Sealed for $element {
+        impl Sealed for $element {
             type Accumulator = $accumulator;
         }
         impl Element for $element {
@@ -111,7 +123,7 @@ elements! {
 
 macro_rules! widened {
     ($($float:ty),*) => {$(
-        impl sealed::Widened for $float {
+        impl SealedFloat for $float {
             type Wide = <Self as Real>::Working;
         }
     )*};

@@ -12,7 +12,27 @@
 //! # Ok::<(), ironwarp::Error>(())
 //! ```
 //!
-//! GPUs need the `cuda` feature. Start at [`Device`], [`Array`], [`Expr`] and [`Image`].
+//! Start at [`Device`], [`Array`], [`Expr`] and [`Image`], and at [`kernel`] for your own kernels.
+//!
+//! # Features
+//!
+//! None is on by default.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `cuda` | NVIDIA GPUs. It changes no signature |
+//! | `dlpack` | Memory shared with PyTorch, CuPy and NumPy |
+//! | `image` | Conversions to and from the buffers of `image` 0.25 |
+//! | `ndarray` | Conversions to and from the arrays and views of `ndarray` 0.17 |
+//! | `npy` | NumPy's `.npy` files |
+//!
+//! With `cuda` and no CUDA toolkit, put `env.CUDA_LIBRARY_PATH = "/"` in `.cargo/config.toml`.
+
+#![cfg_attr(docsrs, feature(doc_cfg))]
+#![expect(
+    private_bounds,
+    reason = "a private supertrait seals a trait, and keeps its own items from dependents too"
+)]
 
 mod array;
 #[doc(hidden)]

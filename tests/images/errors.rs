@@ -22,7 +22,7 @@ fn bad_pitches_and_layouts() -> Outcome {
     assert_fails(view(18), InvalidArgument, &["18", "not a multiple", "4"]);
     assert_fails(view(44), OutOfBounds, &["too short", "26", "24"]);
     assert_fails(view(usize::MAX - 3), TooLarge, &["pitch"]);
-    view(40)?;
+    assert_eq!(view(40)?.pitch_bytes(), 40);
     let array = ArrayView::from(&samples[..]).reshape([2, 4, 3])?;
     for strided in [
         array.flip(0)?,

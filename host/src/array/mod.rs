@@ -49,6 +49,7 @@ pub struct Array<T> {
 /// # Ok::<(), ironwarp::Error>(())
 /// ```
 #[derive(Clone, Copy)]
+#[must_use = "making a view leaves the array as it was"]
 pub struct ArrayView<'a, T> {
     raw: Strided<'a>,
     element: PhantomData<&'a T>,
@@ -67,22 +68,24 @@ pub struct ArrayView<'a, T> {
 /// blas::axpy(2.0, &x.slice(..3)?, &mut x.slice_mut(1..)?)?;
 /// # Ok::<(), ironwarp::Error>(())
 /// ```
+#[must_use = "making a view leaves the array as it was"]
 pub struct ArrayViewMut<'a, T> {
     raw: Strided<'a>,
     element: PhantomData<&'a mut T>,
 }
 
-pub(crate) mod sealed {
-    use crate::storage::Strided;
-
-    /// `Sized`, or a caller's trait object could claim any element type, or to be mutable.
-    pub trait Elements: Sized {
-        fn raw(&self) -> &Strided<'_>;
-    }
+/// `Sized`, or a caller's trait object could claim any element type, or to be mutable.
+pub(crate) trait Elements: Sized {
+    fn raw(&self) -> &Strided<'_>;
 }
-pub(crate) use sealed::Elements;
 
 /// An array or a view, as an argument that is read. This trait is sealed.
+///
+/// ```compile_fail,E0624
+/// fn peek(x: impl ironwarp::AsView<u8>) {
+///     x.raw();
+/// }
+/// ```
 pub trait AsView<T: Element>: Elements {
     /// A view of all of its elements.
     fn as_view(&self) -> ArrayView<'_, T> {

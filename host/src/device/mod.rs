@@ -151,6 +151,7 @@ impl Device {
     /// finished when it returns. That works for expressions, reductions and BLAS. An operation that
     /// needs more than a chunk at a time is an error: `take`, `filter`, `histogram`, running sums of
     /// long lines, and images' filters, resizes and look-ups.
+    #[must_use = "this gives a new device, and leaves `self` as it was"]
     pub fn for_host_data(&self) -> Self {
         match self.backend() {
             Backend::Cpu => self.clone(),

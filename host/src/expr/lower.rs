@@ -14,9 +14,10 @@ use crate::job::Job;
 use crate::plan::{Step, Value};
 use crate::storage::Strided;
 
-/// The most distinct arrays and views that one expression can read.
+/// The most distinct arrays and views that one expression can read. A later release may raise it.
 pub const MAX_INPUTS: usize = 256;
-/// The most operations in one expression. A clone counts once, however often it is used.
+/// The most operations in one expression. A clone counts once, however often it is used. A later
+/// release may raise it.
 pub const MAX_OPERATIONS: usize = 8192;
 
 /// A map that is a short list until it grows, as most expressions are tiny.

@@ -232,22 +232,20 @@ impl<T: Element> fmt::Debug for Expr<'_, T> {
     }
 }
 
-pub(crate) mod sealed {
-    pub trait Operand<T> {
-        /// Its elements, if it is an array or a view that allows the shortcut of light operations.
-        #[inline(always)]
-        fn host_slice(&self) -> Option<&[T]> {
-            None
-        }
+pub(crate) trait Operand<T> {
+    /// Its elements, if it is an array or a view that allows the shortcut of light operations.
+    #[inline(always)]
+    fn host_slice(&self) -> Option<&[T]> {
+        None
     }
 }
 
-impl<T: Element> sealed::Operand<T> for T {}
-impl<T: Element> sealed::Operand<T> for Expr<'_, T> {}
-impl<T: Element> sealed::Operand<T> for &Expr<'_, T> {}
+impl<T: Element> Operand<T> for T {}
+impl<T: Element> Operand<T> for Expr<'_, T> {}
+impl<T: Element> Operand<T> for &Expr<'_, T> {}
 
 /// An operand of a formula: a scalar, an array, a view or an expression. This trait is sealed.
-pub trait IntoExpr<'a, T: Element>: sealed::Operand<T> {
+pub trait IntoExpr<'a, T: Element>: Operand<T> {
     /// The operand as an expression.
     fn into_expr(self) -> Expr<'a, T>;
 }
@@ -272,7 +270,7 @@ impl<'a, 'e: 'a, T: Element> IntoExpr<'a, T> for &Expr<'e, T> {
 
 macro_rules! view_operands {
     ($($operand:ty),*) => {$(
-        impl<'v, T: Element> sealed::Operand<T> for $operand {
+        impl<'v, T: Element> Operand<T> for $operand {
             #[inline(always)]
             fn host_slice(&self) -> Option<&[T]> {
                 // SAFETY: the elements are borrowed.

@@ -13,6 +13,7 @@ mod scale_bias;
 mod statistics;
 mod views;
 
+use std::panic::UnwindSafe;
 use std::sync::Arc;
 
 use half::f16;
@@ -70,14 +71,19 @@ pub struct Image<T: 'static> {
     storage: Arc<Storage>,
 }
 
+// As an array is: what `pixels` borrows is its own.
+impl<T: UnwindSafe> UnwindSafe for Image<T> {}
+
 /// A borrowed image, or a region of one.
 #[derive(Clone, Copy)]
+#[must_use = "making a view leaves the image as it was"]
 pub struct ImageView<'a, T> {
     pixels: ArrayView<'a, T>,
     pitch_bytes: usize,
 }
 
 /// An exclusively borrowed image, or a region of one.
+#[must_use = "making a view leaves the image as it was"]
 pub struct ImageViewMut<'a, T> {
     pixels: ArrayViewMut<'a, T>,
     pitch_bytes: usize,

@@ -17,7 +17,7 @@ pub(crate) use derive::Shifted;
 use crate::Result;
 use crate::error::fail;
 
-/// The most axes that an array can have.
+/// The most axes that an array can have. A later release may raise it.
 pub const MAX_RANK: usize = 8;
 
 /// Where the elements of an array lie, in elements from the first one.

@@ -8,12 +8,9 @@ use crate::Result;
 use crate::error::fail;
 use crate::layout::{Layout, MAX_RANK};
 
-mod sealed {
-    pub trait List {
-        fn list(&self) -> &[usize];
-    }
+pub(crate) trait List {
+    fn list(&self) -> &[usize];
 }
-use sealed::List;
 
 /// One axis, as a `usize`, or several, as an array or a slice. This trait is sealed.
 ///

@@ -6,8 +6,7 @@ use super::{Axes, kinds};
 use crate::array::Elements;
 use crate::cpu::dense;
 use crate::error::during;
-use crate::expr::on_operands;
-use crate::expr::sealed::Operand;
+use crate::expr::{Operand, on_operands};
 use crate::{Array, AsViewMut, Element, Float, IntoExpr, Number, Result};
 
 /// The four forms of each reduction: of everything or along axes, and returned or stored.
