@@ -5,8 +5,9 @@
 use std::slice;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use ironwarp_kernels::scalar::Scalar;
+
 use super::pool;
-use crate::Element;
 use crate::float_mode::in_default_mode;
 use crate::simd::sum::{LONGEST, tree_sum};
 use crate::simd::vectorized;
@@ -93,7 +94,7 @@ vectorized! { @without_avx512
 
 /// The tree sum of `items`, where there is a loop for their type.
 #[inline(always)]
-pub(crate) fn sum<T: Element>(items: &[T]) -> Option<T> {
+pub(crate) fn sum<T: Scalar + Default>(items: &[T]) -> Option<T> {
     match items.len() {
         0 => None,
         1..=LONGEST => in_default_mode(|| tree_sum(items)),
@@ -102,10 +103,10 @@ pub(crate) fn sum<T: Element>(items: &[T]) -> Option<T> {
 }
 
 #[inline(never)]
-fn long_sum<T: Element>(items: &[T]) -> Option<T> {
+fn long_sum<T: Scalar + Default>(items: &[T]) -> Option<T> {
     /// Threads take subtrees, of which there are at most this many.
     const SUBTREES: usize = 1024;
-    fn subtree<T: Element>(items: &[T]) -> Option<T> {
+    fn subtree<T: Scalar + Default>(items: &[T]) -> Option<T> {
         if items.len() <= LONGEST {
             return tree_sum(items);
         }
