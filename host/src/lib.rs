@@ -26,7 +26,8 @@
 //! | `ndarray` | Conversions to and from the arrays and views of `ndarray` 0.17 |
 //! | `npy` | NumPy's `.npy` files |
 //!
-//! With `cuda` and no CUDA toolkit, put `env.CUDA_LIBRARY_PATH = "/"` in `.cargo/config.toml`.
+//! With `cuda` and no CUDA toolkit, put `CUDA_LIBRARY_PATH = "/"` under `[env]` in
+//! `.cargo/config.toml`.
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![expect(
