@@ -26,7 +26,7 @@ pub struct Array(Arc<Elements>);
 type Owner = Arc<dyn Any + Send + Sync>;
 
 struct Elements {
-    /// An `ArrayView<'static, T>` that borrows from `owner`.
+    /// An `ArrayView<'static, T>` that borrows from `owner` and `runner`.
     view: Box<dyn Any + Send + Sync>,
     element_type: Type,
     element_bytes: usize,
@@ -35,13 +35,21 @@ struct Elements {
     strides: Vec<isize>,
     read_only: bool,
     owner: Owner,
+    /// The device that took over the work from the owner's.
+    runner: Option<Arc<ironwarp::Device>>,
 }
 
 impl Array {
     /// # Safety
-    /// `view` can be used while `owner` lives, and unless `read_only`, its elements can be written.
+    /// `view` can be used while `owner` and `runner` live, and unless `read_only`, its elements
+    /// can be written.
     #[inline(never)]
-    unsafe fn new<T: Typed>(view: ArrayView<'_, T>, owner: Owner, read_only: bool) -> Self {
+    unsafe fn new<T: Typed>(
+        view: ArrayView<'_, T>,
+        owner: Owner,
+        runner: Option<Arc<ironwarp::Device>>,
+        read_only: bool,
+    ) -> Self {
         // SAFETY: only the lifetime changes, and `Self::view` shortens it to that of the owner.
         let view = unsafe { mem::transmute::<ArrayView<'_, T>, ArrayView<'static, T>>(view) };
         Self(Arc::new(Elements {
@@ -53,6 +61,7 @@ impl Array {
             view: Box::new(view),
             read_only,
             owner,
+            runner,
         }))
     }
 
@@ -67,7 +76,7 @@ impl Array {
     ) -> Result<Self> {
         let owner = Arc::new(owner);
         // SAFETY: the owner stays where it is, and the caller answers for writing.
-        Ok(unsafe { Self::new(view(&owner)?, owner.clone(), read_only) })
+        Ok(unsafe { Self::new(view(&owner)?, owner.clone(), None, read_only) })
     }
 
     pub(crate) fn owning<T: Typed>(array: ironwarp::Array<T>) -> Result<Self> {
@@ -81,8 +90,9 @@ impl Array {
         choose: impl FnOnce(ArrayView<'_, T>) -> ironwarp::Result<ArrayView<'_, T>>,
     ) -> Result<Self> {
         let part = choose(self.view("array")?)?;
+        let (owner, runner) = (self.0.owner.clone(), self.0.runner.clone());
         // SAFETY: it borrows what this array does.
-        Ok(unsafe { Self::new(part, self.0.owner.clone(), self.0.read_only) })
+        Ok(unsafe { Self::new(part, owner, runner, self.0.read_only) })
     }
 
     pub(crate) fn element_type(&self) -> Type {

@@ -1,6 +1,7 @@
 //! Arrays that share the memory of another. None of these copies an element.
 
 use std::mem::MaybeUninit;
+use std::sync::Arc;
 
 use ironwarp::MAX_RANK;
 
@@ -88,11 +89,11 @@ pub extern "C" fn iw_array_on(
 ) -> Status {
     create("iw_array_on", out, || {
         let (array, device) = (given("array", array)?, chosen(device)?);
-        let owner = std::sync::Arc::new((array.0.owner.clone(), device.clone()));
+        let (owner, runner) = (array.0.owner.clone(), Arc::new(device.clone()));
         for_type!(any, array.element_type(), T => {
-            let view = array.view::<T>("array")?.on(&owner.1)?;
-            // SAFETY: the owner holds both the elements and the device.
-            Ok(unsafe { Array::new(view, owner.clone(), array.is_read_only()) })
+            let view = array.view::<T>("array")?.on(&runner)?;
+            // SAFETY: the view borrows only the elements and the new device.
+            Ok(unsafe { Array::new(view, owner, Some(runner.clone()), array.is_read_only()) })
         })
     })
 }

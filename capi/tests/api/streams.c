@@ -36,6 +36,25 @@ static void streams_are_ordered(void) {
     iw_device_free(side);
 }
 
+// If each view kept the one before it, freeing the last would overflow the stack.
+static void an_array_is_passed_on_without_end(void) {
+    iw_array *array, *next;
+    OK(iw_array_zeros(device, IW_TYPE_I64, SIZES(2), &array));
+    for (int round = 0; round < 200000; round++) {
+        OK(iw_array_on(array, device, &next));
+        iw_array_free(array);
+        array = next;
+    }
+    iw_device *side;
+    OK(iw_device_new_stream(device, &side));
+    OK(iw_array_on(array, side, &next));
+    iw_array *part = ARRAY(iw_array_slice, next, 0, 1, 2, 1);
+    iw_device_free(side);
+    iw_array_free(next);
+    iw_array_free(array);
+    CHECK(lowest(part) == 0);
+}
+
 static void the_callers_stream_is_used(void) {
     iw_device *legacy = NULL;
     void *stream;
@@ -70,6 +89,7 @@ static void host_memory_is_done_with_on_return(void) {
 
 void test_streams(void) {
     streams_are_ordered();
+    an_array_is_passed_on_without_end();
     the_callers_stream_is_used();
     pinned_memory_is_waited_for();
     host_memory_is_done_with_on_return();
