@@ -69,6 +69,21 @@ fn a_shared_array_is_read_only_and_is_held_until_the_deleter_runs() -> Outcome {
 }
 
 #[test]
+fn an_export_outlives_the_device_that_its_view_borrowed() -> Outcome {
+    for device in devices() {
+        let array = Arc::new(counting(&device)?);
+        let mut side = device.new_stream()?;
+        // SAFETY: the clone keeps the array, and nothing writes it.
+        let export = unsafe { Export::from_view(array.on(&side)?, Arc::clone(&array), true) };
+        side = Device::cpu();
+        let tensor = round_trip(export, &device)?;
+        assert_eq!(tensor.view::<i32>()?.to_vec()?, [0, 1, 2, 3, 4, 5]);
+        drop(std::hint::black_box(side));
+    }
+    Ok(())
+}
+
+#[test]
 fn the_legacy_form_finds_its_own_device() -> Outcome {
     for device in devices() {
         // SAFETY: the tensor has one consumer, on the stream that made it.

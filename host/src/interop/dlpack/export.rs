@@ -15,17 +15,19 @@ use crate::device::Backend;
 use crate::error::{during, fail};
 use crate::layout::MAX_RANK;
 use crate::storage::Strided;
-use crate::{Array, ArrayView, ArrayViewMut, Element, Result, capture, job, resident};
+use crate::{Array, ArrayView, ArrayViewMut, Device, Element, Result, capture, job, resident};
 
 /// Elements, with what keeps them alive, on their way to a consumer.
 ///
 /// The consumer's call of the deleter drops that owner. For a GPU's memory it first waits for all
 /// work on that GPU, as `cudaFree` does: DLPack doesn't say which streams still use the elements.
 pub struct Export {
-    /// Valid while `_owner` lives.
+    /// Valid while `_owner` and `_device` live.
     elements: Strided<'static>,
     read_only: bool,
     _owner: Box<dyn Send>,
+    /// An `Arc` and not a `Box`, as moving a box would invalidate the borrow.
+    _device: Arc<Device>,
 }
 
 /// What the pointers of a tensor lead to.
@@ -67,18 +69,22 @@ impl Export {
     ///
     /// # Safety
     ///
-    /// `view` could be used for as long as `owner` lives. Unless `read_only`, its elements can be
-    /// written, and our use of them is ordered with the consumer's.
+    /// `owner` keeps alive the array, the image or the foreign memory that `view` is of. Unless
+    /// `read_only`, the elements can be written. Our use of them is ordered with the consumer's.
     pub unsafe fn from_view<T: Element>(
         view: ArrayView<'_, T>,
         owner: impl Send + 'static,
         read_only: bool,
     ) -> Self {
+        // A view only borrows its device, which is often a local variable.
+        let device = Arc::new(view.device().clone());
+        let elements = view.into_raw().on(&device);
         Self {
-            // SAFETY: only the lifetime changes, and the caller answers for it.
-            elements: unsafe { mem::transmute::<Strided<'_>, Strided<'static>>(view.into_raw()) },
+            // SAFETY: only the lifetime changes. We keep the device, and the caller the rest.
+            elements: unsafe { mem::transmute::<Strided<'_>, Strided<'static>>(elements) },
             read_only,
             _owner: Box::new(owner),
+            _device: device,
         }
     }
 
@@ -96,7 +102,8 @@ impl Export {
     ///
     /// # Safety
     ///
-    /// A number above 2 is a live stream in the primary context of the elements' GPU.
+    /// - A number above 2 is a live stream in the primary context of the elements' GPU.
+    /// - The consumer doesn't write read-only elements, and stores only 0 or 1 in a `bool`.
     pub unsafe fn into_raw(self, stream: isize) -> Result<*mut c_void> {
         unsafe extern "C" fn delete(tensor: *mut DLManagedTensorVersioned) {
             if !tensor.is_null() {
