@@ -580,7 +580,7 @@ iw_status iw_image_wrap(const iw_device *device,
                         uint32_t flags,
                         iw_array **out);
 
-// A view of a region of `image`.
+// A view of a region of `image`, with as many axes.
 iw_status iw_image_roi(const iw_array *image,
                        size_t x,
                        size_t y,

@@ -115,7 +115,7 @@ pub unsafe extern "C" fn iw_image_wrap(
     })
 }
 
-/// A view of a region of `image`.
+/// A view of a region of `image`, with as many axes.
 #[unsafe(no_mangle)]
 pub extern "C" fn iw_image_roi(
     image: Option<&Array>,
@@ -134,7 +134,11 @@ pub extern "C" fn iw_image_roi(
             height,
         };
         for_type!(pixel, "image", image.element_type(), T => {
-            image.part::<T>(|view| Ok(ImageView::from_array(view)?.roi(region)?.as_array()))
+            image.part::<T>(|view| {
+                let part = ImageView::from_array(view)?.roi(region)?.as_array();
+                // An added axis would broadcast against other planes.
+                if view.shape().len() == 2 { part.index_axis(2, 0) } else { Ok(part) }
+            })
         })
     })
 }

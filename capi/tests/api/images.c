@@ -26,6 +26,10 @@ static void pitches_and_regions(void) {
     OK(iw_image_scale_bias(left, 5, 1, right));
     OK(iw_image_scale_bias(whole, 2, 0, whole));
     HOLDS(memory, 2, 4, 12, -1, 8, 10, 42, -1);
+
+    iw_array *plane = reshaped(vector(IW_TYPE_F32, VALUES(1, 2, 3, 4, 5, 6)), SIZES(2, 3));
+    iw_array *square = ARRAY(iw_image_roi, plane, 1, 0, 2, 2);
+    HOLDS(eval(EXPR(iw_expr_binary, IW_BINARY_ADD, of(square), of(zeros(IW_TYPE_F32, SIZES(2, 2))))), 2, 3, 5, 6);
 }
 
 static void every_pair_of_types(void) {
