@@ -10,6 +10,9 @@
 // - A handle never changes, so any threads may use it at once. `const` is about the handle, not the
 //   elements. While a call writes elements, no other thread may use them.
 // - On a GPU, a call queues its work and returns. Calls that give values to the host wait.
+// - That work goes to the stream of the array that it writes, or else to that of its first input.
+//   Our own arrays are ordered across streams. Wrapped and imported ones are not: if one is used on
+//   another stream than its device's, call iw_device_wait_for before, and the other way round after.
 // - Constants are passed as int32_t. No enum has the value 0.
 
 #ifndef IRONWARP_H
@@ -297,8 +300,8 @@ iw_status iw_array_rank(const iw_array *array, size_t *out);
 // The extent of each axis. The list lasts as long as the handle.
 iw_status iw_array_shape(const iw_array *array, const size_t **out);
 
-// The distance between neighbours along each axis, in elements, or 0 where there are none. The
-// list lasts as long as the handle.
+// The distance between neighbours along each axis, in elements. It is 0 for an axis of extent 1,
+// and for every axis of an empty array. The list lasts as long as the handle.
 iw_status iw_array_strides(const iw_array *array, const ptrdiff_t **out);
 
 // The array's flags, such as IW_READ_ONLY.
@@ -373,9 +376,6 @@ iw_status iw_array_permute(const iw_array *array, size_t rank, const size_t *ord
 iw_status iw_array_reshape(const iw_array *array, size_t rank, const size_t *shape, iw_array **out);
 
 // A view whose work goes to `device`: another stream of the same processor.
-//
-// Our own arrays are ordered across streams. For wrapped and imported memory, use
-// iw_device_wait_for.
 iw_status iw_array_on(const iw_array *array, const iw_device *device, iw_array **out);
 
 // y = a * x + y over `n` floats in host memory, rounded once. It is done on return.
@@ -448,7 +448,7 @@ iw_status iw_device_new_stream(const iw_device *device, iw_device **out);
 // The same GPU, with its work on your CUstream or cudaStream_t of the primary context.
 //
 // Null is the legacy default stream; the per-thread one is refused. The stream must outlive the
-// new device, and every array and expression that was made on it.
+// new device, and every array, expression and exported tensor that was made on it.
 iw_status iw_device_with_cuda_stream(const iw_device *device, void *stream, iw_device **out);
 
 // The CUstream that a GPU's work goes to, and so the `stream` for a DLPack producer. Null for
@@ -478,7 +478,7 @@ void iw_device_free(iw_device *device);
 //
 // Work goes to `device`, which is the processor that holds the tensor; null means its usual stream.
 // The producer must order its work before that stream, which iw_device_cuda_stream gives. When the
-// last user of the array is freed, that waits for the stream and calls the tensor's deleter.
+// last user of the array is freed, that waits for this stream alone and calls the tensor's deleter.
 iw_status iw_dlpack_import(struct DLManagedTensorVersioned *tensor,
                            const iw_device *device,
                            iw_array **out);
@@ -505,7 +505,8 @@ iw_status iw_dlpack_export_legacy(const iw_array *array,
 // The iw_type of the expression's elements.
 iw_status iw_expr_type(const iw_expr *expr, int32_t *out);
 
-// Computes `expr` into a new array, on the device of its first input, in one pass.
+// Computes `expr` into a new array, on the device of its first input, in one pass. Scalars alone
+// give rank 0 on the CPU.
 iw_status iw_expr_eval(const iw_expr *expr, iw_array **out);
 
 // Computes `expr` into `target`, broadcast to its shape, in one pass. The two have one type.

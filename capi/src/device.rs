@@ -80,7 +80,7 @@ pub extern "C" fn iw_device_new_stream(
 /// The same GPU, with its work on your CUstream or cudaStream_t of the primary context.
 ///
 /// Null is the legacy default stream; the per-thread one is refused. The stream must outlive the
-/// new device, and every array and expression that was made on it.
+/// new device, and every array, expression and exported tensor that was made on it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn iw_device_with_cuda_stream(
     device: Option<&Device>,

@@ -25,7 +25,7 @@ pub struct DLManagedTensor;
 ///
 /// Work goes to `device`, which is the processor that holds the tensor; null means its usual stream.
 /// The producer must order its work before that stream, which iw_device_cuda_stream gives. When the
-/// last user of the array is freed, that waits for the stream and calls the tensor's deleter.
+/// last user of the array is freed, that waits for this stream alone and calls the tensor's deleter.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn iw_dlpack_import(
     tensor: *mut DLManagedTensorVersioned,

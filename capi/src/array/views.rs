@@ -78,9 +78,6 @@ pub unsafe extern "C" fn iw_array_reshape(
 }
 
 /// A view whose work goes to `device`: another stream of the same processor.
-///
-/// Our own arrays are ordered across streams. For wrapped and imported memory, use
-/// iw_device_wait_for.
 #[unsafe(no_mangle)]
 pub extern "C" fn iw_array_on(
     array: Option<&Array>,

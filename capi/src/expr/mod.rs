@@ -80,7 +80,8 @@ pub extern "C" fn iw_expr_type(expr: Option<&Expr>, out: Option<&mut MaybeUninit
     })
 }
 
-/// Computes `expr` into a new array, on the device of its first input, in one pass.
+/// Computes `expr` into a new array, on the device of its first input, in one pass. Scalars alone
+/// give rank 0 on the CPU.
 #[unsafe(no_mangle)]
 pub extern "C" fn iw_expr_eval(
     expr: Option<&Expr>,
