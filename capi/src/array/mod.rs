@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use ironwarp::{ArrayView, ArrayViewMut, bindings};
 
-use crate::boundary::{Result, fail, given};
+use crate::boundary::{Code, Failure, Result, fail, given};
 use crate::element::{Type, Typed};
 use crate::overlap::{Footprint, Overlap};
 
@@ -164,7 +164,8 @@ impl<'a> Output<'a> {
     #[inline(never)]
     pub(crate) fn view<T: Typed>(self) -> Result<ArrayViewMut<'a, T>> {
         // SAFETY: `new` checked this call, and the header's contract covers other threads.
-        Ok(unsafe { bindings::assume_mut(self.array.view(self.name)?)? })
+        let distinct = unsafe { bindings::assume_mut(self.array.view(self.name)?) };
+        distinct.map_err(|cause| Failure::new(Code::Overlap, cause))
     }
 }
 

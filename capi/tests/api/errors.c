@@ -88,7 +88,7 @@ static void overlaps(void) {
     GIVES(IW_ERROR_OVERLAP, "overlaps", iw_image_scale_bias(x, 1, 0, as_halves));
 
     iw_array *repeated = ARRAY(iw_array_wrap, device, IW_TYPE_F32, data_of(x), SIZES(2), (ptrdiff_t[]){0}, 0);
-    GIVES(INVALID, "overlaps itself", iw_blas_scal(2, repeated));
+    GIVES(IW_ERROR_OVERLAP, "overlaps itself", iw_blas_scal(2, repeated));
     iw_array *fixed = ARRAY(iw_array_wrap, device, IW_TYPE_F32, data_of(x), SIZES(2, 2), NULL, IW_READ_ONLY);
     GIVES(IW_ERROR_READ_ONLY, "`y` is read-only", iw_blas_swap(y, fixed));
     GIVES(IW_ERROR_READ_ONLY, "read-only", iw_image_scale_bias(fixed, 2, 0, fixed));

@@ -1,6 +1,6 @@
 //! Expressions that read no memory: indices and random numbers.
 
-use ironwarp_kernels::functions::{Normal, Uniform};
+use ironwarp_kernels::functions::{Normal, NormalDraw, Uniform};
 
 use super::{Expr, IntoExpr, Node};
 use crate::layout::Layout;
@@ -71,6 +71,8 @@ impl<T: Float> Expr<'static, T> {
     /// [`uniform`](Self::uniform).
     pub fn normal(device: &Device, shape: impl AsRef<[usize]>, seed: u64) -> Self {
         let index = || Expr::index(device, shape.as_ref());
-        seed.into_expr().ternary::<Normal<T>>(index(), index())
+        let own = index();
+        let draw = seed.into_expr().ternary::<NormalDraw<T>>(index(), &own);
+        draw.binary::<Normal<T>>(own)
     }
 }

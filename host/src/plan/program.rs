@@ -183,10 +183,10 @@ impl Program {
     /// would do for them.
     #[cfg(feature = "cuda")]
     pub(crate) fn block_inputs(&self) -> impl Iterator<Item = usize> + '_ {
-        use functions::{Function as _, Normal, Uniform};
+        use functions::{Function as _, NormalDraw, Uniform};
         let mates = self.steps.iter().filter_map(|step| match *step {
             Step::Call(function, [_, mate, _]) if function.user.is_none() => {
-                [Uniform::<f32>::NAME, Normal::<f32>::NAME]
+                [Uniform::<f32>::NAME, NormalDraw::<f32>::NAME]
                     .contains(&function.name)
                     .then_some(mate)
             }

@@ -125,12 +125,17 @@ functions! { Real:
 
     /// Element `index` of the seed's uniform sequence on `[0, 1)`. `mate / 4` is `index / 4`.
     Uniform[60](seed: u64, mate: u64, index: u64) -> T { uniform(seed, mate, index) }
-    /// Element `index` of the seed's standard normal sequence, with `mate` as for [`Uniform`].
-    Normal[120](seed: u64, mate: u64, index: u64) -> T {
+    /// What [`Normal`] draws from, with `mate` as for [`Uniform`]. It is a step of its own because
+    /// the compiler shares no block across the branches of a square root.
+    NormalDraw[60](seed: u64, mate: u64, index: u64) -> u64 {
+        if T::DTYPE == DType::F64 { seed } else { random::normal_words_among(seed, mate, index) }
+    }
+    /// Element `index` of a standard normal sequence, from its [`NormalDraw`].
+    Normal[60](draw: u64, index: u64) -> T {
         if T::DTYPE == DType::F64 {
-            cast(random::normal_f64(seed, index))
+            cast(random::normal_f64(draw, index))
         } else {
-            cast(random::normal_f32_among(seed, mate, index))
+            cast(random::normal_f32_of(draw, index))
         }
     }
 }

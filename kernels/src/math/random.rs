@@ -119,13 +119,19 @@ pub fn uniform_f64(seed: u64, index: u64) -> f64 {
 /// ```
 #[inline(always)]
 pub fn normal_f32(seed: u64, index: u64) -> f32 {
-    normal_f32_among(seed, index, index)
+    normal_f32_of(normal_words_among(seed, index, index), index)
 }
 
-/// `mate` is as for [`uniform_word_among`].
+/// `w[2p] + 2^32 w[2p + 1]` for [`normal_f32`], with `mate` as for [`uniform_word_among`].
 #[inline(always)]
-pub(crate) fn normal_f32_among(seed: u64, mate: u64, index: u64) -> f32 {
+pub(crate) fn normal_words_among(seed: u64, mate: u64, index: u64) -> u64 {
     let (a, b) = pair(block(seed, mate / 4, NARROW_NORMAL), index);
+    join(a, b)
+}
+
+#[inline(always)]
+pub(crate) fn normal_f32_of(words: u64, index: u64) -> f32 {
+    let (a, b) = (words as u32, high(words));
     let b = b.wrapping_add((index as u32 & 1) << 30);
     // The sine is the same on both sides of a quarter turn.
     let is_past_a_quarter = ((b ^ b << 1) as i32) < 0;
