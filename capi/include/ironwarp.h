@@ -605,7 +605,7 @@ iw_status iw_image_select_channels(const iw_array *source,
                                    const iw_array *target);
 
 // From RGB or RGBA to one channel, by an iw_standard.
-iw_status iw_image_grey(const iw_array *source, int32_t standard, const iw_array *target);
+iw_status iw_image_gray(const iw_array *source, int32_t standard, const iw_array *target);
 
 // From NV12 to RGB, by an iw_standard and an iw_range. The planes are u8, and `chroma` has two
 // channels and half the size, rounded up.

@@ -23,8 +23,8 @@ fn grey<T: Sample + Pixel>() -> Outcome {
             let add = |sum, c| fused::<T, T>(a.at(x, y, c).converted(), weights(standard)[c], sum);
             rounded((0..3).fold(-0.0, add))
         });
-        report.check("grey_into", a, &expected, &|a, out| {
-            a.grey_into(out, standard)
+        report.check("gray_into", a, &expected, &|a, out| {
+            a.gray_into(out, standard)
         });
     }
     Ok(())

@@ -131,7 +131,7 @@ fn bad_arguments() -> Outcome {
             Shape,
             &["5x4", "4x5"],
         );
-        assert_fails(grey.grey_into(out, Bt601), Shape, &["3 or 4", "not 1"]);
+        assert_fails(grey.gray_into(out, Bt601), Shape, &["3 or 4", "not 1"]);
         assert_fails(
             grey.nv12_to_rgb_into(out, &image(2, 2, 2)?, Bt601, Full),
             Shape,
@@ -172,7 +172,7 @@ fn empty_images_are_valid() -> Outcome {
             out.fill_channels(&[1, 2, 3])?;
             rgb.resize_into(out, Bilinear)?;
             rgb.select_channels_into(out, &[2, 1, 0])?;
-            rgb.grey_into(&mut image(1)?, Bt601)?;
+            rgb.gray_into(&mut image(1)?, Bt601)?;
             image(2)?.yuyv_to_rgb_into(out, Bt601, Full)?;
             image(4)?.rotate_into(&mut image(4)?, Turn::Half)?;
             out.look_up(&Array::zeros(&device, [3, 256])?)?;

@@ -49,7 +49,7 @@ fn grey_of<T: Pixel + Sample>(lab: &Lab) -> Result<()> {
         )
     };
     lab.trial(&format!("grey, {}", T::NAME))
-        .run(|out| rgb.grey_into(out, Bt601), theirs);
+        .run(|out| rgb.gray_into(out, Bt601), theirs);
     Ok(())
 }
 
@@ -60,7 +60,7 @@ fn grey() -> Result<()> {
         grey_of::<f32>(lab)?;
         let (rgb, weights) = (lab.noise::<u8>(3)?, [0.2126f32, 0.7152, 0.0722]);
         lab.trial("grey with BT.709 weights").run::<u8>(
-            |out| rgb.grey_into(out, Bt709),
+            |out| rgb.gray_into(out, Bt709),
             // SAFETY: as above, and the host reads the weights during the call.
             |out| unsafe {
                 map!(

@@ -101,7 +101,7 @@ fn grey(bench: &Bench) -> Result<Timing> {
         bench,
         &[&rgb],
         1,
-        |out| rgb.grey_into(out, Bt601),
+        |out| rgb.gray_into(out, Bt601),
         |i| {
             (0..3)
                 .map(|channel| Ok(LUMA[channel] * at(&rgb.as_array(), [i[0], i[1], channel])?))

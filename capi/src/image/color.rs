@@ -58,14 +58,14 @@ pub unsafe extern "C" fn iw_image_select_channels(
 
 /// From RGB or RGBA to one channel, by an iw_standard.
 #[unsafe(no_mangle)]
-pub extern "C" fn iw_image_grey(
+pub extern "C" fn iw_image_gray(
     source: Option<&Array>,
     standard: i32,
     target: Option<&Array>,
 ) -> Status {
-    guard("iw_image_grey", || {
+    guard("iw_image_gray", || {
         let ((source, target), standard) = (operands(source, target)?, standard_of(standard)?);
-        on_pixels!(source, target, T => source.grey_into(target, standard))
+        on_pixels!(source, target, T => source.gray_into(target, standard))
     })
 }
 

@@ -43,7 +43,7 @@ static void unknown_constants(void) {
         GIVES(INVALID, "not an iw_distribution", iw_expr_random(device, IW_TYPE_F32, SIZES(1), code, 0, &out_expr));
         GIVES(INVALID, "not an iw_reduction", iw_reduce_into(code, e, 0, NULL, y));
         GIVES(INVALID, "not an iw_threshold", iw_image_threshold(x, code, 0, 0, y));
-        GIVES(INVALID, "not an iw_standard", iw_image_grey(x, code, y));
+        GIVES(INVALID, "not an iw_standard", iw_image_gray(x, code, y));
         GIVES(INVALID, "not an iw_orientation", iw_image_orient(x, code, y));
         GIVES(INVALID, "not an iw_interpolation", iw_image_resize(x, code, y));
         GIVES(INVALID, "not an iw_border", iw_image_box_blur(x, 3, 3, code, 0, y));

@@ -76,9 +76,9 @@ static void channels(void) {
     iw_array *two = blank(IW_TYPE_U8, 2, 1, 2), *grey = blank(IW_TYPE_F64, 2, 1, 1);
     OK(iw_image_select_channels(rgb, SIZES(2, 0), two));
     HOLDS(two, 10, 100, 30, 0);
-    OK(iw_image_grey(rgb, IW_STANDARD_BT601, grey));
+    OK(iw_image_gray(rgb, IW_STANDARD_BT601, grey));
     NEAR(grey, 1e-14, 29.9 + 1.14, 117.4 + 3.42);
-    OK(iw_image_grey(rgb, IW_STANDARD_BT709, grey));
+    OK(iw_image_gray(rgb, IW_STANDARD_BT709, grey));
     NEAR(grey, 1e-14, 21.26 + 0.722, 143.04 + 2.166);
 
     const int statistics[] = {IW_REDUCTION_MIN, IW_REDUCTION_MAX, IW_REDUCTION_MEAN, IW_REDUCTION_STD};

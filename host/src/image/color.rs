@@ -162,12 +162,12 @@ macro_rules! reading {
         ///
         /// Red is weighted first, then green and blue are added by fused multiply-adds, with the
         /// types and the last rounding of [`scale_bias_into`](Self::scale_bias_into).
-        pub fn grey_into<U: Pixel>(
+        pub fn gray_into<U: Pixel>(
             &self,
             out: &mut impl AsImageMut<U>,
             standard: ColorStandard,
         ) -> Result<()> {
-            during("grey_into", || {
+            during("gray_into", || {
                 grey(self.view(), out.as_image_mut(), standard)
             })
         }
