@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::process::{self, Command, Stdio};
+use std::process::{self, Command};
 use std::sync::OnceLock;
 use std::{any, env, fs};
 
@@ -116,18 +116,22 @@ fn mock() -> Option<&'static Path> {
 }
 
 fn build_mock() -> Option<PathBuf> {
+    let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/driver/mock");
     let folder = scratch("mock-driver");
+    let library = folder.join(LIBRARY);
+    let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
+    let mut files = fs::read_dir(&sources).ok()?;
+    if files.all(|file| modified(&file.unwrap().path()) < modified(&library)) {
+        return Some(folder);
+    }
     // Another run of these tests may be using the last build.
     let unfinished = folder.join(format!("build-{}", process::id()));
-    let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()))
-        .args(["--edition", "2024", "-", "-o"])
-        .arg(&unfinished)
-        .stdin(Stdio::piped())
-        .spawn()
+    let status = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()))
+        .args(["--edition", "2024", "-Copt-level=1", "-Dwarnings", "-o"])
+        .args([&unfinished, &sources.join("libcuda.rs")])
+        .status()
         .ok()?;
-    let source = include_bytes!("mock/libcuda.rs");
-    rustc.stdin.take().unwrap().write_all(source).unwrap();
-    assert!(rustc.wait().unwrap().success(), "the mock did not compile");
-    fs::rename(unfinished, folder.join(LIBRARY)).unwrap();
+    assert!(status.success(), "the mock did not compile");
+    fs::rename(unfinished, library).unwrap();
     Some(folder)
 }

@@ -1,4 +1,4 @@
-//! Opening the driver, and sharing it with the rest of a program.
+//! Opening the driver, sharing it with the rest of a program, and surviving its failures.
 //!
 //! The driver is loaded once in a process, so most tests run their body in a child, against a mock.
 //! rustc builds that on demand. For a machine without Rust, put it beside this executable:
@@ -12,10 +12,16 @@
 mod child;
 mod choice;
 #[cfg(feature = "cuda")]
+mod control;
+#[cfg(feature = "cuda")]
+mod faults;
+#[cfg(feature = "cuda")]
 mod guest;
 #[cfg(feature = "cuda")]
 mod loader;
 #[cfg(feature = "cuda")]
 mod offload;
+#[cfg(feature = "cuda")]
+mod pitfalls;
 #[cfg(feature = "cuda")]
 mod reasons;
