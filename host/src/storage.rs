@@ -140,6 +140,17 @@ impl Storage {
         Ok(())
     }
 
+    /// [`Self::settle`] for callers that can't return an error. The GPU's next call reports it.
+    #[inline]
+    #[cfg_attr(not(feature = "cuda"), expect(unused_variables))]
+    pub(crate) fn try_settle(&self, usage: Usage) -> bool {
+        #[cfg(feature = "cuda")]
+        if let Some(pinned) = self.pinned_memory() {
+            return pinned.try_settle(usage);
+        }
+        true
+    }
+
     #[cfg(feature = "cuda")]
     #[inline]
     pub(crate) fn pinned_memory(&self) -> Option<&cuda::Pinned> {
@@ -287,7 +298,7 @@ impl<'a> Strided<'a> {
     }
 
     /// Waits until the host may use the elements, which are in its memory.
-    #[inline]
+    #[cfg(feature = "ndarray")]
     pub(crate) fn lend_to_host(&self, usage: Usage) -> Result<()> {
         capture::refuse("reaching elements from the host")?;
         self.storage.get().settle(usage)
@@ -295,7 +306,10 @@ impl<'a> Strided<'a> {
 
     /// Whether the elements are a slice that the host may use now, which it waits for.
     pub(crate) fn is_host_slice(&self, usage: Usage) -> bool {
-        self.layout.is_contiguous() && !self.device().is_gpu() && self.lend_to_host(usage).is_ok()
+        self.layout.is_contiguous()
+            && !self.device().is_gpu()
+            && !capture::is_active()
+            && self.storage.get().try_settle(usage)
     }
 
     /// Whether a light operation can loop over the elements as a slice, with no plan.

@@ -53,7 +53,8 @@ pub fn traced(number: usize) -> Option<&'static str> {
     let ask: extern "C" fn(usize, &mut usize) -> *const u8 = ask;
     let start = ask(number, &mut len);
     // SAFETY: it is a static string of that length.
-    (!start.is_null()).then(|| str::from_utf8(unsafe { slice::from_raw_parts(start, len) }).unwrap())
+    (!start.is_null())
+        .then(|| str::from_utf8(unsafe { slice::from_raw_parts(start, len) }).unwrap())
 }
 
 /// The driver calls of `body`.

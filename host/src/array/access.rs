@@ -55,14 +55,13 @@ macro_rules! reading {
         ///
         /// For a [pinned](Array::pinned) array, this waits for the copies that write it.
         pub fn as_ptr(&self) -> *const T {
-            // After a failure no copy is running either, and the next call reports it.
-            let _ = self.raw.storage.get().settle(Usage::Read);
+            self.raw.storage.get().try_settle(Usage::Read);
             self.raw.address as *const T
         }
 
         /// The elements as a slice, if they are contiguous and on the CPU. For a
-        /// [pinned](Array::pinned) array, this waits for the copies that write it. It is `None` if
-        /// that fails, and while a graph is captured.
+        /// [pinned](Array::pinned) array, this waits for the copies that write it. It is `None`
+        /// while a graph is captured, and if that wait fails, which the GPU's next call reports.
         pub fn as_slice($($receiver)*) -> Option<&'a [T]> {
             // SAFETY: they are borrowed for `'a`, and no copy is writing them.
             $this.raw.is_host_slice(Usage::Read).then(|| unsafe {
@@ -168,7 +167,7 @@ macro_rules! writing {
     () => {
         /// As [`as_ptr`](Self::as_ptr), for writing.
         pub fn as_mut_ptr(&mut self) -> *mut T {
-            let _ = self.raw.storage.get().settle(Usage::Write);
+            self.raw.storage.get().try_settle(Usage::Write);
             self.raw.address as *mut T
         }
 

@@ -7,7 +7,7 @@ use ironwarp_kernels::grid::THREADS;
 use smallvec::SmallVec;
 
 use super::cache::{Cache, Key};
-use super::driver::{Buffer, Entered, Kernel};
+use super::driver::{Entered, Kernel};
 use super::join::{Arg, ENTRY, MAX_PARAMETERS, Ptx};
 use crate::Result;
 use crate::error::fail;
@@ -109,7 +109,7 @@ pub(super) unsafe fn start_kernel(
         // SAFETY: the caller's promise.
         return unsafe { on.launch(kernel, blocks as u32, THREADS, arguments) };
     }
-    let table = Buffer::new(on, size_of_val(arguments))?;
+    let table = super::new_buffer(on, size_of_val(arguments))?;
     table.order(on, Usage::Write)?;
     // SAFETY: the caller's promise. The table has room, and is freed in stream order.
     unsafe {

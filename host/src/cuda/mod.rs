@@ -26,13 +26,19 @@ use crate::{ErrorKind, Result};
 /// Unaligned loads read whole words, so allocations end on one.
 const WORD: usize = 4;
 
+/// Every buffer comes from here, so that scratch that is merely kept never stands in its way.
+fn new_buffer(on: &Entered<'_>, bytes: usize) -> Result<Buffer> {
+    match Buffer::new(on, bytes) {
+        Err(error) if error.kind() == ErrorKind::OutOfMemory && lines::release_partials() => {
+            Buffer::new(on, bytes)
+        }
+        result => result,
+    }
+}
+
 pub(crate) fn allocate(stream: &Arc<Stream>, bytes: usize, zeroed: bool) -> Result<Buffer> {
     let on = stream.enter()?;
-    let new = || Buffer::new(&on, bytes.next_multiple_of(WORD));
-    let buffer = match new() {
-        Err(error) if error.kind() == ErrorKind::OutOfMemory && lines::release_partials() => new(),
-        result => result,
-    }?;
+    let buffer = new_buffer(&on, bytes.next_multiple_of(WORD))?;
     if zeroed && bytes > 0 {
         buffer.order(&on, Usage::Write)?;
         // SAFETY: the buffer is new, and at least this long.

@@ -70,7 +70,8 @@ impl<A: Arrays> Graph<A> {
     }
 
     /// Calls `operations` once, and records what it does on this thread instead of running it.
-    /// That replaces an earlier recording.
+    /// That replaces an earlier recording. Work that it hands to other threads runs at once and is
+    /// not recorded, so don't call rayon in it.
     ///
     /// Arrays that it makes, with `eval` for instance, are temporaries. The graph keeps them all,
     /// and each replay computes them anew.

@@ -100,7 +100,7 @@ impl Decision {
     ///
     /// # Errors
     ///
-    /// Those of [`assign`](crate::Array::assign), or the data is on a GPU.
+    /// Those of [`assign`](crate::Array::assign), the data is on a GPU, or a graph is being captured.
     pub fn for_assign<'e, T: Element>(
         out: &impl AsView<T>,
         value: impl IntoExpr<'e, T>,
@@ -119,7 +119,7 @@ impl Decision {
     ///
     /// # Errors
     ///
-    /// Those of `sum`, or the data is on a GPU.
+    /// Those of `sum`, the data is on a GPU, or a graph is being captured.
     pub fn for_sum<'e, T: Element>(value: impl IntoExpr<'e, T>) -> Result<Self> {
         during("Decision::for_sum", || {
             let items = value.into_expr().cast::<T::Accumulator>();
@@ -136,6 +136,8 @@ impl Decision {
 
     /// With no `pass`, there are no elements.
     fn of(device: &Device, pass: Option<Pass<'_>>) -> Result<Self> {
+        // Its measurement would be recorded, and each replay would write to memory long freed.
+        crate::capture::refuse("asking for a decision")?;
         if device.is_gpu() {
             let device = device.label();
             fail!(

@@ -41,6 +41,8 @@ pub(crate) fn run(
     shared: bool,
     stages: &dyn Stages,
 ) -> Result<()> {
+    // Recorded work would use the lanes at each replay, when others have them.
+    crate::capture::refuse("streaming host data")?;
     let (next, failure) = (AtomicUsize::new(0), OnceLock::new());
     let claim = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&chunk| chunk < chunks);
     let threads = if shared {

@@ -69,9 +69,10 @@ fn called_in(folder: &Path) -> BTreeSet<String> {
 #[test]
 fn the_scenarios_reach_every_driver_function() {
     /// The sweep reaches these through a first failure.
-    const AFTER_FAILURES: [&str; 3] = [
+    const AFTER_FAILURES: [&str; 4] = [
         "cuDevicePrimaryCtxRelease",
         "cuMemPoolDestroy",
+        "cuModuleUnload",
         "cuThreadExchangeStreamCaptureMode",
     ];
     let Some(workspace) = env::var_os("CARGO_MANIFEST_DIR") else {

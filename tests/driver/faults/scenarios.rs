@@ -33,7 +33,9 @@ fn values(len: usize) -> Vec<f32> {
 }
 
 fn are_values(found: &[f32]) -> bool {
-    (0..).zip(found).all(|(index, &found)| found == index as f32)
+    (0..)
+        .zip(found)
+        .all(|(index, &found)| found == index as f32)
 }
 
 impl Inputs {

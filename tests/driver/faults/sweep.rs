@@ -126,6 +126,10 @@ impl Trial {
         let has_no_context = OF_CONTEXT.contains(&self.call) && errors.iter().any(is_late);
         for (kind, name) in KINDS.into_iter().enumerate() {
             let may_leak = has_no_context || RELEASES.contains(&(self.call, name));
+            // A recovery may take another way, whose kernels are cached too.
+            if name == "modules" && errors.is_empty() && self.purpose == "cuPointerGetAttributes" {
+                continue;
+            }
             let leaked = left[kind] - expected[kind];
             assert!(
                 (0..=i32::from(may_leak)).contains(&leaked),

@@ -101,15 +101,17 @@ fn allocate(on: &Entered<'_>, bytes: usize) -> Result<u64> {
             "out of memory on cuda:{ordinal} ({name}): {bytes} bytes is more than its {total} in all"
         );
     }
-    if let Err((in_use, limit)) = gpu.pool.budget.take(bytes) {
-        fail!(
+    let in_use = match gpu.pool.budget.take(bytes) {
+        Ok(in_use) => in_use,
+        Err((in_use, limit)) => fail!(
             OutOfMemory,
             "{bytes} more bytes on cuda:{ordinal}, with {in_use} in use, would pass its pool's \
              limit of {limit}"
-        );
-    }
+        ),
+    };
     // SAFETY: an entered stream is live, and its context is current.
     let address = unsafe { gpu.pool.allocate(&on.current, on.stream().handle, bytes) };
+    let address = address.inspect(|_| gpu.pool.budget.note_peak(in_use));
     match address.inspect_err(|_| gpu.pool.budget.give_back(bytes)) {
         Err(failure) if failure.code == OUT_OF_MEMORY => fail!(
             OutOfMemory,
@@ -128,20 +130,25 @@ impl Drop for Buffer {
         let users = self.users.get_mut().unwrap_or_else(PoisonError::into_inner);
         self.gpu.release(|current| {
             let last = users.streams().last().expect("a buffer has a user");
-            // If a wait fails the memory is leaked, since it may still be in use.
             let others = users.streams().filter(|other| *other != last);
-            let ends: Vec<_> = others
-                .map(|other| other.end(current))
-                .collect::<Status<_>>()?;
             // SAFETY: the stream is live, the memory is ours, and the free follows every use of it.
-            last.after_its_work(|stream| unsafe {
-                ends.iter()
-                    .flatten()
-                    .try_for_each(|end| end.hold_up(stream))?;
+            let free = |stream| unsafe {
                 call!(cuMemFreeAsync(self.address, stream))
-            })?;
-            self.gpu.pool.budget.give_back(self.bytes);
-            Ok(())
+                    .map(|()| self.gpu.pool.budget.give_back(self.bytes))
+            };
+            let mut freed = None;
+            let ends: Status<Vec<_>> = others.map(|other| other.end(current)).collect();
+            let ordered = ends.and_then(|ends| {
+                last.after_its_work(current, |stream| {
+                    for end in ends.iter().flatten() {
+                        // SAFETY: the stream is live.
+                        unsafe { end.hold_up(stream) }?;
+                    }
+                    freed = Some(free(stream));
+                    Ok(())
+                })
+            });
+            freed.unwrap_or_else(|| current.free_after(ordered, || free(self.gpu.stream().handle)))
         });
     }
 }

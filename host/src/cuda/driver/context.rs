@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::ptr;
 
-use cust::sys::{CUcontext, CUdevice};
+use cust::sys::{CUcontext, CUdevice, CUstreamCaptureMode};
 
 use super::status::{Status, call};
 
@@ -67,6 +67,33 @@ impl Current<'_> {
     pub(super) fn synchronize(&self) -> Status {
         // SAFETY: the call has no arguments.
         unsafe { call!(cuCtxSynchronize()) }
+    }
+
+    /// Runs `wait`, and gives its result once the work has ended, even if that is a failure: the
+    /// caller is about to give back memory that the work may use.
+    ///
+    /// A trap ends the work by itself. A wait can also be refused with the work still running, as
+    /// it is while another library captures a stream, so it is repeated in the mode that allows it.
+    #[inline]
+    pub(super) fn outwait(&self, wait: impl Fn() -> Status) -> Status {
+        wait().inspect_err(|_| {
+            let mut mode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+            // SAFETY: `mode` is a mode, and a place for the previous one.
+            let mut exchange =
+                || unsafe { call!(cuThreadExchangeStreamCaptureMode(&raw mut mode)) };
+            let exchanged = exchange();
+            let _ = wait();
+            let _ = exchanged.and_then(|()| exchange());
+        })
+    }
+
+    /// Runs `free`, which has to follow some work. If `ordering` it failed, that takes a wait for
+    /// the whole context, and if that fails too, the resource is leaked.
+    pub(super) fn free_after(&self, ordering: Status, free: impl FnOnce() -> Status) -> Status {
+        if ordering.is_ok() || self.synchronize().is_ok() {
+            return ordering.and(free());
+        }
+        ordering
     }
 }
 

@@ -74,9 +74,9 @@ impl Event {
         }
     }
 
-    pub(super) fn finish(&self, _: &Current<'_>) -> Status {
+    pub(super) fn finish(&self, current: &Current<'_>) -> Status {
         // SAFETY: the event is live.
-        unsafe { call!(cuEventSynchronize(self.handle)) }
+        current.outwait(|| unsafe { call!(cuEventSynchronize(self.handle)) })
     }
 
     pub(crate) fn is_done(&self) -> Result<bool> {
@@ -93,8 +93,9 @@ impl Event {
         done.unwrap_or(true)
     }
 
+    /// An earlier failure is reported only after the wait, which callers rely on.
     pub(crate) fn wait(&self) -> Result<()> {
-        self.finish(&self.gpu.enter()?)?;
+        self.finish(&self.gpu.enter_quietly()?)?;
         self.gpu.after_wait()
     }
 

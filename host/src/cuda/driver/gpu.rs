@@ -9,7 +9,7 @@ use cust::sys::CUdevice_attribute::{self, *};
 use super::context::{Context, Current};
 use super::lanes::Lanes;
 use super::pool::Pool;
-use super::status::{Failure, Status, call, check};
+use super::status::{Status, call, check};
 use super::stream::{self, Stream};
 use super::{fork, startup};
 use crate::error::{Error, ErrorKind, Result, fail};
@@ -31,8 +31,8 @@ pub(crate) struct Gpu {
     pub(super) context: Context,
     /// Set as soon as the GPU has its address, which a stream refers to.
     stream: OnceLock<Arc<Stream>>,
-    /// The first failure in a `Drop` that nobody has been told of.
-    deferred: Mutex<Option<Failure>>,
+    /// The first failure that nobody could be told of, as in a `Drop`.
+    deferred: Mutex<Option<Error>>,
     has_deferred: AtomicBool,
 }
 
@@ -146,6 +146,12 @@ impl Gpu {
         Ok(self.context.make_current()?)
     }
 
+    /// [`Self::enter`] that leaves the report of an earlier failure to a later call.
+    pub(super) fn enter_quietly(&self) -> Result<Current<'_>> {
+        fork::refuse_child()?;
+        Ok(self.context.make_current()?)
+    }
+
     /// Ends every wait for work on this GPU, and reports what went wrong meanwhile.
     #[inline]
     pub(super) fn after_wait(&self) -> Result<()> {
@@ -159,14 +165,18 @@ impl Gpu {
     fn report_deferred(&self) -> Result<()> {
         let mut deferred = self.deferred.lock().unwrap_or_else(PoisonError::into_inner);
         self.has_deferred.store(false, Ordering::Relaxed);
-        if let Some(failure) = deferred.take() {
-            fail!(
-                Driver,
-                "an earlier release of resources on cuda:{} went wrong: {failure}",
-                self.ordinal
-            );
+        deferred.take().map_or(Ok(()), Err)
+    }
+
+    /// Keeps an error for the next [`Self::enter`] to report.
+    #[cold]
+    pub(super) fn defer(&self, error: Error) {
+        // A child must not touch the lock, and all of its calls fail anyway.
+        if !fork::in_child() {
+            let mut deferred = self.deferred.lock().unwrap_or_else(PoisonError::into_inner);
+            deferred.get_or_insert(error);
+            self.has_deferred.store(true, Ordering::Relaxed);
         }
-        Ok(())
     }
 
     /// Runs the driver calls of a `Drop`. The next [`Self::enter`] reports their failure.
@@ -177,9 +187,11 @@ impl Gpu {
         }
         let current = self.context.make_current();
         if let Err(failure) = current.and_then(|current| calls(&current)) {
-            let mut deferred = self.deferred.lock().unwrap_or_else(PoisonError::into_inner);
-            deferred.get_or_insert(failure);
-            self.has_deferred.store(true, Ordering::Relaxed);
+            let cause = format_args!(
+                "an earlier release of resources on cuda:{} went wrong: {failure}",
+                self.ordinal
+            );
+            self.defer(Error::new(ErrorKind::Driver, cause));
         }
     }
 }

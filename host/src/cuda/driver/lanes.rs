@@ -121,7 +121,9 @@ impl Lane {
 impl Drop for Lane {
     fn drop(&mut self) {
         if let Some(parts) = self.parts.as_ref().filter(|_| self.is_busy) {
-            self.gpu.release(|current| parts.stream.finish(current));
+            // SAFETY: a lane's stream is never retired.
+            self.gpu
+                .release(|current| unsafe { parts.stream.drain(current) });
         }
         let mut stock = self.gpu.lanes.stock();
         match self.parts.take() {

@@ -1,6 +1,7 @@
 //! The memory of a pinned array, and the copies that are still using it.
 
 use std::mem::ManuallyDrop;
+use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -97,11 +98,19 @@ impl Pinned {
         Ok(())
     }
 
+    /// [`Self::settle`] for callers that can't return an error. The GPU's next call reports it.
+    pub(crate) fn try_settle(&self, usage: Usage) -> bool {
+        let settled = self.settle(usage);
+        (settled.map_err(|error| self.memory.gpu().defer(error))).is_ok()
+    }
+
     fn wait(&self, usage: Usage) -> Result<()> {
         // Not under the lock, which would stop other threads from queueing.
         let mut awaited = self.pending().clone();
         awaited.retain(|copy| copy.conflicts_with(usage));
-        awaited.iter().try_for_each(|copy| copy.end.wait())?;
+        // A failure doesn't excuse the other waits.
+        let waits = awaited.iter().map(|copy| copy.end.wait());
+        waits.fold(Ok(()), Result::and)?;
         let mut pending = self.pending();
         pending.retain(|copy| !awaited.iter().any(|done| Arc::ptr_eq(&done.end, &copy.end)));
         self.is_busy.store(!pending.is_empty(), Ordering::Release);
@@ -117,13 +126,17 @@ impl Drop for Pinned {
             self.memory.gpu(),
         );
         gpu.release(|current| {
-            // If a wait fails the memory is leaked, since it may still be in use.
-            pending
-                .iter()
-                .try_for_each(|copy| copy.end.finish(current))?;
-            // SAFETY: it is not used again.
-            unsafe { ManuallyDrop::drop(&mut self.memory) };
-            Ok(())
+            let free = || {
+                // SAFETY: it is not used again.
+                unsafe { ManuallyDrop::drop(&mut self.memory) };
+                Ok(())
+            };
+            let waited = pending.iter().try_for_each(|copy| copy.end.finish(current));
+            // A wait for this GPU's context says nothing of a copy on another.
+            if pending.iter().any(|copy| !ptr::eq(copy.end.gpu(), gpu)) {
+                waited?;
+            }
+            current.free_after(waited, free)
         });
     }
 }

@@ -28,14 +28,16 @@ pub(super) struct Budget {
 }
 
 impl Budget {
-    /// The error is the bytes in use, and the limit.
-    pub(super) fn take(&self, bytes: usize) -> Result<(), (usize, usize)> {
+    /// Gives the bytes that are then in use. The error is those in use now, and the limit.
+    pub(super) fn take(&self, bytes: usize) -> Result<usize, (usize, usize)> {
         let limit = self.limit.load(Relaxed);
         let add = |in_use: usize| in_use.checked_add(bytes).filter(|&total| total <= limit);
         let before = self.in_use.fetch_update(Relaxed, Relaxed, add);
-        let before = before.map_err(|in_use| (in_use, limit))?;
-        self.peak.fetch_max(before + bytes, Relaxed);
-        Ok(())
+        Ok(before.map_err(|in_use| (in_use, limit))? + bytes)
+    }
+
+    pub(super) fn note_peak(&self, in_use: usize) {
+        self.peak.fetch_max(in_use, Relaxed);
     }
 
     pub(super) fn give_back(&self, bytes: usize) {

@@ -1,14 +1,15 @@
 //! Streams, and the guard through which work is submitted to one.
 
 use std::ffi::c_void;
+use std::ptr;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
-use std::{mem, ptr};
 
 use cust::sys::{CUstream, CUstream_flags};
 
 use super::context::Current;
 use super::event::{Event, Timing};
+use super::fork;
 use super::gpu::Gpu;
 use super::status::{Status, call};
 use crate::error::{Result, fail};
@@ -31,7 +32,8 @@ pub(crate) struct Stream {
 /// Buffers and kernels remember a stream for longer than its handle may be used.
 enum State {
     Live,
-    /// With the end of its work, unless that has been waited for.
+    /// With the end of its work. If that could not be marked, only a wait for the whole context
+    /// covers it.
     Retired(Option<Arc<Event>>),
 }
 
@@ -126,7 +128,8 @@ impl Stream {
         match &*self.state() {
             // SAFETY: the stream stays live while its state is held.
             State::Live => unsafe { Event::record(current, self, Timing::Off) }.map(Some),
-            State::Retired(end) => Ok(end.clone()),
+            State::Retired(Some(end)) => Ok(Some(Arc::clone(end))),
+            State::Retired(None) => current.synchronize().map(|()| None),
         }
     }
 
@@ -135,24 +138,38 @@ impl Stream {
         self.end(current)?.map_or(Ok(()), |end| end.finish(current))
     }
 
+    /// [`Self::finish`] with no event, which might not be had.
+    ///
+    /// # Safety
+    ///
+    /// The stream is live.
+    pub(super) unsafe fn drain(&self, current: &Current<'_>) -> Status {
+        // SAFETY: the caller's promise.
+        current.outwait(|| unsafe { call!(cuStreamSynchronize(self.handle)) })
+    }
+
     /// Whether it is retired, and all of its work is done.
     pub(super) fn is_spent(&self, current: &Current<'_>) -> bool {
         match &*self.state() {
-            State::Live => false,
-            State::Retired(None) => true,
+            State::Live | State::Retired(None) => false,
             State::Retired(Some(end)) => end.query(current).unwrap_or(false),
         }
     }
 
     /// Gives `submit` a live stream whose next work follows all of this one's.
-    pub(super) fn after_its_work(&self, submit: impl FnOnce(CUstream) -> Status) -> Status {
+    pub(super) fn after_its_work(
+        &self,
+        current: &Current<'_>,
+        submit: impl FnOnce(CUstream) -> Status,
+    ) -> Status {
         match &*self.state() {
             State::Live => submit(self.handle),
             State::Retired(end) => {
                 let heir = self.gpu.stream().handle;
-                if let Some(end) = end {
+                match end {
                     // SAFETY: a GPU's first stream is never retired.
-                    unsafe { end.hold_up(heir) }?;
+                    Some(end) => unsafe { end.hold_up(heir) }?,
+                    None => current.synchronize()?,
                 }
                 submit(heir)
             }
@@ -161,25 +178,21 @@ impl Stream {
 
     /// Stops using the handle. Work in flight still completes.
     fn retire(&self) {
-        self.gpu.release(|current| {
-            let mut state = self.state.write().unwrap_or_else(PoisonError::into_inner);
-            if !matches!(mem::replace(&mut *state, State::Retired(None)), State::Live) {
-                return Ok(());
+        // A child must not touch the lock.
+        if fork::in_child() {
+            return;
+        }
+        let mut state = self.state.write().unwrap_or_else(PoisonError::into_inner);
+        // Before anything can fail: the owner of a borrowed handle is about to destroy it.
+        *state = State::Retired(None);
+        // SAFETY: the handle is still valid, as a stream has one lease, and is not used after this.
+        self.gpu.release(|current| unsafe {
+            let end = Event::record(current, self, Timing::Off);
+            let ended = end.map(|end| *state = State::Retired(Some(end)));
+            if self.is_ours {
+                call!(cuStreamDestroy_v2(self.handle))?;
             }
-            // SAFETY: the handle is still valid, and is not used after this.
-            unsafe {
-                let ended = match Event::record(current, self, Timing::Off) {
-                    Ok(end) => {
-                        *state = State::Retired(Some(end));
-                        Ok(())
-                    }
-                    Err(_) => call!(cuStreamSynchronize(self.handle)),
-                };
-                if self.is_ours {
-                    call!(cuStreamDestroy_v2(self.handle))?;
-                }
-                ended
-            }
+            ended
         });
     }
 }
@@ -267,7 +280,7 @@ impl Entered<'_> {
     /// [`Self::finish`] for clean-ups, which must not use up the report of an earlier failure.
     pub(super) fn drain(&self) -> Status {
         // SAFETY: the stream is live.
-        unsafe { call!(cuStreamSynchronize(self.stream.handle)) }
+        unsafe { self.stream.drain(&self.current) }
     }
 
     /// The end of the work submitted so far, with its time.

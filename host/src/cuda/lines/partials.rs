@@ -2,9 +2,10 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::Result;
 use crate::cuda::driver::{Buffer, Entered};
+use crate::cuda::new_buffer;
 use crate::plan::Usage;
+use crate::{ErrorKind, Result};
 
 /// Enough for any reduction to a few results, and the size of every buffer that is kept.
 const KEPT_BYTES: usize = 1 << 20;
@@ -32,14 +33,24 @@ pub(super) fn with_partials(
     zeroed: bool,
     body: &mut dyn FnMut(usize) -> Result<()>,
 ) -> Result<()> {
-    let (stream, keep) = (on.stream().id(), bytes <= KEPT_BYTES && !on.is_recording());
+    let (stream, mut keep) = (on.stream().id(), bytes <= KEPT_BYTES && !on.is_recording());
     let kept = {
         let mut spare = spare();
         let found = spare.iter().rposition(|&(user, _)| keep && user == stream);
         found.map(|found| spare.remove(found).1)
     };
-    let new = || Buffer::new(on, if keep { KEPT_BYTES } else { bytes });
-    let buffer = kept.map_or_else(new, Ok)?;
+    let buffer = match kept
+        .map(Ok)
+        .or_else(|| keep.then(|| Buffer::new(on, KEPT_BYTES)))
+    {
+        Some(Ok(buffer)) => buffer,
+        Some(Err(error)) if error.kind() != ErrorKind::OutOfMemory => return Err(error),
+        // With memory short, it takes no more than it needs.
+        _ => {
+            keep = false;
+            new_buffer(on, bytes)?
+        }
+    };
     buffer.order(on, Usage::Write)?;
     if zeroed {
         // SAFETY: the buffer is ours, and at least this long.
