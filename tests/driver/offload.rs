@@ -30,10 +30,6 @@ fn large_work_stays_on_the_cpu_if_the_gpu_is_missing_or_fails() {
         Driver::Missing,
         Driver::Mock("cuInit=100"),
         Driver::Mock("cuMemHostAlloc=2"),
-        Driver::Mock("cuMemPoolCreate=1"),
-        Driver::Mock("cuModuleLoadDataEx=222"),
-        Driver::Mock("cuModuleGetFunction=2"),
-        Driver::Mock("cuLaunchKernel=4321"),
     ] {
         child::run(driver, None, || {
             let auto = Device::auto();

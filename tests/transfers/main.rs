@@ -11,5 +11,6 @@ mod copies;
 mod graphs;
 mod pinned;
 mod raw;
+mod replays;
 mod streamed;
 mod streams;

@@ -1,5 +1,6 @@
 //! Every driver call of the library fails in turn. `sweep` says what has to hold then.
 
+mod automatic;
 mod scenarios;
 mod sweep;
 

@@ -19,6 +19,7 @@ const ILLEGAL_ADDRESS: u32 = 700;
 const CAPTURE_UNSUPPORTED: u32 = 900;
 /// No version of CUDA has it.
 const UNKNOWN: u32 = 4321;
+pub const CODES: [u32; 3] = [INVALID_VALUE, OUT_OF_MEMORY, UNKNOWN];
 
 const OF_CONTEXT: [&str; 2] = ["cuCtxGetCurrent", "cuCtxPushCurrent_v2"];
 const WAITS: [&str; 2] = ["cuStreamSynchronize", "cuEventSynchronize"];
@@ -62,14 +63,10 @@ struct Trial {
 fn trials(trace: &[&'static str]) -> Vec<Trial> {
     let mut all = Vec::new();
     for (number, &call) in trace.iter().enumerate() {
-        let mut faults = [INVALID_VALUE, OUT_OF_MEMORY, UNKNOWN]
-            .map(|code| (code, Reach::None))
-            .to_vec();
+        let mut faults = CODES.map(|code| (code, Reach::None)).to_vec();
         let purpose = trace[number..].iter().find(|c| !OF_CONTEXT.contains(c));
-        if OF_CONTEXT.contains(&call) || call == "cuCtxPopCurrent_v2" {
-            // These are most of the calls, and all come from one place: the codes take turns.
-            faults = vec![faults[all.len() % 3]];
-        } else {
+        // A trap leaves the stack of contexts working.
+        if !OF_CONTEXT.contains(&call) && call != "cuCtxPopCurrent_v2" {
             faults.push((ILLEGAL_ADDRESS, Reach::All));
         }
         if RETRIED.contains(&call) || call.ends_with("Create") || call == "cuMemHostAlloc" {
@@ -89,7 +86,7 @@ fn trials(trace: &[&'static str]) -> Vec<Trial> {
 }
 
 /// Frees all that can be freed on two GPUs, and counts what has been made since `before`.
-fn left_over(first: usize, before: [i32; 10]) -> [i32; 10] {
+pub fn left_over(first: usize, before: [i32; 10]) -> [i32; 10] {
     for ordinal in [first, first + 1] {
         let pool = Device::cuda(ordinal).unwrap().pool().unwrap();
         pool.trim().unwrap();
@@ -164,25 +161,24 @@ impl Trial {
         drop(inputs);
         self.check_leaks(&errors, left_over(0, before), expected);
     }
+}
 
-    /// Gives the status of the process.
-    fn run_in_a_copy(&self, scenario: Scenario, expected: [i32; 10]) -> i32 {
-        // Not `fork`, whose handler would put the driver out of bounds. The mock has no threads.
-        // SAFETY: the harness's other thread only waits, so it holds no lock that the copy needs.
-        let copy = unsafe { libc::syscall(libc::SYS_fork) } as libc::pid_t;
-        if copy == 0 {
-            // SAFETY: these only end the process, at once or after a hang.
-            unsafe {
-                libc::alarm(60);
-                let run = AssertUnwindSafe(|| self.run(scenario, expected));
-                libc::_exit(panic::catch_unwind(run).is_err().into());
-            }
+/// Runs `body` in a copy of this process, and gives its status.
+pub fn in_a_copy(body: impl FnOnce()) -> i32 {
+    // Not `fork`, whose handler would put the driver out of bounds. The mock has no threads.
+    // SAFETY: the harness's other thread only waits, so it holds no lock that the copy needs.
+    let copy = unsafe { libc::syscall(libc::SYS_fork) } as libc::pid_t;
+    if copy == 0 {
+        // SAFETY: these only end the process, at once or after a hang.
+        unsafe {
+            libc::alarm(120);
+            libc::_exit(panic::catch_unwind(AssertUnwindSafe(body)).is_err().into());
         }
-        let mut status = -1;
-        // SAFETY: `status` is a place for the answer.
-        assert_eq!(unsafe { libc::waitpid(copy, &raw mut status, 0) }, copy);
-        status
     }
+    let mut status = -1;
+    // SAFETY: `status` is a place for the answer.
+    assert_eq!(unsafe { libc::waitpid(copy, &raw mut status, 0) }, copy);
+    status
 }
 
 /// A copy of the process would take that thread for granted.
@@ -229,7 +225,7 @@ pub fn sweep(scenario: Scenario) {
         let step = env::var(SAMPLE).map_or(1, |step| step.parse().unwrap());
         let (trials, mut failures) = (trials(&trace), 0);
         for trial in trials.iter().step_by(step) {
-            let status = trial.run_in_a_copy(scenario, expected);
+            let status = in_a_copy(|| trial.run(scenario, expected));
             if status != 0 {
                 eprintln!("^ status {status:#x} from {trial:?}");
                 failures += 1;
