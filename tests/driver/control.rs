@@ -89,3 +89,8 @@ pub fn unseen(calls: impl FnOnce()) {
     calls();
     look_away(false);
 }
+
+/// Lets all queued work end, as time would.
+pub fn run_all() {
+    function::<extern "C" fn()>(c"ironwarp_mock_run_all")();
+}

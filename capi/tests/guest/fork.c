@@ -58,7 +58,7 @@ static void be_the_child(void) {
 
 int main(void) {
     has_gpu = open_devices(devices) == 2;
-    // The mock driver has no memory.
+    // The mock driver would queue the busy thread's work without end.
     if (gpu_is_required()) OK(iw_array_zeros(devices[1], IW_TYPE_F32, 1, (size_t[]){N}, &on_gpu));
 
     // The first children are forked while the library's threads are still starting.

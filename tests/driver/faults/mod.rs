@@ -47,6 +47,8 @@ scenarios! {
     callers_streams,
     events spares WATCHER,
     graphs,
+    exports,
+    imports,
     streamed spares PINNED_OR_NOT,
 }
 

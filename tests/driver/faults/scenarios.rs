@@ -4,11 +4,14 @@
 use std::ffi::c_void;
 use std::pin::pin;
 use std::ptr;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
 use std::task::{Context, Poll, Wake, Waker};
 
+use ironwarp::dlpack::{self, Export, Tensor};
 use ironwarp::prelude::*;
 use ironwarp::{Border, Graph, Result};
+
+use crate::control;
 
 /// Just enough for a copy to be staged.
 const LARGE: usize = 66_000;
@@ -152,7 +155,7 @@ pub fn callers_streams(inputs: &mut Inputs) -> Result<()> {
     // The mock's handle of the primary context.
     let context = 0x1000 + inputs.other - 1;
     let as_caller = |call: &mut dyn FnMut() -> u32| {
-        crate::control::unseen(|| {
+        control::unseen(|| {
             assert_eq!(cuCtxPushCurrent_v2(context), 0);
             assert_eq!((call(), cuCtxPopCurrent_v2(&mut 0)), (0, 0));
         });
@@ -208,4 +211,46 @@ pub fn streamed(Inputs { gpu, host, .. }: &mut Inputs) -> Result<()> {
     let x = ArrayView::from(&host[..]).on(&through)?;
     (x + 1.0).eval()?;
     x.sum().map(drop)
+}
+
+type Deleter = extern "C" fn(*mut c_void);
+
+/// Zeros for `consumer`, with the place of their deleter, which follows the version and the context.
+fn export(gpu: &Device, consumer: &Device) -> Result<(*mut c_void, *mut Deleter, *mut f32)> {
+    let mut array = Array::<f32>::zeros(gpu, [SMALL])?;
+    let (first, stream) = (array.as_mut_ptr(), dlpack::stream_number(consumer).unwrap());
+    // SAFETY: the stream is live.
+    let tensor = unsafe { Export::new(array).into_raw(stream) }?;
+    Ok((tensor, tensor.wrapping_byte_add(16).cast(), first))
+}
+
+pub fn exports(Inputs { gpu, .. }: &mut Inputs) -> Result<()> {
+    let side = gpu.new_stream()?;
+    let (tensor, deleter, first) = export(gpu, &side)?;
+    // SAFETY: the tensor lends these elements until it is deleted, once.
+    unsafe {
+        let view = ArrayViewMut::from_raw_parts(&side, first, [SMALL], [1]);
+        let filled = view.and_then(|mut view| view.fill(1.0));
+        (*deleter)(tensor);
+        filled
+    }
+}
+
+pub fn imports(Inputs { gpu, .. }: &mut Inputs) -> Result<()> {
+    static OURS: OnceLock<Deleter> = OnceLock::new();
+    /// Other producers reuse the memory at once.
+    extern "C" fn impatient(tensor: *mut c_void) {
+        assert_eq!(control::queued(), 0, "a tensor in use was deleted");
+        OURS.get().unwrap()(tensor);
+    }
+    let (tensor, deleter, _) = export(gpu, gpu)?;
+    // So that only the consumer's work can be left.
+    control::run_all();
+    // SAFETY: the tensor is ours, and has one consumer.
+    let mut tensor = unsafe {
+        let ours = deleter.replace(impatient);
+        OURS.get_or_init(|| ours);
+        Tensor::from_raw(tensor, Some(gpu))
+    }?;
+    tensor.view_mut::<f32>()?.fill(1.0)
 }

@@ -103,7 +103,11 @@ impl Trial {
             let text = error.to_string().replace("_v2", "");
             assert!(text.contains(&quote), "{error:?}");
             let kind = match code {
-                _ if text.starts_with("Device::cuda: ") => ErrorKind::Unavailable,
+                _ if text.starts_with("Device::cuda: ")
+                    || text.contains("driver did not start") =>
+                {
+                    ErrorKind::Unavailable
+                }
                 OUT_OF_MEMORY if !text.contains("an earlier") => ErrorKind::OutOfMemory,
                 _ => ErrorKind::Driver,
             };

@@ -109,3 +109,11 @@ extern "C" fn ironwarp_mock_borrowing() -> usize {
 extern "C" fn ironwarp_mock_queued() -> usize {
     lock().queue.len()
 }
+
+#[unsafe(no_mangle)]
+extern "C" fn ironwarp_mock_run_all() {
+    let mut state = lock();
+    let everything = state.clocks.keys().map(|&stream| (stream, usize::MAX));
+    let everything = everything.collect();
+    state.run_to(&everything);
+}

@@ -179,16 +179,20 @@ impl Gpu {
         }
     }
 
-    /// Waits for the work on `stream`, as part of a release.
+    /// As part of a release, waits for the work on `stream`, or else for all work on this GPU, other
+    /// libraries' included. Says whether that has ended; if not, what it uses has to be leaked.
     #[cfg(feature = "dlpack")]
-    pub(crate) fn outwait(&self, stream: &Stream) {
-        self.release(|current| stream.finish(current));
-    }
-
-    /// Waits for all work on this GPU, other libraries' included, as part of a release.
-    #[cfg(feature = "dlpack")]
-    pub(crate) fn outwait_everyone(&self) {
-        self.release(|current| current.synchronize());
+    #[must_use]
+    pub(crate) fn outwait(&self, stream: Option<&Stream>) -> bool {
+        let mut has_ended = false;
+        self.release(|current| {
+            let waited = stream.map_or_else(|| current.synchronize(), |one| one.finish(current));
+            current.free_after(waited, || {
+                has_ended = true;
+                Ok(())
+            })
+        });
+        has_ended
     }
 
     /// Runs the driver calls of a `Drop`. The next [`Self::enter`] reports their failure.

@@ -253,10 +253,9 @@ unsafe fn release(context: *mut c_void) {
     let _ = panic::catch_unwind(AssertUnwindSafe(move || {
         match context.export.elements.device().backend() {
             #[cfg(feature = "cuda")]
-            Backend::Cuda(stream) => stream.gpu().outwait_everyone(),
-            Backend::Cpu => {}
+            Backend::Cuda(stream) if !stream.gpu().outwait(None) => mem::forget(context),
+            _ => drop(context),
         }
-        drop(context);
     }));
 }
 

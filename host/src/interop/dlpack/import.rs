@@ -1,6 +1,7 @@
 //! Borrowing another library's tensor.
 
 use std::ffi::c_void;
+use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
 use std::{fmt, slice};
 
@@ -20,14 +21,15 @@ use crate::{ArrayView, ArrayViewMut, Device, Element, Result};
 /// Another library's elements, which stay alive until this is dropped.
 ///
 /// Dropping it waits for the work on its [`device`](Self::device), since the producer may reuse
-/// the memory at once, and then calls the producer's deleter.
+/// the memory at once, and then calls the producer's deleter. If the driver can't wait, the tensor
+/// is leaked.
 pub struct Tensor {
     device: Device,
     first: *mut u8,
     dtype: DType,
     layout: Layout,
     read_only: bool,
-    _managed: Managed,
+    managed: ManuallyDrop<Managed>,
 }
 
 // SAFETY: whoever imports it vouches that the elements and the deleter may be used on any thread.
@@ -151,7 +153,7 @@ impl Tensor {
             dtype,
             layout,
             read_only,
-            _managed: managed,
+            managed: ManuallyDrop::new(managed),
         })
     }
 
@@ -216,10 +218,11 @@ impl Tensor {
 impl Drop for Tensor {
     fn drop(&mut self) {
         match self.device.backend() {
-            Backend::Cpu => {}
             // Not `synchronize`, which returns early to report the failure of another drop.
             #[cfg(feature = "cuda")]
-            Backend::Cuda(stream) => stream.gpu().outwait(stream),
+            Backend::Cuda(stream) if !stream.gpu().outwait(Some(stream)) => {}
+            // SAFETY: it is not used again.
+            _ => unsafe { ManuallyDrop::drop(&mut self.managed) },
         }
     }
 }
