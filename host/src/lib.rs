@@ -32,6 +32,7 @@ mod graph;
 mod image;
 mod interop;
 mod job;
+pub mod kernel;
 mod layout;
 mod offload;
 mod plan;
@@ -56,6 +57,7 @@ pub use image::{
 pub use interop::dlpack;
 #[cfg(feature = "npy")]
 pub use interop::npy;
+pub use kernel::{Grid, Module};
 pub use layout::MAX_RANK;
 pub use offload::{Basis, Decision, Estimate, Reason};
 pub use reduce::Axes;
