@@ -28,7 +28,8 @@ fn a_pointer_into_a_pinned_array_waits_even_with_a_failure_to_report() {
     child::run(Driver::Mock(""), None, || {
         let gpu = Device::cuda(0).unwrap();
         let x = Array::from_slice(&gpu, &[7u8]).unwrap();
-        let reads: [fn(&mut Array<u8>) -> Option<u8>; 3] = [
+        type Read = fn(&mut Array<u8>) -> Option<u8>;
+        let reads: [Read; 3] = [
             // SAFETY: the array has an element.
             |pinned| Some(unsafe { *pinned.as_ptr() }),
             // SAFETY: as above.

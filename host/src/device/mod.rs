@@ -150,8 +150,8 @@ impl Device {
     /// A GPU streams the data through in chunks, so it may be larger than the card. Each call has
     /// finished when it returns. That works for expressions, reductions and BLAS. An operation that
     /// needs more than a chunk at a time is an error: `take`, `filter`, `histogram`, running sums of
-    /// long lines, and images' filters, resizes and look-ups. If the driver fails part way, some
-    /// chunks of the output have been written.
+    /// long lines, and images' filters, resizes and look-ups. If the driver fails part way, the
+    /// output may be partly written.
     pub fn for_host_data(&self) -> Self {
         match self.backend() {
             Backend::Cpu => self.clone(),

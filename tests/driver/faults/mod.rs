@@ -1,6 +1,7 @@
 //! Every driver call of the library fails in turn. `sweep` says what has to hold then.
 
 mod automatic;
+mod panics;
 mod scenarios;
 mod sweep;
 
@@ -47,6 +48,7 @@ scenarios! {
     callers_streams,
     events spares WATCHER,
     graphs,
+    own_kernels,
     exports,
     imports,
     streamed spares PINNED_OR_NOT,
@@ -75,7 +77,7 @@ fn the_scenarios_reach_every_driver_function() {
     const AFTER_FAILURES: [&str; 4] = [
         "cuDevicePrimaryCtxRelease",
         "cuMemPoolDestroy",
-        "cuModuleUnload",
+        "cuMemFree",
         "cuThreadExchangeStreamCaptureMode",
     ];
     let Some(workspace) = env::var_os("CARGO_MANIFEST_DIR") else {

@@ -8,8 +8,9 @@ use std::sync::{Arc, OnceLock, mpsc};
 use std::task::{Context, Poll, Wake, Waker};
 
 use ironwarp::dlpack::{self, Export, Tensor};
+use ironwarp::kernel::RawArgument;
 use ironwarp::prelude::*;
-use ironwarp::{Border, Graph, Result};
+use ironwarp::{Border, Graph, Grid, Module, Result};
 
 use crate::control;
 
@@ -211,6 +212,19 @@ pub fn streamed(Inputs { gpu, host, .. }: &mut Inputs) -> Result<()> {
     let x = ArrayView::from(&host[..]).on(&through)?;
     (x + 1.0).eval()?;
     x.sum().map(drop)
+}
+
+pub const PTX: &str = "
+.version 7.0
+.visible .global .align 8 .u64 ironwarp_mailbox[2];
+.visible .entry reads(.param .u64 x) {}
+.visible .entry panics() {}
+";
+
+pub fn own_kernels(Inputs { gpu, x, .. }: &mut Inputs) -> Result<()> {
+    let module = Module::from_ptx(PTX)?;
+    // SAFETY: the kernel does nothing. Its module is dropped with it in flight.
+    unsafe { module.launch_by_name("reads", gpu, Grid::new(1, 1), &[RawArgument::pointer(x)]) }
 }
 
 type Deleter = extern "C" fn(*mut c_void);

@@ -217,9 +217,12 @@ pub fn rehearse(scenario: Scenario, first: usize) -> (Vec<&'static str>, [i32; 1
 pub fn sweep(scenario: Scenario) {
     on_one_thread(|| {
         let (trace, expected) = rehearse(scenario, 2);
+        let mailboxes = i32::from(trace.contains(&"cuModuleGetGlobal_v2"));
         for (name, count) in KINDS.into_iter().zip(expected) {
             match name {
-                "pools" | "streams" | "contexts" => assert_eq!(count, 2, "{name}"),
+                "pools" | "contexts" => assert_eq!(count, 2, "{name}"),
+                "streams" => assert_eq!(count, 2 + mailboxes),
+                "device allocations" | "host allocations" => assert_eq!(count, mailboxes, "{name}"),
                 // They are cached.
                 "modules" => {}
                 _ => assert_eq!(count, 0, "{name}"),

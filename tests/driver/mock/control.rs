@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use crate::state::{State, lock};
+use crate::state::{Kind, State, lock};
 
 const STREAM_CAPTURE_UNSUPPORTED: u32 = 900;
 const RELAXED: u32 = 2;
@@ -95,6 +95,8 @@ extern "C" fn ironwarp_mock_live(counts: &mut [i32; 10]) {
     let state = lock();
     *counts = [0; 10];
     (state.live.values()).for_each(|&(kind, _)| counts[kind as usize] += 1);
+    // They go with their modules.
+    counts[Kind::DeviceMemory as usize] -= state.code.variables.len() as i32;
     counts[9] = state.retained;
 }
 

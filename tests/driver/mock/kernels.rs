@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char};
 
+use crate::memory::Action;
 use crate::require;
 use crate::state::{Kind, State, Work};
 
@@ -13,9 +14,11 @@ pub struct Code {
     /// The text of each module.
     sources: BTreeMap<usize, String>,
     /// The address of each module's variable.
-    variables: BTreeMap<usize, usize>,
+    pub variables: BTreeMap<usize, usize>,
     /// Each function's module, and the sizes of its parameters.
     functions: BTreeMap<usize, (usize, Vec<usize>)>,
+    /// The functions named `panics`, which do.
+    panicking: Vec<usize>,
     /// What each graph and executable does.
     graphs: BTreeMap<usize, Work>,
 }
@@ -62,6 +65,10 @@ impl State {
         let (module, sizes) = function.unwrap();
         self.check_here(*module, Kind::Module);
         work.uses.push(*module);
+        if self.code.panicking.contains(&launch.function) {
+            work.actions
+                .push(Action::Panic(self.code.variables[module]));
+        }
         for (index, size) in sizes.iter().enumerate() {
             for word in 0..size / 8 {
                 // SAFETY: each parameter is as long as the kernel declares.
@@ -112,6 +119,7 @@ driver! { state;
         require(sizes.iter().sum::<usize>() <= 4096)?;
         *function = state.next_number();
         state.code.functions.insert(*function, (module, sizes));
+        state.code.panicking.extend((text(name) == "panics").then_some(*function));
     }
     fn cuModuleGetGlobal_v2(address: &mut usize, len: &mut usize, module: usize, name: *const c_char) {
         state.check_here(module, Kind::Module);

@@ -31,6 +31,8 @@ pub enum Action {
     /// From, to, the bytes of a row, and the rows.
     Copy(Rows, Rows, usize, usize),
     Set(usize, u8, usize),
+    /// A kernel's panic, with the address of its module's variable for the mailbox.
+    Panic(usize),
 }
 
 #[repr(C)]
@@ -147,6 +149,13 @@ impl State {
                     }
                 }
                 Action::Set(address, value, len) => (address as *mut u8).write_bytes(value, len),
+                Action::Panic(variable) => {
+                    // The first letter starts with `is_posted`, and the counters with `panic_is_taken`.
+                    let [letters, counters] = *(variable as *const [*mut u32; 2]);
+                    if counters.replace(1) == 0 {
+                        letters.write(1);
+                    }
+                }
             }
         }
     }

@@ -174,20 +174,18 @@ impl Drop for Kernel {
     fn drop(&mut self) {
         let launchers = self.launchers.get_mut();
         let Launchers { streams, some_gone } = launchers.unwrap_or_else(PoisonError::into_inner);
-        // If a wait fails the module is leaked, since it may still be running.
+        // If no wait succeeds the module is leaked, since it may still be running.
         let mut share = mem::ManuallyDrop::new(Some(Arc::clone(&self.code)));
         self.gpu.release(|current| {
-            for stream in streams {
-                match stream.upgrade() {
-                    Some(stream) => stream.finish(current)?,
-                    None => *some_gone = true,
-                }
-            }
-            if *some_gone {
-                current.synchronize()?;
-            }
-            *share = None;
-            Ok(())
+            let live: Option<Vec<_>> = streams.iter().map(Weak::upgrade).collect();
+            let waited = match live.filter(|_| !*some_gone) {
+                Some(live) => live.iter().try_for_each(|stream| stream.finish(current)),
+                None => current.synchronize(),
+            };
+            current.free_after(waited, || {
+                *share = None;
+                Ok(())
+            })
         });
     }
 }

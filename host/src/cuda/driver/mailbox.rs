@@ -3,12 +3,13 @@
 use std::ffi::CStr;
 use std::io::{self, Write};
 use std::mem::offset_of;
-use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use cust::sys::CUmodule;
 use ironwarp_kernels::mailbox::{self, Counters, LINES, Letter};
 
+use super::context::Current;
 use super::gpu::Gpu;
 use super::host_memory::HostMemory;
 use super::status::{Status, call};
@@ -34,6 +35,10 @@ struct Mailbox {
     stream: Arc<Stream>,
     /// The number of the next line. It changes only under `reading`.
     next: AtomicUsize,
+    /// Whether the GPU is yet to be told of the lines that were read, and of the panic. Until then
+    /// it would drop later ones unseen, so a failure to tell it is made good at the next wait.
+    owes_room: AtomicBool,
+    owes_panic: AtomicBool,
     reading: Mutex<()>,
 }
 
@@ -59,7 +64,7 @@ impl LazyMailbox {
         let mailbox = self.get_or_make(on)?;
         let addresses = [mailbox.letters.address() as u64, mailbox.counters];
         // SAFETY: the variable is that large, and no kernel of the module has run.
-        Ok(unsafe { mailbox.write(variable, &addresses) }?)
+        Ok(unsafe { mailbox.write(&on.current, variable, &addresses) }?)
     }
 
     fn get_or_make(&self, on: &Entered<'_>) -> Result<&Mailbox> {
@@ -128,14 +133,16 @@ impl Mailbox {
             counters,
             stream,
             next: AtomicUsize::new(0),
+            owes_room: AtomicBool::new(false),
+            owes_panic: AtomicBool::new(false),
             reading: Mutex::new(()),
         };
         // SAFETY: both are new, and that large.
         unsafe {
             mailbox.all().write_bytes(0, 1);
-            mailbox.write(counters, &[0; size_of::<Counters>() / 8])?;
+            mailbox.write(&on.current, counters, &[0; size_of::<Counters>() / 8])?;
         }
-        mailbox.set_counter(offset_of!(Counters, room), LINES)?;
+        mailbox.set_counter(&on.current, offset_of!(Counters, room), LINES)?;
         Ok(mailbox)
     }
 
@@ -160,14 +167,15 @@ impl Mailbox {
     fn has_post(&self) -> bool {
         // SAFETY: they are ours.
         let is_set = |letter| unsafe { is_posted(letter) }.load(Ordering::Relaxed) != 0;
-        is_set(self.panic_letter()) || is_set(self.next_line())
+        let owes = self.owes_room.load(Ordering::Relaxed) | self.owes_panic.load(Ordering::Relaxed);
+        owes || is_set(self.panic_letter()) || is_set(self.next_line())
     }
 
-    /// Copies to the device, and waits for that. The GPU's context is current.
+    /// Copies to the device, and waits for that.
     ///
     /// # Safety
     /// `address` has room for `words`.
-    unsafe fn write(&self, address: u64, words: &[u64]) -> Status {
+    unsafe fn write(&self, current: &Current<'_>, address: u64, words: &[u64]) -> Status {
         let (start, stream) = (words.as_ptr().cast(), self.stream.handle);
         // SAFETY: the caller's promise, and the stream is ours.
         unsafe {
@@ -177,33 +185,42 @@ impl Mailbox {
                 size_of_val(words),
                 stream
             ))?;
-            call!(cuStreamSynchronize(stream))
+            self.stream.drain(current)
         }
     }
 
-    fn set_counter(&self, offset: usize, value: usize) -> Status {
+    fn set_counter(&self, current: &Current<'_>, offset: usize, value: usize) -> Status {
         // SAFETY: the offset is that of a counter.
-        unsafe { self.write(self.counters + offset as u64, &[value as u64]) }
+        unsafe { self.write(current, self.counters + offset as u64, &[value as u64]) }
     }
 
     #[cold]
     fn collect(&self, gpu: &Gpu) -> Result<()> {
-        let _current = gpu.context.make_current()?;
+        let current = gpu.context.make_current()?;
         let _reading = self.reading.lock().unwrap_or_else(PoisonError::into_inner);
-        if self.print_lines() {
-            let room = self.next.load(Ordering::Relaxed) + LINES;
-            self.set_counter(offset_of!(Counters, room), room)?;
-        }
-        // SAFETY: the letter is ours, and so is the lock.
-        let Some(panic) = (unsafe { take(self.panic_letter(), letter::panic) }) else {
-            return Ok(());
+        let pay = |owes: &AtomicBool, offset, value| -> Result<()> {
+            if owes.load(Ordering::Relaxed) {
+                self.set_counter(&current, offset, value)?;
+                owes.store(false, Ordering::Relaxed);
+            }
+            Ok(())
         };
-        self.set_counter(offset_of!(Counters, panic_is_taken), 0)?;
+        self.print_lines();
+        let room = self.next.load(Ordering::Relaxed) + LINES;
+        pay(&self.owes_room, offset_of!(Counters, room), room)?;
+        // SAFETY: the letter is ours, and so is the lock.
+        let panic = unsafe { take(self.panic_letter(), letter::panic) };
+        self.owes_panic.fetch_or(panic.is_some(), Ordering::Relaxed);
+        let paid = pay(&self.owes_panic, offset_of!(Counters, panic_is_taken), 0);
+        let Some(panic) = panic else {
+            return paid;
+        };
+        paid.unwrap_or_else(|error| gpu.defer(error));
         Err(panic.into_error(format_args!("cuda:{}", gpu.ordinal())))
     }
 
-    /// Returns whether there were any. The caller holds the lock.
-    fn print_lines(&self) -> bool {
+    /// The caller holds the lock.
+    fn print_lines(&self) {
         let (mut text, mut count) = (String::new(), 0);
         // SAFETY: the letter is ours, and so is the lock.
         while let Some(line) = unsafe { take(self.next_line(), letter::line) } {
@@ -211,6 +228,7 @@ impl Mailbox {
             count += 1;
             self.next.fetch_add(1, Ordering::Relaxed);
         }
+        self.owes_room.fetch_or(count > 0, Ordering::Relaxed);
         // Not `print!`, which panics if the reader of a pipe has gone.
         let _ = io::stdout().write_all(text.as_bytes());
         if count == LINES {
@@ -219,6 +237,14 @@ impl Mailbox {
             );
             let _ = io::stderr().write_all(notice.as_bytes());
         }
-        count > 0
+    }
+}
+
+// This runs only when making one fails half way.
+impl Drop for Mailbox {
+    fn drop(&mut self) {
+        // SAFETY: the memory is ours, and no module has been told of it.
+        let free = |_: &Current<'_>| unsafe { call!(cuMemFree_v2(self.counters)) };
+        self.stream.gpu().release(free);
     }
 }
