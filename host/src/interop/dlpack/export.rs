@@ -21,6 +21,7 @@ use crate::{Array, ArrayView, ArrayViewMut, Element, Result, capture, job, resid
 ///
 /// The consumer's call of the deleter drops that owner. For a GPU's memory it first waits for all
 /// work on that GPU, as `cudaFree` does: DLPack doesn't say which streams still use the elements.
+/// If the driver can't wait, the owner is leaked.
 pub struct Export {
     /// Valid while `_owner` lives.
     elements: Strided<'static>,
@@ -30,6 +31,10 @@ pub struct Export {
 
 /// What the pointers of a tensor lead to.
 struct Context {
+    #[cfg_attr(
+        not(feature = "cuda"),
+        expect(dead_code, reason = "held for its lifetime")
+    )]
     export: Export,
     shape: [i64; MAX_RANK],
     strides: [i64; MAX_RANK],
@@ -251,11 +256,13 @@ unsafe fn release(context: *mut c_void) {
     let context = unsafe { Box::from_raw(context.cast::<Context>()) };
     // An owner's drop may panic, and that must not unwind into the consumer.
     let _ = panic::catch_unwind(AssertUnwindSafe(move || {
-        match context.export.elements.device().backend() {
-            #[cfg(feature = "cuda")]
-            Backend::Cuda(stream) if !stream.gpu().outwait(None) => mem::forget(context),
-            _ => drop(context),
+        #[cfg(feature = "cuda")]
+        if let Backend::Cuda(stream) = context.export.elements.device().backend()
+            && !stream.gpu().outwait(None)
+        {
+            return mem::forget(context);
         }
+        drop(context);
     }));
 }
 

@@ -12,7 +12,6 @@ use dlpark::ffi::{
 use ironwarp_kernels::scalar::DType;
 
 use super::{MAJOR_VERSION, data_type};
-use crate::device::Backend;
 use crate::error::{during, fail};
 use crate::job::check_same_device;
 use crate::layout::{Layout, MAX_RANK};
@@ -217,13 +216,15 @@ impl Tensor {
 
 impl Drop for Tensor {
     fn drop(&mut self) {
-        match self.device.backend() {
-            // Not `synchronize`, which returns early to report the failure of another drop.
-            #[cfg(feature = "cuda")]
-            Backend::Cuda(stream) if !stream.gpu().outwait(Some(stream)) => {}
-            // SAFETY: it is not used again.
-            _ => unsafe { ManuallyDrop::drop(&mut self.managed) },
+        // Not `synchronize`, which returns early to report the failure of another drop.
+        #[cfg(feature = "cuda")]
+        if let crate::device::Backend::Cuda(stream) = self.device.backend()
+            && !stream.gpu().outwait(Some(stream))
+        {
+            return;
         }
+        // SAFETY: it is not used again.
+        unsafe { ManuallyDrop::drop(&mut self.managed) };
     }
 }
 
