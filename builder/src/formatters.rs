@@ -106,7 +106,7 @@ pub(crate) fn is_formatter(function: &Item) -> bool {
 
 /// Whether it is a method of `fmt::Write`.
 pub(crate) fn is_writer(function: &Item) -> bool {
-    (function.path()).is_some_and(|path| path.contains("core::fmt::Write"))
+    (function.path()).is_some_and(|path| path.contains(" as core::fmt::Write>"))
 }
 
 /// The table of those `functions` that format, each with its address, after the names that it holds.

@@ -61,17 +61,17 @@ mod tests {
         .visible .entry together()\n{\n\t// @fingerprint 8\n\
         \tmov.u32 %r1, ironwarp_shared_64_site;\n\tcall.uni wait, ();\n\tret;\n}\n";
 
-    fn written(extra: &str) -> String {
+    fn linked(extra: &str) -> Result<String> {
         let ptx = MODULE
             .replace("FORMATTER", FORMATTER)
             .replace("WRITER", WRITER)
             .replace("EXTRA", extra);
-        module(&Module::parse(&ptx).unwrap()).unwrap()
+        module(&Module::parse(&ptx)?)
     }
 
     #[test]
     fn keeps_what_kernels_need_and_says_which_cooperate() {
-        let file = written("");
+        let file = linked("").unwrap();
         for wanted in [
             "// @kernel alone fingerprint=7 cooperates=false\n",
             "// @kernel together fingerprint=8 cooperates=true\n",
@@ -88,16 +88,16 @@ mod tests {
     }
 
     #[test]
-    fn formatters_stay_only_where_one_may_be_called() {
+    fn a_call_through_a_pointer_keeps_all_but_formatters() {
         let call = "\tmov.b64 %rd1, unused;\n\tp: .callprototype ()_ ();\n\tcall %rd1, (), p;\n";
-        let file = written(call);
+        let file = linked(call).unwrap();
         assert!(
             file.contains(".func unused()\n{") && !file.contains(FORMATTER),
             "{file}"
         );
 
-        let file = written(&call.replace("unused", WRITER));
-        assert!(file.contains(&format!(".func {FORMATTER}()\n{{")), "{file}");
-        assert!(file.contains(&format!("[6] = {{{FORMATTER}, ")), "{file}");
+        let error = linked(&call.replace("unused", WRITER)).unwrap_err();
+        let expected = "kernel alone: it formats text with <u8 as core::fmt::Write>::write_str";
+        assert!(format!("{error:#}").contains(expected), "{error:#}");
     }
 }

@@ -21,22 +21,10 @@ pub(crate) struct Symbols<'m> {
     positions: BTreeMap<&'m str, usize>,
 }
 
-/// The functions that may be called through a pointer.
-#[derive(Clone, Copy, PartialEq)]
-enum Callable {
-    None,
-    AllButFormatters,
-    All,
-}
-
-impl Callable {
-    fn includes(self, function: &Item) -> bool {
-        match self {
-            Self::None => false,
-            Self::AllButFormatters => !formatters::is_formatter(function),
-            Self::All => true,
-        }
-    }
+/// Whether a function whose address is taken may be called through it. One that formats takes a
+/// `Formatter`, which can't exist without a `dyn Write`, and [`Symbols::link`] refuses those.
+fn is_callable(function: &Item, through_pointers: bool) -> bool {
+    through_pointers && !formatters::is_formatter(function)
 }
 
 /// Entry points, and all that they need.
@@ -78,7 +66,7 @@ impl<'m> Symbols<'m> {
     }
 
     /// The positions of `roots` and of all that they reach.
-    fn reach(&self, roots: &[&Item], callable: Callable) -> BTreeSet<usize> {
+    fn reach(&self, roots: &[&Item], through_pointers: bool) -> BTreeSet<usize> {
         let mut open: Vec<usize> = roots
             .iter()
             .map(|root| self.positions[&*root.name])
@@ -88,7 +76,7 @@ impl<'m> Symbols<'m> {
             if reached.insert(position) {
                 let is_needed = |&&(used, is_called): &&(usize, bool)| {
                     let item = &self.module.items[used];
-                    is_called || item.kind != Kind::Function || callable.includes(item)
+                    is_called || item.kind != Kind::Function || is_callable(item, through_pointers)
                 };
                 open.extend(
                     self.uses[position]
@@ -101,30 +89,27 @@ impl<'m> Symbols<'m> {
         reached
     }
 
-    /// The fewest functions that `roots` may call through pointers, and all that they then reach.
-    fn callable_from(&self, roots: &[&Item]) -> (Callable, BTreeSet<usize>) {
-        let holds = |reached: &BTreeSet<usize>, is_it: fn(&Item) -> bool| {
-            (reached.iter()).any(|&position| is_it(&self.module.items[position]))
-        };
-        let directly = self.reach(roots, Callable::None);
-        if !holds(&directly, |item| item.text.contains(".callprototype")) {
-            return (Callable::None, directly);
-        }
-        // A formatting function takes a `Formatter`, which can't exist without a `dyn Write`.
-        let most = self.reach(roots, Callable::AllButFormatters);
-        if !holds(&most, formatters::is_writer) {
-            return (Callable::AllButFormatters, most);
-        }
-        (Callable::All, self.reach(roots, Callable::All))
-    }
-
     /// Refuses `roots` if they need something that is defined nowhere.
     ///
     /// Messages take the addresses of formatting functions, but never call them, and the driver would
-    /// take seconds to compile them. So a function that can't be called is left out, and its address
+    /// take minutes to compile them. So a function that can't be called is left out, and its address
     /// becomes a plain number.
     pub(crate) fn link(&self, roots: &[&Item]) -> Result<Linked> {
-        let (items, (callable, reached)) = (&self.module.items, self.callable_from(roots));
+        let items = &self.module.items;
+        let mut reached = self.reach(roots, false);
+        let calls_through_pointers =
+            (reached.iter()).any(|&position| items[position].text.contains(".callprototype"));
+        if calls_through_pointers {
+            reached = self.reach(roots, true);
+            let mut needed = reached.iter().map(|&position| &items[position]);
+            if let Some(writer) = needed.find(|item| formatters::is_writer(item)) {
+                bail!(
+                    "it formats text with {}, which the GPU's stack is too small for and its driver takes minutes to compile; `println!` and panics have the host do that",
+                    writer.title()
+                );
+            }
+        }
+
         let mut addresses = BTreeMap::new();
         for &user in &reached {
             for &(used, is_called) in &self.uses[user] {
@@ -133,7 +118,7 @@ impl<'m> Symbols<'m> {
                     let (missing, user) = (item.title(), user.title());
                     bail!("{missing} is called by {user}, but the GPU has no such function");
                 } else if item.kind == Kind::Function && !is_called {
-                    let address = match callable.includes(item) {
+                    let address = match is_callable(item, calls_through_pointers) {
                         true => item.name.clone(),
                         false => (16 * (used + 1)).to_string(),
                     };
@@ -146,7 +131,7 @@ impl<'m> Symbols<'m> {
             roots: Vec::new(),
             variables: Vec::new(),
             functions: Vec::new(),
-            calls_through_pointers: callable != Callable::None,
+            calls_through_pointers,
         };
         for item in reached.into_iter().map(|position| &items[position]) {
             let list = match item.kind {
