@@ -191,12 +191,9 @@ fn cost(template: &Item) -> usize {
             && line.ends_with(';')
             && !starts.iter().any(|start| line.starts_with(start))
     };
-    template
-        .text
-        .lines()
-        .filter(is_work)
-        .count()
-        .clamp(1, u16::MAX.into())
+    let lines = template.text.lines().filter(is_work).count();
+    // On the scale of our own functions, whose costs count machine instructions.
+    (lines * 3 / 4).clamp(1, u16::MAX.into())
 }
 
 /// The widths of a template's ports, in order.

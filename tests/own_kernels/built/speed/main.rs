@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use ironwarp::prelude::*;
 use ironwarp::{Grid, Module};
 use test_kernels::arguments::{raw_saxpy, saxpy};
-use test_kernels::functions::{bell, gelu, softplus};
+use test_kernels::functions::{bell, gelu, softplus, softplus_by_choice};
 
 static KERNELS: Module = ironwarp::include_kernels!("test_kernels");
 const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/test_kernels.ptx"));
@@ -62,6 +62,11 @@ fn functions(device: &Device, len: usize) -> Result<bool> {
             "GELU",
             KERNELS.apply::<gelu>(&x),
             0.5 * &x * (1.0 + inner.tanh()),
+        ),
+        (
+            "Softplus",
+            KERNELS.apply::<softplus_by_choice>(&x),
+            Expr::select(x.gt(20.0), &x, x.exp().ln_1p()),
         ),
         (
             "Softplus, with a branch",

@@ -26,6 +26,12 @@ pub fn softplus(x: f32) -> f32 {
     }
 }
 
+/// Computes both sides, as `Expr::select` does.
+#[elementwise]
+pub fn softplus_by_choice(x: f32) -> f32 {
+    core::hint::select_unpredictable(x > 20.0, x, single::ln_1p(single::exp(x)))
+}
+
 /// Never ends for 0, which a GPU loads where an element does not exist.
 #[elementwise]
 pub fn collatz_steps(mut n: u64) -> u16 {
