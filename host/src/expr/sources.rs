@@ -1,6 +1,6 @@
 //! Expressions that read no memory: indices and random numbers.
 
-use ironwarp_kernels::functions::{Normal, Uniform};
+use ironwarp_kernels::functions::{Normal, NormalDraw, Uniform};
 
 use super::{Expr, IntoExpr, Node};
 use crate::layout::Layout;
@@ -63,14 +63,16 @@ impl<T: Float> Expr<'static, T> {
     /// Each is a function of `seed` and its [`index`](Expr::index) alone (Philox4x32-10), so it is
     /// the same on every device and in every run. Use another seed for other numbers.
     pub fn uniform(device: &Device, shape: impl AsRef<[usize]>, seed: u64) -> Self {
-        seed.into_expr()
-            .binary::<Uniform<T>>(Expr::index(device, shape))
+        let index = || Expr::index(device, shape.as_ref());
+        seed.into_expr().ternary::<Uniform<T>>(index(), index())
     }
 
     /// Random numbers from the standard normal distribution, repeatable as for
     /// [`uniform`](Self::uniform).
     pub fn normal(device: &Device, shape: impl AsRef<[usize]>, seed: u64) -> Self {
-        seed.into_expr()
-            .binary::<Normal<T>>(Expr::index(device, shape))
+        let index = || Expr::index(device, shape.as_ref());
+        let own = index();
+        let draw = seed.into_expr().ternary::<NormalDraw<T>>(index(), &own);
+        draw.binary::<Normal<T>>(own)
     }
 }
