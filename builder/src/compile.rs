@@ -2,11 +2,10 @@
 
 use std::env;
 use std::fs::{self, File};
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{self, Path};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
 use crate::Builder;
@@ -78,9 +77,6 @@ pub(crate) fn compile(builder: &Builder, work: &Path) -> Result<Compiled> {
     // Cargo's own lock ends before we have read what it wrote.
     let lock = File::create(work.join("lock"))?;
     lock.lock().context("locking the folder of GPU builds")?;
-    let mut options = DefaultHasher::new();
-    (&manifest, &builder.features, builder.default_features).hash(&mut options);
-    let output = work.join(format!("{:016x}.s", options.finish()));
 
     let mut cargo = isolated_cargo(&work);
     cargo
@@ -98,7 +94,7 @@ pub(crate) fn compile(builder: &Builder, work: &Path) -> Result<Compiled> {
         .arg("--manifest-path")
         .arg(&manifest)
         .arg("--")
-        .arg(format!("--emit=asm={}", output.display()))
+        .arg("--emit=asm")
         // This outranks cargo's configuration, which is meant for the host.
         .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
     let finished = cargo.output().context("starting cargo")?;
@@ -109,22 +105,51 @@ pub(crate) fn compile(builder: &Builder, work: &Path) -> Result<Compiled> {
         toolchain.advice()
     );
 
-    let artifacts: Vec<Value> = String::from_utf8_lossy(&finished.stdout)
+    let messages: Vec<Value> = String::from_utf8_lossy(&finished.stdout)
         .lines()
         .filter_map(|line| serde_json::from_str::<Value>(line).ok())
-        .filter(|message| message["reason"] == "compiler-artifact")
         .collect();
     // It depends on all the others.
-    let root = artifacts.last().context("cargo built nothing")?;
+    let is_crate = |message: &&Value| message["reason"] == "compiler-artifact";
+    let root = messages
+        .iter()
+        .rfind(is_crate)
+        .context("cargo built nothing")?;
     let name = root["target"]["name"].as_str();
+    let archive = Path::new(
+        root["filenames"][0]
+            .as_str()
+            .context("cargo named no output")?,
+    );
     Ok(Compiled {
-        ptx: fs::read_to_string(&output).with_context(|| {
-            let (output, work) = (output.display(), work.display());
-            format!("{output} is gone; delete {work} to start afresh")
+        ptx: ptx_of(archive).with_context(|| {
+            format!("the PTX is gone; delete {} to start afresh", work.display())
         })?,
         crate_name: name.context("cargo named no crate")?.replace('-', "_"),
-        watched: Watched::of(&artifacts, root, &toolchain.library)?,
+        watched: Watched::of(&messages, archive, &toolchain.library)?,
     })
+}
+
+/// The PTX that rustc wrote along with `archive`.
+///
+/// Cargo keeps the outputs of each set of dependencies and features under a hash, which it does not
+/// tell. It copies the current archive out of there, whether or not it had to build it.
+fn ptx_of(archive: &Path) -> Result<String> {
+    let wanted = fs::read(archive)?;
+    for entry in fs::read_dir(archive.with_file_name("deps"))? {
+        let entry = entry?;
+        let (path, name) = (entry.path(), entry.file_name());
+        let unit = (name.to_str()).and_then(|name| name.strip_prefix("lib")?.strip_suffix(".a"));
+        if let Some(unit) = unit
+            && entry.metadata()?.len() == wanted.len() as u64
+            && fs::read(&path)? == wanted
+        {
+            return Ok(fs::read_to_string(
+                path.with_file_name(format!("{unit}.s")),
+            )?);
+        }
+    }
+    bail!("{} is a copy of no build", archive.display())
 }
 
 /// A cargo that shares no flag, wrapper or lock with the one that is running us.

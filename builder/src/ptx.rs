@@ -2,8 +2,10 @@
 
 use std::fmt::Write;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
+/// The `FORMAT` of `ironwarp_kernels::arch` that this builder serves.
+const FORMAT: &str = "1";
 const TEMPLATE_PREFIX: &str = "template_";
 
 /// What a definition is.
@@ -68,6 +70,15 @@ pub(crate) struct Module {
 impl Module {
     pub(crate) fn parse(ptx: &str) -> Result<Self> {
         let clean = without_noise(ptx)?;
+        for format in clean
+            .lines()
+            .filter_map(|line| line.strip_prefix("\t// @format "))
+        {
+            ensure!(
+                format == FORMAT,
+                "this ironwarp-build is for format {FORMAT}, and this ironwarp-kernels has format {format}: run `cargo update ironwarp ironwarp-build`"
+            );
+        }
         let (mut header, mut items) = (String::new(), Vec::new());
         let mut lines = clean.split_inclusive('\n');
         while let Some(first) = lines.next() {
@@ -194,4 +205,22 @@ pub(crate) fn callee(line: &str) -> Option<&str> {
     rest.split([',', ';'])
         .next()
         .filter(|name| !name.starts_with('%'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn kernels_of_another_format_are_refused() {
+        let error = Module::parse(".entry k()\n{\n\t// @format 0\n}\n")
+            .err()
+            .unwrap();
+        assert!(
+            error
+                .to_string()
+                .contains("has format 0: run `cargo update"),
+            "{error}"
+        );
+    }
 }

@@ -1,6 +1,6 @@
 //! The traits of the types that the attributes add beside a function.
 
-use crate::scalar::{Scalar, Stored};
+use crate::scalar::{DType, Scalar, Stored};
 use crate::signature::{self, Parameters, Place};
 
 /// The handle of a [`kernel`](macro@crate::kernel).
@@ -48,15 +48,10 @@ pub unsafe trait Elementwise: 'static {
     const SOURCE: u64;
     /// As for a kernel.
     #[doc(hidden)]
-    const FINGERPRINT: u64 = signature::of_function(
-        Self::SOURCE,
-        [
-            size_of::<Self::A>(),
-            size_of::<Self::B>(),
-            size_of::<Self::C>(),
-        ],
-        Self::Output::DTYPE,
-    );
+    const FINGERPRINT: u64 = signature::of_function(Self::SOURCE, Self::DTYPES);
+    /// Those of its arguments, and then that of its result.
+    #[doc(hidden)]
+    const DTYPES: &'static [DType];
 
     /// The types of its arguments, as a tuple.
     type Inputs;

@@ -15,6 +15,8 @@ const THREADS: usize = ironwarp_kernels::grid::THREADS as usize;
 const WARP: usize = ironwarp_kernels::warp::WARP_SIZE;
 
 /// A count along each of a launch's axes. It comes from `x`, `(x, y)` or `(x, y, z)`.
+///
+/// The counts are `usize`, as lengths and shapes are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Dim3([usize; 3]);
 

@@ -30,11 +30,13 @@ impl Module {
     /// Before anything is written: the grid is past a limit or leaves some of an output uncovered;
     /// an array is on another device, or has a layout that its parameter does not take; the module
     /// was built from another kernel than `K`; or the device is the CPU and the kernel has a barrier
-    /// or a warp operation.
+    /// or a warp operation. A [`cpu_only`](Self::cpu_only) module has no PTX to see that in, so there
+    /// the kernel panics when it reaches one.
     ///
     /// A panic in the kernel is an error of kind [`Panic`](crate::ErrorKind::Panic), and leaves the
-    /// outputs partly written. On the CPU this call returns it. On a GPU the next call that waits
-    /// for that GPU does, on whichever thread or stream. The GPU stays usable.
+    /// outputs partly written. On the CPU this call returns it, unless panics abort. On a GPU the next
+    /// wait for this stream returns it, and a wait for another stream of that GPU may too. Threads
+    /// that share a stream share its errors: only the first to wait gets one. The GPU stays usable.
     #[inline]
     pub fn launch<K: SafeKernel>(
         &self,

@@ -26,10 +26,15 @@ pub(crate) fn handle(function: &Function) -> Result<TokenStream> {
 
     let (ident, name) = (&signature.ident, &function.name);
     let (declaration, identity) = (function.declaration(), function.identity());
+    let scalar = quote!(::ironwarp_kernels::scalar);
     Ok(quote! {
         #declaration
         unsafe impl ::ironwarp_kernels::Elementwise for #ident {
             #identity
+            const DTYPES: &'static [#scalar::DType] = &[
+                #(<#inputs as #scalar::Scalar>::DTYPE,)*
+                <#output as #scalar::Scalar>::DTYPE,
+            ];
             type Inputs = (#(#inputs,)*);
             type Output = #output;
             type A = #a;

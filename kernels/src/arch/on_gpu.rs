@@ -243,11 +243,17 @@ impl Region {
     }
 }
 
+/// Numbers all that the builder must agree on with this release and with the host, which has the
+/// same release: the symbols that it defines, its table of formatters, and its two files.
+const FORMAT: u32 = 1;
+
 /// Writes a comment for the builder, which says what the function around it was compiled from.
 #[inline(always)]
 pub fn mark<const FINGERPRINT: u64>() {
     // SAFETY: a comment, and no instruction.
-    unsafe { asm!("// @fingerprint {}", const FINGERPRINT, options(nomem, nostack)) }
+    unsafe {
+        asm!("// @fingerprint {}", "// @format {}", const FINGERPRINT, const FORMAT, options(nomem, nostack))
+    }
 }
 
 /// Gives every parameter one layout in the PTX: that of its bytes.

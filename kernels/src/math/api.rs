@@ -128,24 +128,28 @@ macro_rules! functions {
 
         /// Whether [`sin_common`], [`cos_common`] and [`tan_common`] apply: `x` is NaN, or its
         /// magnitude is below 2^17 for `f32` and 2^40 for `f64`.
+        #[doc(hidden)]
         #[inline(always)]
         pub fn trig_is_common(x: $float) -> bool {
             trig::trig_is_common(x)
         }
 
         /// [`sin`] without a branch, where [`trig_is_common`] holds; unspecified elsewhere.
+        #[doc(hidden)]
         #[inline(always)]
         pub fn sin_common(x: $float) -> $float {
             trig::sin_common(x)
         }
 
         /// [`cos`] without a branch, where [`trig_is_common`] holds; unspecified elsewhere.
+        #[doc(hidden)]
         #[inline(always)]
         pub fn cos_common(x: $float) -> $float {
             trig::cos_common(x)
         }
 
         /// [`tan`] without a branch, where [`trig_is_common`] holds; unspecified elsewhere.
+        #[doc(hidden)]
         #[inline(always)]
         pub fn tan_common(x: $float) -> $float {
             trig::tan_common(x)
@@ -231,12 +235,14 @@ macro_rules! functions {
 
         /// Whether [`rem_common`] applies: an argument is NaN, or the magnitude of `x / y` is
         /// below 2^24 for `f32` and 2^53 for `f64`.
+        #[doc(hidden)]
         #[inline(always)]
         pub fn rem_is_common(x: $float, y: $float) -> bool {
             rem::rem_is_common(x, y)
         }
 
         /// [`rem`] without a branch, where [`rem_is_common`] holds; unspecified elsewhere.
+        #[doc(hidden)]
         #[inline(always)]
         pub fn rem_common(x: $float, y: $float) -> $float {
             rem::rem_common(x, y)

@@ -8,8 +8,7 @@
 //! unspecified.
 //!
 //! Every function is free of branches and tables, so that loops over it vectorise, except `sin`,
-//! `cos`, `tan` and `rem`. Those come in two parts as well: a test, and a branch-free form for
-//! the arguments that pass it.
+//! `cos`, `tan` and `rem`.
 
 mod api;
 mod cbrt;
@@ -23,6 +22,7 @@ mod log;
 mod pair;
 mod per_width;
 mod pow;
+#[doc(hidden)]
 pub mod random;
 mod real;
 mod rem;

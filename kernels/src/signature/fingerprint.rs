@@ -49,6 +49,11 @@ pub(crate) const fn of_kernel(mut hash: u64, forms: &[Form]) -> u64 {
     hash
 }
 
-pub(crate) const fn of_function(source: u64, sizes: [usize; 3], output: DType) -> u64 {
-    with_numbers(with_numbers(source, &sizes), &[output as usize])
+pub(crate) const fn of_function(mut hash: u64, dtypes: &[DType]) -> u64 {
+    let mut i = 0;
+    while i < dtypes.len() {
+        hash = with_numbers(hash, &[dtypes[i] as usize]);
+        i += 1;
+    }
+    hash
 }

@@ -152,3 +152,16 @@ fn a_fickle_mask_keeps_as_many_elements_as_it_counted() {
         Ok(())
     });
 }
+
+#[test]
+fn a_tiled_pass_in_place_never_gives_a_function_its_own_results() {
+    on_each_device(|device| {
+        for side in [37, 1000, 1001] {
+            let zeros = Array::<f32>::zeros(device, [side, side])?;
+            let mut x = Array::full(device, [side, side], 1.0f32)?;
+            x.update(|x| KERNELS.apply::<negate_positive>(&x) + zeros.t())?;
+            assert_eq!((x.min()?, x.max()?), (Some(-1.0), Some(-1.0)));
+        }
+        Ok(())
+    });
+}

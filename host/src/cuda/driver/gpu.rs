@@ -152,10 +152,16 @@ impl Gpu {
     /// Ends every wait for work on this GPU, and reports what went wrong meanwhile.
     #[inline]
     pub(super) fn after_wait(&self) -> Result<()> {
+        self.after_users_code(None)
+    }
+
+    /// [`Self::after_wait`] for a stream that may have run users' code, `since` that many panics.
+    #[inline]
+    pub(super) fn after_users_code(&self, since: Option<u64>) -> Result<()> {
         if self.has_deferred.load(Ordering::Relaxed) {
             self.report_deferred()?;
         }
-        self.mailbox.collect(self)
+        self.mailbox.collect(self, since)
     }
 
     #[cold]

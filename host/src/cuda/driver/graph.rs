@@ -84,6 +84,7 @@ impl Recorder {
             gpu,
             executable: ptr::null_mut(),
             kernels: Vec::new(),
+            may_panic: false,
             buffers,
         };
         if nodes.is_empty() {
@@ -96,6 +97,7 @@ impl Recorder {
             let built = graph.build(on, draft, nodes);
             built.and(call!(cuGraphDestroy(draft)))?;
         }
+        graph.may_panic = graph.kernels.iter().any(|kernel| kernel.may_panic());
         Ok(graph)
     }
 }
@@ -113,6 +115,7 @@ pub(crate) struct Graph {
     /// Null if there are no launches.
     executable: CUgraphExec,
     kernels: Vec<Arc<Kernel>>,
+    may_panic: bool,
     buffers: Vec<Buffer>,
 }
 
@@ -162,7 +165,8 @@ impl Graph {
         }
         if !self.executable.is_null() {
             // SAFETY: the caller's promise.
-            unsafe { call!(cuGraphLaunch(self.executable, on.stream().handle)) }?;
+            let launch = || unsafe { call!(cuGraphLaunch(self.executable, on.stream().handle)) };
+            on.start_code(self.may_panic, launch)?;
         }
         Ok(())
     }

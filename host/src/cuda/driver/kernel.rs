@@ -24,6 +24,8 @@ const LOG_BYTES: usize = 16 << 10;
 pub(crate) struct Code {
     gpu: &'static Gpu,
     module: CUmodule,
+    /// Whether it has a mailbox.
+    may_panic: bool,
 }
 
 /// An entry point of a module.
@@ -62,11 +64,15 @@ impl Code {
         let mut log = vec![0; LOG_BYTES];
         let module = gpu.pool.making_room(&on.current, || compile(ptx, &mut log));
         let module = module.map_err(|failure| load_error(what, failure, &log))?;
-        let code = Arc::new(Self { gpu, module });
-        if ptx
+        let may_panic = ptx
             .to_string_lossy()
-            .contains(&*mailbox::SYMBOL.to_string_lossy())
-        {
+            .contains(&*mailbox::SYMBOL.to_string_lossy());
+        let code = Arc::new(Self {
+            gpu,
+            module,
+            may_panic,
+        });
+        if may_panic {
             gpu.mailbox.connect(on, module)?;
         }
         Ok(code)
@@ -119,6 +125,11 @@ impl Kernel {
         self.launchers
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
+    }
+
+    #[inline]
+    pub(super) fn may_panic(&self) -> bool {
+        self.code.may_panic
     }
 
     pub(super) fn function(&self) -> CUfunction {
@@ -250,7 +261,7 @@ impl Entered<'_> {
         let start = |bytes: &&[u8]| bytes.as_ptr().cast_mut().cast::<c_void>();
         let mut parameters: SmallVec<[_; 16]> = parameters.iter().map(start).collect();
         // SAFETY: the caller's promise. The driver only reads the parameters, before it returns.
-        unsafe {
+        self.start_code(kernel.may_panic(), || unsafe {
             call!(cuLaunchKernel(
                 kernel.function,
                 blocks[0],
@@ -264,7 +275,7 @@ impl Entered<'_> {
                 parameters.as_mut_ptr(),
                 ptr::null_mut(),
             ))
-        }?;
+        })?;
         Ok(())
     }
 }

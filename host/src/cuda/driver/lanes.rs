@@ -112,7 +112,7 @@ impl Lane {
 
     /// Waits for its work.
     pub(crate) fn finish(&mut self) -> Result<()> {
-        self.parts().stream.synchronize()?;
+        self.parts().stream.enter()?.finish_own_work()?;
         self.is_busy = false;
         Ok(())
     }
@@ -122,6 +122,7 @@ impl Drop for Lane {
     fn drop(&mut self) {
         if let Some(parts) = self.parts.as_ref().filter(|_| self.is_busy) {
             self.gpu.release(|current| parts.stream.finish(current));
+            parts.stream.take_users_code();
         }
         let mut stock = self.gpu.lanes.stock();
         match self.parts.take() {

@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 use std::io::{self, Write};
 use std::mem::offset_of;
-use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use cust::sys::CUmodule;
@@ -13,8 +13,8 @@ use super::gpu::Gpu;
 use super::host_memory::HostMemory;
 use super::status::{Status, call};
 use super::stream::{Entered, Stream};
-use crate::Result;
 use crate::cuda::letter;
+use crate::{Error, Result};
 
 /// The variable through which a module finds the mailbox. The builder defines it.
 pub(super) const SYMBOL: &CStr = c"ironwarp_mailbox";
@@ -24,6 +24,8 @@ pub(super) const SYMBOL: &CStr = c"ironwarp_mailbox";
 pub(super) struct LazyMailbox {
     made: OnceLock<Mailbox>,
     making: Mutex<()>,
+    /// How many panics have been taken out of it.
+    panics: AtomicU64,
 }
 
 struct Mailbox {
@@ -34,7 +36,8 @@ struct Mailbox {
     stream: Arc<Stream>,
     /// The number of the next line. It changes only under `reading`.
     next: AtomicUsize,
-    reading: Mutex<()>,
+    /// It holds the last panic that was taken.
+    reading: Mutex<Option<Error>>,
 }
 
 impl LazyMailbox {
@@ -71,11 +74,24 @@ impl LazyMailbox {
         Ok(self.made.get_or_init(|| mailbox))
     }
 
-    /// Prints the lines that have come, and reports a panic.
+    /// The number of panics so far.
     #[inline]
-    pub(super) fn collect(&self, gpu: &Gpu) -> Result<()> {
+    pub(super) fn panics(&self) -> u64 {
+        self.panics.load(Ordering::SeqCst)
+    }
+
+    /// Prints the lines that have come, and reports a new panic.
+    ///
+    /// A letter does not say whose it is. So a waiter whose stream has run users' code `since` there
+    /// were that many panics also gets one that another waiter has taken.
+    #[inline]
+    pub(super) fn collect(&self, gpu: &Gpu, since: Option<u64>) -> Result<()> {
+        // In this order, as a panic is counted before its letter is cleared.
+        let is_due = |mailbox: &Mailbox| {
+            mailbox.has_post() || since.is_some_and(|before| self.panics() > before)
+        };
         match self.made.get() {
-            Some(mailbox) if mailbox.has_post() => mailbox.collect(gpu),
+            Some(mailbox) if is_due(mailbox) => mailbox.collect(gpu, &self.panics, since),
             _ => Ok(()),
         }
     }
@@ -128,7 +144,7 @@ impl Mailbox {
             counters,
             stream,
             next: AtomicUsize::new(0),
-            reading: Mutex::new(()),
+            reading: Mutex::new(None),
         };
         // SAFETY: both are new, and that large.
         unsafe {
@@ -159,7 +175,7 @@ impl Mailbox {
     #[inline]
     fn has_post(&self) -> bool {
         // SAFETY: they are ours.
-        let is_set = |letter| unsafe { is_posted(letter) }.load(Ordering::Relaxed) != 0;
+        let is_set = |letter| unsafe { is_posted(letter) }.load(Ordering::SeqCst) != 0;
         is_set(self.panic_letter()) || is_set(self.next_line())
     }
 
@@ -187,19 +203,25 @@ impl Mailbox {
     }
 
     #[cold]
-    fn collect(&self, gpu: &Gpu) -> Result<()> {
+    fn collect(&self, gpu: &Gpu, panics: &AtomicU64, since: Option<u64>) -> Result<()> {
         let _current = gpu.context.make_current()?;
-        let _reading = self.reading.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = self.reading.lock().unwrap_or_else(PoisonError::into_inner);
         if self.print_lines() {
             let room = self.next.load(Ordering::Relaxed) + LINES;
             self.set_counter(offset_of!(Counters, room), room)?;
         }
-        // SAFETY: the letter is ours, and so is the lock.
-        let Some(panic) = (unsafe { take(self.panic_letter(), letter::panic) }) else {
-            return Ok(());
+        let count = |letter: &Letter| {
+            panics.fetch_add(1, Ordering::SeqCst);
+            letter::panic(letter).into_error(format_args!("cuda:{}", gpu.ordinal()))
         };
-        self.set_counter(offset_of!(Counters, panic_is_taken), 0)?;
-        Err(panic.into_error(format_args!("cuda:{}", gpu.ordinal())))
+        // SAFETY: the letter is ours, and so is the lock.
+        if let Some(error) = unsafe { take(self.panic_letter(), count) } {
+            *last = Some(error);
+            self.set_counter(offset_of!(Counters, panic_is_taken), 0)?;
+        } else if since.is_none_or(|before| panics.load(Ordering::SeqCst) == before) {
+            return Ok(());
+        }
+        last.clone().map_or(Ok(()), Err)
     }
 
     /// Returns whether there were any. The caller holds the lock.

@@ -16,6 +16,8 @@ use crate::error::{Result, fail};
 /// `CU_STREAM_PER_THREAD`.
 const PER_THREAD: usize = 2;
 
+const NO_USERS_CODE: u64 = u64::MAX;
+
 /// A queue of work on a GPU.
 pub(crate) struct Stream {
     gpu: &'static Gpu,
@@ -25,6 +27,8 @@ pub(crate) struct Stream {
     is_ours: bool,
     /// How many [`Entered`] exist for this stream.
     entered: AtomicUsize,
+    /// The GPU's count of panics when users' code first ran here since the last wait, or [`NO_USERS_CODE`].
+    users_code_since: AtomicU64,
     state: RwLock<State>,
 }
 
@@ -72,6 +76,7 @@ impl Stream {
             id: STREAMS.fetch_add(1, Ordering::Relaxed),
             is_ours,
             entered: AtomicUsize::new(0),
+            users_code_since: AtomicU64::new(NO_USERS_CODE),
             state: RwLock::new(State::Live),
         })
     }
@@ -114,6 +119,12 @@ impl Stream {
     /// Whether a thread may be between announcing work on this stream and submitting it.
     pub(super) fn is_entered(&self) -> bool {
         self.entered.load(Ordering::SeqCst) != 0
+    }
+
+    /// Forgets that users' code has run here, and says since how many panics it had.
+    pub(super) fn take_users_code(&self) -> Option<u64> {
+        Some(self.users_code_since.swap(NO_USERS_CODE, Ordering::SeqCst))
+            .filter(|&since| since != NO_USERS_CODE)
     }
 
     fn state(&self) -> RwLockReadGuard<'_, State> {
@@ -260,10 +271,32 @@ impl Entered<'_> {
 
     /// Waits for the work submitted so far.
     pub(crate) fn finish(&self) -> Result<()> {
-        let gpu = self.stream.gpu;
+        let (gpu, since) = (self.stream.gpu, self.stream.take_users_code());
         self.drain()
             .inspect_err(|_| gpu.mailbox.print_last_words())?;
-        gpu.after_wait()
+        gpu.after_users_code(since)
+    }
+
+    /// [`Self::finish`] for a stream of our own, which reports no panic unless it ran users' code.
+    pub(super) fn finish_own_work(&self) -> Result<()> {
+        match self.stream.users_code_since.load(Ordering::SeqCst) {
+            NO_USERS_CODE => Ok(self.drain()?),
+            _ => self.finish(),
+        }
+    }
+
+    /// Submits kernels. If one `may_panic`, the stream's next wait reports a panic whoever took it.
+    #[inline]
+    pub(super) fn start_code(&self, may_panic: bool, submit: impl FnOnce() -> Status) -> Status {
+        let before = may_panic.then(|| self.stream.gpu.mailbox.panics());
+        submit()?;
+        // Afterwards, or a wait that did not cover the work could take the note.
+        if let Some(before) = before {
+            self.stream
+                .users_code_since
+                .fetch_min(before, Ordering::SeqCst);
+        }
+        Ok(())
     }
 
     /// [`Self::finish`] for clean-ups, which must not use up the report of an earlier failure.

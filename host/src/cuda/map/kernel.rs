@@ -152,17 +152,20 @@ impl MapLaunch<'_> {
 
     /// Loads all, computes, and then stores.
     fn compute<J: Joiner>(&self, joiner: &mut J, patches: &[Patch], extent: Extent) {
-        let (operands, count) = (&self.form.operands, patches.len() * extent.len());
+        let operands = &self.form.operands;
         // A patch that doesn't exist stands in for one that does, so it is loaded all the same.
         let readable: Vec<Patch> = patches
             .iter()
             .map(|patch| Patch::at(patch.coordinates.clone(), Reg::TRUE))
             .collect();
-        let results = join::evaluate_elementwise(
-            joiner,
-            self.plan.program,
-            &vec![Reg::TRUE; count],
-            |joiner, input| {
+        // In a tile that one is another thread's, which a pass in place may have written already.
+        // A user's function must not see such values.
+        let is_real = |patch: &Patch| self.form.tiled.map_or(Reg::TRUE, |_| patch.live);
+        let live: Vec<Reg> = (patches.iter())
+            .flat_map(|patch| std::iter::repeat_n(is_real(patch), extent.len()))
+            .collect();
+        let results =
+            join::evaluate_elementwise(joiner, self.plan.program, &live, |joiner, input| {
                 let load = |patch| operands.load(joiner, input, patch, extent);
                 let mut values: Vec<Reg> = readable.iter().flat_map(load).collect();
                 let is_mate = || self.plan.program.block_inputs().any(|mate| mate == input);
@@ -170,8 +173,7 @@ impl MapLaunch<'_> {
                     values.chunks_mut(4).for_each(|four| four.fill(four[0]));
                 }
                 values
-            },
-        );
+            });
         for (output, values) in (self.plan.nest.inputs..).zip(results) {
             for (patch, values) in patches.iter().zip(values.chunks(extent.len())) {
                 operands.store(joiner, output, patch, extent, values);

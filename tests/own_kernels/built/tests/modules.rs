@@ -10,8 +10,9 @@ use ironwarp::{Grid, Module};
 
 use crate::cases::refused;
 use crate::kernels::arguments::saxpy;
+use crate::kernels::faults::out_of_range;
 use crate::kernels::functions::{gelu, prime_times};
-use crate::kernels::variant::{dynamic_call, set_to_one};
+use crate::kernels::variant::{dynamic_call, is_zero, set_to_one};
 use crate::{KERNELS, devices, on_each_device, on_each_gpu};
 
 /// The same crate, with a feature that the host's build of it lacks.
@@ -43,6 +44,12 @@ fn a_handle_runs_only_its_own_code() {
         refused(launched, InvalidArgument, &["set_to_one is not this one"]);
         KERNELS.launch::<set_to_one>(device, grid, (&mut bytes,))?;
         assert_eq!(bytes.to_vec()?, [1; 4]);
+        refused(
+            WIDE.apply::<is_zero>(0).eval(),
+            InvalidArgument,
+            &["function is_zero"],
+        );
+        assert!(KERNELS.apply::<is_zero>(0).eval()?.get([])?);
 
         let (x, mut y) = (
             Array::<f32>::zeros(device, [4])?,
@@ -128,6 +135,26 @@ fn launches_on_two_streams_are_ordered_by_their_arrays() {
         // The 22nd Fibonacci number.
         assert_eq!((x.min()?, x.max()?), (Some(17_711.0), Some(17_711.0)));
         Ok(())
+    });
+}
+
+#[test]
+fn another_stream_or_streamed_host_data_does_not_use_up_a_panic() {
+    on_each_gpu(|gpu| {
+        let (x, mut out) = (
+            Array::<f32>::zeros(gpu, [4])?,
+            Array::<f32>::zeros(gpu, [4])?,
+        );
+        let (other, streamed) = (gpu.new_stream()?, gpu.for_host_data());
+        let mut on_host = Array::full(&streamed, [1 << 20], 1.0f32)?;
+        KERNELS.launch::<out_of_range>(gpu, Grid::new(1, 4), (&x, 1, &mut out))?;
+        other.wait_for(&gpu.record()?)?;
+
+        on_host.update(|x| x + 1.0)?;
+        assert_eq!((on_host.min()?, on_host.max()?), (Some(2.0), Some(2.0)));
+        refused(other.synchronize(), Panic, &["the index is 4"]);
+        refused(out.to_vec(), Panic, &["the index is 4"]);
+        other.synchronize()
     });
 }
 

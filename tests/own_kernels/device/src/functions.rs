@@ -67,6 +67,12 @@ pub fn checked_root(x: f32) -> f32 {
     single::sqrt(x)
 }
 
+#[elementwise]
+pub fn negate_positive(x: f32) -> f32 {
+    assert!(x > 0.0, "{x} was never an input");
+    -x
+}
+
 /// A `match` with many arms, and the rare path of a sine.
 #[elementwise]
 pub fn by_opcode(code: i8, x: f64, negate: bool) -> f64 {

@@ -7,6 +7,17 @@ pub type Sample = u8;
 #[cfg(feature = "wide")]
 pub type Sample = u64;
 
+#[cfg(not(feature = "wide"))]
+pub type Word = u32;
+#[cfg(feature = "wide")]
+pub type Word = f32;
+
+/// The same text too, and its argument even has the same size.
+#[elementwise]
+pub fn is_zero(x: Word) -> bool {
+    x == Word::default()
+}
+
 /// Its text is the same in both modules, but its types are not.
 #[kernel]
 pub fn set_to_one(mut out: Output<Sample>) {
