@@ -78,6 +78,11 @@ pub(crate) unsafe fn run(device: &Device, pass: Pass<'_>) -> Result<()> {
     // SAFETY: the caller's promise.
     cpu::panics::guard_pass(|| unsafe {
         match device.offload() {
+            #[cfg(feature = "cuda")]
+            Some(Offload::Always(gpu)) if capture::is_active() => {
+                streaming::cut(gpu, &pass)?;
+                record(device.clone(), pass);
+            }
             _ if capture::is_active() => record(device.clone(), pass),
             #[cfg(feature = "cuda")]
             Some(Offload::IfFaster) => automatic::run(pass)?,

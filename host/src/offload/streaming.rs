@@ -31,13 +31,18 @@ pub(super) fn chunks(routes: Routes<'_>) -> Result<Chunks<'_>, &'static str> {
     routes.cut(pipeline::chunk_bytes, LANE_BYTES)
 }
 
+/// The chunks of a pass that has to go through `gpu`.
+pub(super) fn cut<'p>(gpu: &Gpu, pass: &'p Pass<'p>) -> Result<Chunks<'p>> {
+    let chunks = routes(Some(gpu), pass).and_then(chunks);
+    chunks.map_err(|reason| refusal(gpu, reason))
+}
+
 /// Runs the pass to its end.
 ///
 /// # Safety
 /// The plan's addresses are host memory, and its promises hold.
 pub(super) unsafe fn run(gpu: &'static Gpu, pass: &Pass<'_>) -> Result<()> {
-    let chunks = routes(Some(gpu), pass).and_then(chunks);
-    let chunks = chunks.map_err(|reason| refusal(gpu, reason))?;
+    let chunks = cut(gpu, pass)?;
     let subtrees = chunks.split_by().map_or(0, |_| chunks.number());
     let streamed = Streamed {
         states: Mutex::new(vec![[0; 3]; subtrees]),

@@ -112,7 +112,7 @@ impl Lane {
 
     /// Waits for its work.
     pub(crate) fn finish(&mut self) -> Result<()> {
-        self.parts().stream.synchronize()?;
+        self.parts().stream.enter()?.finish_own_work()?;
         self.is_busy = false;
         Ok(())
     }
@@ -124,6 +124,7 @@ impl Drop for Lane {
             // SAFETY: a lane's stream is never retired.
             self.gpu
                 .release(|current| unsafe { parts.stream.drain(current) });
+            parts.stream.take_users_code();
         }
         let mut stock = self.gpu.lanes.stock();
         match self.parts.take() {

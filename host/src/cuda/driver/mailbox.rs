@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 use std::io::{self, Write};
 use std::mem::offset_of;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use cust::sys::CUmodule;
@@ -14,8 +14,8 @@ use super::gpu::Gpu;
 use super::host_memory::HostMemory;
 use super::status::{Status, call};
 use super::stream::{Entered, Stream};
-use crate::Result;
 use crate::cuda::letter;
+use crate::{Error, Result};
 
 /// The variable through which a module finds the mailbox. The builder defines it.
 pub(super) const SYMBOL: &CStr = c"ironwarp_mailbox";
@@ -25,6 +25,8 @@ pub(super) const SYMBOL: &CStr = c"ironwarp_mailbox";
 pub(super) struct LazyMailbox {
     made: OnceLock<Mailbox>,
     making: Mutex<()>,
+    /// How many panics have been taken out of it.
+    panics: AtomicU64,
 }
 
 struct Mailbox {
@@ -39,7 +41,8 @@ struct Mailbox {
     /// it would drop later ones unseen, so a failure to tell it is made good at the next wait.
     owes_room: AtomicBool,
     owes_panic: AtomicBool,
-    reading: Mutex<()>,
+    /// It holds the last panic that was taken.
+    reading: Mutex<Option<Error>>,
 }
 
 impl LazyMailbox {
@@ -76,11 +79,24 @@ impl LazyMailbox {
         Ok(self.made.get_or_init(|| mailbox))
     }
 
-    /// Prints the lines that have come, and reports a panic.
+    /// The number of panics so far.
     #[inline]
-    pub(super) fn collect(&self, gpu: &Gpu) -> Result<()> {
+    pub(super) fn panics(&self) -> u64 {
+        self.panics.load(Ordering::SeqCst)
+    }
+
+    /// Prints the lines that have come, and reports a new panic.
+    ///
+    /// A letter does not say whose it is. So a waiter whose stream has run users' code `since` there
+    /// were that many panics also gets one that another waiter has taken.
+    #[inline]
+    pub(super) fn collect(&self, gpu: &Gpu, since: Option<u64>) -> Result<()> {
+        // In this order, as a panic is counted before its letter is cleared.
+        let is_due = |mailbox: &Mailbox| {
+            mailbox.has_post() || since.is_some_and(|before| self.panics() > before)
+        };
         match self.made.get() {
-            Some(mailbox) if mailbox.has_post() => mailbox.collect(gpu),
+            Some(mailbox) if is_due(mailbox) => mailbox.collect(gpu, &self.panics, since),
             _ => Ok(()),
         }
     }
@@ -135,7 +151,7 @@ impl Mailbox {
             next: AtomicUsize::new(0),
             owes_room: AtomicBool::new(false),
             owes_panic: AtomicBool::new(false),
-            reading: Mutex::new(()),
+            reading: Mutex::new(None),
         };
         // SAFETY: both are new, and that large.
         unsafe {
@@ -166,7 +182,7 @@ impl Mailbox {
     #[inline]
     fn has_post(&self) -> bool {
         // SAFETY: they are ours.
-        let is_set = |letter| unsafe { is_posted(letter) }.load(Ordering::Relaxed) != 0;
+        let is_set = |letter| unsafe { is_posted(letter) }.load(Ordering::SeqCst) != 0;
         let owes = self.owes_room.load(Ordering::Relaxed) | self.owes_panic.load(Ordering::Relaxed);
         owes || is_set(self.panic_letter()) || is_set(self.next_line())
     }
@@ -195,9 +211,9 @@ impl Mailbox {
     }
 
     #[cold]
-    fn collect(&self, gpu: &Gpu) -> Result<()> {
+    fn collect(&self, gpu: &Gpu, panics: &AtomicU64, since: Option<u64>) -> Result<()> {
         let current = gpu.context.make_current()?;
-        let _reading = self.reading.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = self.reading.lock().unwrap_or_else(PoisonError::into_inner);
         let pay = |owes: &AtomicBool, offset, value| -> Result<()> {
             if owes.load(Ordering::Relaxed) {
                 self.set_counter(&current, offset, value)?;
@@ -208,15 +224,21 @@ impl Mailbox {
         self.print_lines();
         let room = self.next.load(Ordering::Relaxed) + LINES;
         pay(&self.owes_room, offset_of!(Counters, room), room)?;
+        let count = |letter: &Letter| {
+            panics.fetch_add(1, Ordering::SeqCst);
+            letter::panic(letter).into_error(format_args!("cuda:{}", gpu.ordinal()))
+        };
         // SAFETY: the letter is ours, and so is the lock.
-        let panic = unsafe { take(self.panic_letter(), letter::panic) };
+        let panic = unsafe { take(self.panic_letter(), count) };
         self.owes_panic.fetch_or(panic.is_some(), Ordering::Relaxed);
         let paid = pay(&self.owes_panic, offset_of!(Counters, panic_is_taken), 0);
-        let Some(panic) = panic else {
+        if panic.is_some() {
+            *last = panic;
+        } else if since.is_none_or(|before| panics.load(Ordering::SeqCst) == before) {
             return paid;
-        };
+        }
         paid.unwrap_or_else(|error| gpu.defer(error));
-        Err(panic.into_error(format_args!("cuda:{}", gpu.ordinal())))
+        last.clone().map_or(Ok(()), Err)
     }
 
     /// The caller holds the lock.

@@ -369,3 +369,22 @@ fn drops_leave_the_thread_without_a_context() {
         thread::spawn(work).join().unwrap();
     });
 }
+
+/// If the driver rounded to pages, a neighbour could be used in place just as it is unlocked.
+#[test]
+fn only_the_bytes_that_were_locked_count_as_pinned() {
+    on_gpu(|gpu| {
+        let mut memory = vec![0u8; 1 << 16];
+        let start = memory.as_mut_ptr().addr().next_multiple_of(4096) + 1000;
+        // SAFETY: the bytes are inside the vector, which outlives the registration.
+        let _locked = unsafe { super::Registration::new(gpu, start..start + 9000) }.unwrap();
+        let is_pinned =
+            |first: usize, len: usize| gpu.address_of_pinned(first..first + len).unwrap().is_some();
+        assert!(is_pinned(start, 9000) && is_pinned(start + 8999, 1));
+        assert!(
+            !is_pinned(start - 100, 100)
+                && !is_pinned(start + 9000, 100)
+                && !is_pinned(start, 9001)
+        );
+    });
+}

@@ -26,6 +26,12 @@ pub fn softplus(x: f32) -> f32 {
     }
 }
 
+/// Computes both sides, as `Expr::select` does.
+#[elementwise]
+pub fn softplus_by_choice(x: f32) -> f32 {
+    core::hint::select_unpredictable(x > 20.0, x, single::ln_1p(single::exp(x)))
+}
+
 /// Never ends for 0, which a GPU loads where an element does not exist.
 #[elementwise]
 pub fn collatz_steps(mut n: u64) -> u16 {
@@ -59,6 +65,12 @@ pub fn prime_times(n: u8, factor: i64) -> i64 {
 pub fn checked_root(x: f32) -> f32 {
     assert!(x > 0.0, "{x} has no root that we like");
     single::sqrt(x)
+}
+
+#[elementwise]
+pub fn negate_positive(x: f32) -> f32 {
+    assert!(x > 0.0, "{x} was never an input");
+    -x
 }
 
 /// A `match` with many arms, and the rare path of a sine.
