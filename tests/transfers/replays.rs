@@ -76,7 +76,7 @@ const OPERATIONS: [Operation; 20] = [
             height: SIDE / 2,
         };
         let mut luma = Image::<u8>::zeros(a.device(), SIZE, 1)?;
-        a.grey_into(&mut luma, ColorStandard::Bt601)?;
+        a.gray_into(&mut luma, ColorStandard::Bt601)?;
         let chroma = Image::zeros(a.device(), half, 2)?;
         luma.nv12_to_rgb_into(b, &chroma, ColorStandard::Bt709, ColorRange::Full)
     },
