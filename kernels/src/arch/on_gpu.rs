@@ -252,7 +252,7 @@ const FORMAT: u32 = 1;
 pub fn mark<const FINGERPRINT: u64>() {
     // SAFETY: a comment, and no instruction.
     unsafe {
-        asm!("// @fingerprint {}", "// @format {}", const FINGERPRINT, const FORMAT, options(nomem, nostack))
+        asm!("// @fingerprint {}", "\t// @format {}", const FINGERPRINT, const FORMAT, options(nomem, nostack))
     }
 }
 
