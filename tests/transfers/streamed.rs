@@ -2,7 +2,7 @@
 //! are the ones to match.
 
 use ironwarp::prelude::*;
-use ironwarp::{Border, ErrorKind, Result, f16};
+use ironwarp::{Border, ErrorKind, Graph, Result, f16};
 
 use crate::support::{Operand, Outcome, Random, Sample, assert_bits, assert_fails, gpus};
 
@@ -205,6 +205,7 @@ fn what_needs_all_of_the_data_is_refused_and_not_left_to_the_cpu() -> Outcome {
             );
             let attempts = [
                 x.cumsum_axis(0).map(drop),
+                Graph::new(&device, x.to_array()?).capture(|x| x.cumsum_axis(0).map(drop)),
                 x.filter(x.gt(0.0)).map(drop),
                 x.take(0, &ArrayView::from(&[1u32][..])).map(drop),
                 x.histogram(2, 0.0..=2.0).map(drop),

@@ -21,6 +21,7 @@ use crate::{Array, ArrayView, ArrayViewMut, Device, Element, Result, capture, jo
 ///
 /// The consumer's call of the deleter drops that owner. For a GPU's memory it first waits for all
 /// work on that GPU, as `cudaFree` does: DLPack doesn't say which streams still use the elements.
+/// If the driver can't wait, the owner is leaked.
 pub struct Export {
     /// Valid while `_owner` and `_device` live.
     elements: Strided<'static>,
@@ -32,6 +33,10 @@ pub struct Export {
 
 /// What the pointers of a tensor lead to.
 struct Context {
+    #[cfg_attr(
+        not(feature = "cuda"),
+        expect(dead_code, reason = "held for its lifetime")
+    )]
     export: Export,
     shape: [i64; MAX_RANK],
     strides: [i64; MAX_RANK],
@@ -258,10 +263,11 @@ unsafe fn release(context: *mut c_void) {
     let context = unsafe { Box::from_raw(context.cast::<Context>()) };
     // An owner's drop may panic, and that must not unwind into the consumer.
     let _ = panic::catch_unwind(AssertUnwindSafe(move || {
-        match context.export.elements.device().backend() {
-            #[cfg(feature = "cuda")]
-            Backend::Cuda(stream) => stream.gpu().outwait_everyone(),
-            Backend::Cpu => {}
+        #[cfg(feature = "cuda")]
+        if let Backend::Cuda(stream) = context.export.elements.device().backend()
+            && !stream.gpu().outwait(None)
+        {
+            return mem::forget(context);
         }
         drop(context);
     }));
