@@ -68,7 +68,7 @@ fn a_decision_gives_its_reason_as_data_and_as_text() -> Outcome {
 }
 
 #[test]
-fn the_bits_stay_the_same_while_both_sides_are_tried_and_logged() -> Outcome {
+fn both_sides_are_tried_and_logged_with_equal_bits_at_full_speed() -> Outcome {
     static LINES: Mutex<Vec<String>> = Mutex::new(Vec::new());
     struct Collector;
     impl log::Log for Collector {

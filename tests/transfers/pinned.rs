@@ -70,7 +70,7 @@ fn every_write_on_the_host_waits_for_an_upload() -> Outcome {
 }
 
 #[test]
-fn a_copy_returns_before_it_has_run() -> Outcome {
+fn a_copy_returns_before_it_has_run_at_full_speed() -> Outcome {
     for gpu in gpus() {
         let side = gpu.new_stream()?;
         let (mut host, there) = (

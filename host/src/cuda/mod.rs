@@ -41,11 +41,14 @@ fn new_buffer(on: &Entered<'_>, bytes: usize) -> Result<Buffer> {
 
 pub(crate) fn allocate(stream: &Arc<Stream>, bytes: usize, zeroed: bool) -> Result<Buffer> {
     let on = stream.enter()?;
-    let buffer = new_buffer(&on, bytes.next_multiple_of(WORD))?;
-    if zeroed && bytes > 0 {
+    let padded = bytes.next_multiple_of(WORD);
+    let buffer = new_buffer(&on, padded)?;
+    // The padding is read and dropped, but unwritten it would show in a caller's `initcheck`.
+    let first = if zeroed { 0 } else { bytes };
+    if first < padded {
         buffer.order(&on, Usage::Write)?;
-        // SAFETY: the buffer is new, and at least this long.
-        unsafe { on.zero_unrecorded(buffer.address(), bytes)? };
+        // SAFETY: the buffer is new, and this long.
+        unsafe { on.zero_unrecorded(buffer.address() + first as u64, padded - first)? };
     }
     Ok(buffer)
 }

@@ -11,8 +11,8 @@ use crate::{Result, cpu};
 
 /// Smaller chunks would spend more time in the driver than in copying.
 const LEAST_CHUNK_BYTES: usize = 128 << 10;
-/// A thread's two chunks stay in a Xeon's L2 cache. With an H100, half or twice this was up to a
-/// third slower. The rest of a lane is for lines that don't divide.
+/// A thread's two chunks stay in a Xeon's L2 cache. With an H100, half or twice this took up to
+/// 40% longer. The rest of a lane is for lines that don't divide.
 const MOST_CHUNK_BYTES: usize = LANE_BYTES / 2;
 
 /// Work that comes in independent chunks, each of which fits a lane.

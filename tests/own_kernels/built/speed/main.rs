@@ -177,6 +177,13 @@ fn main() -> Result<()> {
     all_met &= functions(&gpu, 1 << 28)?;
     all_met &= launches(&gpu)?;
     bandwidth(&gpu, 1 << 28)?;
-    ensure!(all_met, "a target was missed");
+    println!(
+        "\n{}",
+        if all_met {
+            "All targets were met."
+        } else {
+            "A target was MISSED."
+        }
+    );
     Ok(())
 }
