@@ -46,6 +46,7 @@ mod cuda;
 mod device;
 mod element;
 mod error;
+mod explain;
 mod expr;
 mod float_mode;
 mod foreign;
@@ -56,6 +57,8 @@ mod job;
 pub mod kernel;
 mod layout;
 mod offload;
+#[cfg(feature = "cuda")]
+mod pipeline;
 mod plan;
 mod reduce;
 mod resident;

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use super::Pass;
 use super::chunks::{Chunks, Piece, Routes};
 use crate::cuda::{self, Entered, Gpu, LANE_BYTES};
-use crate::transfer::pipeline::{self, Stages};
+use crate::pipeline::{self, Stages};
 use crate::{Error, ErrorKind, Result, cpu};
 
 /// The error for work that was sent to `gpu`, and can't be streamed.

@@ -3,8 +3,6 @@
 #[cfg(feature = "cuda")]
 mod across;
 #[cfg(feature = "cuda")]
-pub(crate) mod pipeline;
-#[cfg(feature = "cuda")]
 mod staged;
 
 use crate::Result;

@@ -2,9 +2,9 @@
 
 use std::ptr;
 
-use super::pipeline::{self, Stages};
 use crate::Result;
 use crate::cuda::{Direction, Entered, Gpu, Rows};
+use crate::pipeline::{self, Stages};
 
 /// Rows, cut into chunks: some whole rows, or a part of one.
 struct Staged {
