@@ -92,7 +92,8 @@ fn slices_of_any_size_go_into_existing_arrays_and_come_back() -> Outcome {
             256 << 10,
             (256 << 10) + 1,
             (3 << 20) - 1,
-            (70 << 20) + 1,
+            (32 << 20) + 1,
+            70 << 20,
         ] {
             let (mut array, mut back) = (Array::zeros(&device, [len + 2])?, vec![9; len + 2]);
             array
@@ -101,6 +102,17 @@ fn slices_of_any_size_go_into_existing_arrays_and_come_back() -> Outcome {
             array.copy_to_slice(&mut back)?;
             assert!(back[1..=len] == values[1..=len], "{len} bytes on {device}");
             assert_eq!((back[0], back[len + 1]), (0, 0));
+            // From an aligned start, long runs take another path.
+            array
+                .slice_mut(..len)?
+                .copy_from_slice(&values[2..len + 2])?;
+            array.slice(..len)?.copy_to_slice(&mut back[1..=len])?;
+            assert!(
+                back[1..=len] == values[2..len + 2],
+                "{len} aligned bytes on {device}"
+            );
+            let kept = if len == 0 { 0 } else { values[len] };
+            assert_eq!((array.get([len])?, back[len + 1]), (kept, 0));
         }
     }
     Ok(())

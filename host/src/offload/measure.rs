@@ -10,7 +10,7 @@ use super::{Pass, streaming};
 use crate::Result;
 use crate::cpu::{self, HostBuffer};
 use crate::cuda::{self, Gpu};
-use crate::plan::{Function, MapPlan, Nest, Program, Source, Step, Walk};
+use crate::plan::{Function, MapPlan, Nest, Program, Step};
 
 /// Of the input, and of the output. Both together are past most caches.
 const BYTES: usize = 16 << 20;
@@ -39,23 +39,11 @@ unsafe fn seconds(
     address: usize,
     bytes: usize,
 ) -> Result<f64> {
-    let walk = |address| Walk {
-        source: Source::Memory(DType::F32),
-        address,
-        strides: std::array::from_fn(|axis| isize::from(axis == 0)),
-    };
-    let nest = Nest {
-        rank: 1,
-        extents: std::array::from_fn(|axis| {
-            if axis == 0 {
-                bytes / size_of::<f32>()
-            } else {
-                1
-            }
-        }),
-        walks: [address, address + bytes].map(walk).into_iter().collect(),
-        inputs: 1,
-    };
+    let nest = Nest::contiguous(
+        DType::F32,
+        [address, address + bytes],
+        bytes / size_of::<f32>(),
+    );
     let mut least = f64::INFINITY;
     for _ in 0..TRIES {
         let (plan, start) = (

@@ -77,6 +77,22 @@ pub(crate) struct Nest {
 }
 
 impl Nest {
+    /// One loop from `len` contiguous elements at the first address to as many at the second.
+    #[cfg(feature = "cuda")]
+    pub(crate) fn contiguous(dtype: DType, addresses: [usize; 2], len: usize) -> Self {
+        let walk = |address| Walk {
+            source: Source::Memory(dtype),
+            address,
+            strides: std::array::from_fn(|axis| isize::from(axis == 0)),
+        };
+        Self {
+            rank: 1,
+            extents: std::array::from_fn(|axis| if axis == 0 { len } else { 1 }),
+            walks: addresses.map(walk).into_iter().collect(),
+            inputs: 1,
+        }
+    }
+
     pub(crate) fn extents(&self) -> &[usize] {
         &self.extents[..self.rank]
     }

@@ -2,9 +2,18 @@
 
 use std::ptr;
 
+use ironwarp_kernels::scalar::DType;
+
 use crate::Result;
-use crate::cuda::{Direction, Entered, Gpu, Rows};
+use crate::cuda::{self, Direction, Entered, Gpu, Rows};
 use crate::pipeline::{self, Stages};
+use crate::plan::{MapPlan, Nest, Program, Step};
+
+/// From this size, a kernel moves the chunks of an aligned run. An H100's copy engines pause between
+/// chunks and reach 33 GB/s, where kernels reach 45, but the kernel has to be compiled once.
+const LEAST_FOR_A_KERNEL: usize = 32 << 20;
+/// That of a kernel's widest accesses.
+const ALIGNMENT: u64 = 16;
 
 /// Rows, cut into chunks: some whole rows, or a part of one.
 struct Staged {
@@ -22,6 +31,16 @@ impl Staged {
             rows_per_chunk: (chunk_bytes / rows.row_bytes).max(1),
             bytes_per_row: chunk_bytes.min(rows.row_bytes),
         }
+    }
+
+    fn suits_a_kernel(&self) -> bool {
+        let Rows {
+            count,
+            row_bytes,
+            device,
+            ..
+        } = self.rows;
+        count == 1 && row_bytes >= LEAST_FOR_A_KERNEL && device.is_multiple_of(ALIGNMENT)
     }
 
     fn across(&self) -> usize {
@@ -66,6 +85,29 @@ impl Stages for Staged {
         let rows = self.chunk(chunk);
         if self.direction == Direction::Upload {
             self.copy_on_host(rows, lane);
+        }
+        if self.suits_a_kernel() {
+            let device = rows.device as usize;
+            let ends = match self.direction {
+                Direction::Upload => [lane, device],
+                Direction::Download => [device, lane],
+            };
+            let copy = &Program {
+                steps: [Step::Input(0, DType::U8)].into_iter().collect(),
+                results: [0].into_iter().collect(),
+            };
+            let nest = Nest::contiguous(DType::U8, ends, rows.row_bytes);
+            // SAFETY: as below, and kernels can reach a lane.
+            return unsafe {
+                cuda::map(
+                    on,
+                    MapPlan {
+                        program: copy,
+                        scalars: &[],
+                        nest,
+                    },
+                )
+            };
         }
         let staged = Rows {
             host: lane,

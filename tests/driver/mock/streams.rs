@@ -41,6 +41,12 @@ driver! { state;
         let context = state.context();
         state.streams.entry(context).or_default().push(*stream);
     }
+    fn cuStreamCreateWithPriority(stream: &mut usize, flags: u32, _priority: i32) {
+        require(flags == 1)?;
+        *stream = state.create(Kind::Stream);
+        let context = state.context();
+        state.streams.entry(context).or_default().push(*stream);
+    }
     fn cuStreamDestroy_v2(stream: usize) { state.destroy(stream, Kind::Stream) }
     fn cuStreamGetCtx(stream: usize, context: &mut usize) {
         *context = match stream {

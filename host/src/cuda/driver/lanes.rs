@@ -88,7 +88,8 @@ impl Lane {
         };
         if lane.parts.is_none() {
             lane.parts = Some(Parts {
-                stream: Stream::new(gpu)?,
+                // Or each chunk would wait for the end of whatever kernel is running.
+                stream: Stream::urgent(gpu)?,
                 memory: HostMemory::new(gpu, LANE_BYTES)?,
             });
         }

@@ -56,6 +56,19 @@ pub(super) fn create(_: &Current<'_>) -> Status<CUstream> {
 }
 
 impl Stream {
+    /// A stream whose blocks go ahead of those that other streams have queued.
+    pub(super) fn urgent(gpu: &'static Gpu) -> Result<Arc<Self>> {
+        /// Lower is sooner, and the driver clamps it to what the GPU has.
+        const PRIORITY: i32 = -128;
+        let (_current, mut handle) = (gpu.enter()?, ptr::null_mut());
+        let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+        // SAFETY: `handle` is a place for the stream, which then has no other owner.
+        unsafe {
+            call!(cuStreamCreateWithPriority(&raw mut handle, flags, PRIORITY))?;
+            Ok(Self::with_handle(gpu, handle, true))
+        }
+    }
+
     pub(crate) fn new(gpu: &'static Gpu) -> Result<Arc<Self>> {
         let handle = create(&gpu.enter()?)?;
         // SAFETY: the stream was just made in this GPU's context, and has no other owner.
