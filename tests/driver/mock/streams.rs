@@ -13,6 +13,12 @@ fn merge(into: &mut Clock, from: &Clock) {
 }
 
 impl State {
+    fn create_stream(&mut self) -> usize {
+        let (stream, context) = (self.create(Kind::Stream), self.context());
+        self.streams.entry(context).or_default().push(stream);
+        stream
+    }
+
     fn point_of(&self, event: usize) -> Clock {
         self.context_of(event, Kind::Event);
         let point = self.clocks.get(&event);
@@ -37,15 +43,11 @@ driver! { state;
 
     fn cuStreamCreate(stream: &mut usize, flags: u32) {
         require(flags == 1)?;
-        *stream = state.create(Kind::Stream);
-        let context = state.context();
-        state.streams.entry(context).or_default().push(*stream);
+        *stream = state.create_stream();
     }
     fn cuStreamCreateWithPriority(stream: &mut usize, flags: u32, _priority: i32) {
         require(flags == 1)?;
-        *stream = state.create(Kind::Stream);
-        let context = state.context();
-        state.streams.entry(context).or_default().push(*stream);
+        *stream = state.create_stream();
     }
     fn cuStreamDestroy_v2(stream: usize) { state.destroy(stream, Kind::Stream) }
     fn cuStreamGetCtx(stream: usize, context: &mut usize) {
