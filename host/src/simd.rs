@@ -41,16 +41,10 @@ impl Run {
         }
     }
 
-    /// # Safety
-    /// The run holds the chunk that starts at element `first`.
+    /// Its first element, and the elements from one chunk to the next.
     #[inline(always)]
-    unsafe fn chunk<T: Stored>(self, first: usize) -> *const T::Raw {
-        // SAFETY: the caller's promise.
-        unsafe {
-            self.start
-                .cast::<T::Raw>()
-                .add(if self.repeats { 0 } else { first })
-        }
+    fn cursor<T: Stored>(self) -> (*const T::Raw, usize) {
+        (self.start.cast(), if self.repeats { 0 } else { CHUNK })
     }
 }
 
@@ -66,23 +60,19 @@ vectorized! {
     /// # Safety
     /// The runs and `out` hold `len` aligned elements of `F`'s types.
     pub(crate) unsafe fn apply<F: Function>(runs: &[Run; 3], out: *mut u8, len: usize) {
-        let [a, b, c] = *runs;
-        let out = out.cast::<<F::Output as Stored>::Raw>();
-        for first in (0..len).step_by(CHUNK) {
+        let (mut a, a_step) = runs[0].cursor::<F::A>();
+        let (mut b, b_step) = runs[1].cursor::<F::B>();
+        let (mut c, c_step) = runs[2].cursor::<F::C>();
+        let (mut out, mut left) = (out.cast::<<F::Output as Stored>::Raw>(), len);
+        while left > 0 {
             // SAFETY: only elements below `len` are touched.
             unsafe {
-                let (a, b, c) = (a.chunk::<F::A>(first), b.chunk::<F::B>(first), c.chunk::<F::C>(first));
-                let out = out.add(first);
-                if len - first >= CHUNK && apply_to_chunk::<F>(a.cast(), b.cast(), c.cast(), out.cast()) {
-                    continue;
-                }
-                for i in 0..CHUNK.min(len - first) {
-                    let (a, b, c) = (a.add(i).read(), b.add(i).read(), c.add(i).read());
-                    let result = F::call(Stored::from_raw(a), Stored::from_raw(b), Stored::from_raw(c));
-                    // Volatile, so that this short loop is not vectorised a second time.
-                    out.add(i).write_volatile(result.to_raw());
+                if left < CHUNK || !apply_to_chunk::<F>(a.cast(), b.cast(), c.cast(), out.cast()) {
+                    apply_to_each::<F>(a, b, c, out, left.min(CHUNK));
                 }
             }
+            (a, b, c) = (a.wrapping_add(a_step), b.wrapping_add(b_step), c.wrapping_add(c_step));
+            (out, left) = (out.wrapping_add(CHUNK), left.saturating_sub(CHUNK));
         }
     }
 }
@@ -120,4 +110,29 @@ unsafe fn apply_to_chunk<F: Function>(
         unsafe { out.write(results) };
     }
     common
+}
+
+/// # Safety
+/// The pointers are valid for `len` elements.
+#[inline(always)]
+unsafe fn apply_to_each<F: Function>(
+    a: *const <F::A as Stored>::Raw,
+    b: *const <F::B as Stored>::Raw,
+    c: *const <F::C as Stored>::Raw,
+    out: *mut <F::Output as Stored>::Raw,
+    len: usize,
+) {
+    for i in 0..len {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let (a, b, c) = (a.add(i).read(), b.add(i).read(), c.add(i).read());
+            let result = F::call(
+                Stored::from_raw(a),
+                Stored::from_raw(b),
+                Stored::from_raw(c),
+            );
+            // Volatile, so that this short loop is not vectorised a second time.
+            out.add(i).write_volatile(result.to_raw());
+        }
+    }
 }

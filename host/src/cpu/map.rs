@@ -73,7 +73,7 @@ pub(crate) unsafe fn map(plan: MapPlan<'_>) {
     if let Some(axis) = transposed {
         nest.move_axis(axis, nest.rank - 2);
     }
-    let schedule = Schedule::new(program, scalars);
+    let schedule = Schedule::new(program, scalars).for_map_of(&nest);
     let tiling = Tiling::new(&nest, schedule.tile_len(), transposed.is_some());
     let work = tiling.rows * tiling.columns * schedule.work_per_element(&nest);
     pool::share(tiling.count(), work, &|claims| {

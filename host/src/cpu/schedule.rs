@@ -4,12 +4,14 @@ use ironwarp_kernels::scalar::Stored;
 use smallvec::{SmallVec, smallvec};
 
 use super::gather::by_size;
-use crate::plan::{Nest, Program, Step};
+use crate::plan::{Nest, Program, Source, Step, Walk};
 use crate::simd::fold::LONGEST;
 use crate::simd::{CHUNK, Run};
 
 /// The most elements in a tile. A few buffers of this many stay in the L1 cache.
 const TILE: usize = LONGEST;
+/// The same where no buffer is used. Starting a tile takes half as long as a `TILE` of additions.
+const UNBUFFERED_TILE: usize = 4 * TILE;
 /// Tiles shrink so that a program with many live values needs no more than this, in elements.
 const SCRATCH: usize = 32 * TILE;
 
@@ -27,6 +29,7 @@ pub(super) struct Schedule<'p> {
     pub(super) buffers: usize,
     /// The length of the lines that folds cover.
     pub(super) line: usize,
+    longest_tile: usize,
 }
 
 impl<'p> Schedule<'p> {
@@ -49,6 +52,7 @@ impl<'p> Schedule<'p> {
             slots: SmallVec::new(),
             buffers: 0,
             line: 1,
+            longest_tile: TILE,
         };
         let mut free = SmallVec::<[u16; 16]>::new();
         for (position, step) in (0..).zip(steps) {
@@ -79,10 +83,22 @@ impl<'p> Schedule<'p> {
         Self { line, ..self }
     }
 
+    /// For an elementwise pass. One function over contiguous rows goes from memory to memory.
+    pub(super) fn for_map_of(mut self, nest: &Nest) -> Self {
+        let is_operand = |step: &&Step| matches!(step, Step::Input(..) | Step::Scalar(..));
+        let calls = self.program.steps.iter().filter(|step| !is_operand(step));
+        let is_direct =
+            |walk: &Walk| walk.source != Source::Counter && walk.strides[nest.rank - 1] == 1;
+        if calls.count() <= 1 && nest.outputs().len() == 1 && nest.walks.iter().all(is_direct) {
+            self.longest_tile = UNBUFFERED_TILE;
+        }
+        self
+    }
+
     /// The most elements that a tile may have. Without folds it is a power of two.
     pub(super) fn tile_len(&self) -> usize {
         (SCRATCH / self.buffers.next_power_of_two())
-            .clamp(CHUNK, TILE)
+            .clamp(CHUNK, self.longest_tile)
             .max(self.line)
     }
 
