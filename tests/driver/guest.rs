@@ -87,7 +87,7 @@ fn a_gpu_that_fails_to_open_leaves_nothing_behind() {
     for settings in [
         "cuMemPoolCreate=801",
         "cuMemPoolSetAttribute=1",
-        "cuStreamCreate=2",
+        "cuStreamCreateWithPriority=2",
     ] {
         child::run(Driver::Mock(settings), None, || {
             assert!(Device::cuda(0).is_err());

@@ -167,6 +167,19 @@ impl Program {
         results: SmallVec::new_const(),
     };
 
+    /// The program whose results are its inputs.
+    #[cfg(feature = "cuda")]
+    pub(crate) fn copying(dtypes: impl IntoIterator<Item = DType>) -> Self {
+        let steps: SmallVec<_> = (0..)
+            .zip(dtypes)
+            .map(|(number, dtype)| Step::Input(number, dtype))
+            .collect();
+        Self {
+            results: (0..steps.len() as u16).collect(),
+            steps,
+        }
+    }
+
     /// Whether it loads from addresses that it computes.
     #[cfg(feature = "cuda")]
     pub(crate) fn has_loads(&self) -> bool {

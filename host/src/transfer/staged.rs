@@ -7,7 +7,7 @@ use ironwarp_kernels::scalar::DType;
 use crate::Result;
 use crate::cuda::{self, Direction, Entered, Gpu, Rows};
 use crate::pipeline::{self, Stages};
-use crate::plan::{MapPlan, Nest, Program, Step};
+use crate::plan::{MapPlan, Nest, Program};
 
 /// From this size, a kernel moves the chunks of an aligned run. An H100's copy engines pause between
 /// chunks and reach 33 GB/s, where kernels reach 45, but the kernel has to be compiled once.
@@ -21,26 +21,22 @@ struct Staged {
     direction: Direction,
     rows_per_chunk: usize,
     bytes_per_row: usize,
+    /// What moves a chunk across the link, unless the copy engines do.
+    kernel: Option<Program>,
 }
 
 impl Staged {
     fn new(rows: Rows, direction: Direction, chunk_bytes: usize) -> Self {
+        let suits_a_kernel = rows.count == 1
+            && rows.row_bytes >= LEAST_FOR_A_KERNEL
+            && rows.device.is_multiple_of(ALIGNMENT);
         Self {
             rows,
             direction,
             rows_per_chunk: (chunk_bytes / rows.row_bytes).max(1),
             bytes_per_row: chunk_bytes.min(rows.row_bytes),
+            kernel: suits_a_kernel.then(|| Program::copying([DType::U8])),
         }
-    }
-
-    fn suits_a_kernel(&self) -> bool {
-        let Rows {
-            count,
-            row_bytes,
-            device,
-            ..
-        } = self.rows;
-        count == 1 && row_bytes >= LEAST_FOR_A_KERNEL && device.is_multiple_of(ALIGNMENT)
     }
 
     fn across(&self) -> usize {
@@ -86,28 +82,19 @@ impl Stages for Staged {
         if self.direction == Direction::Upload {
             self.copy_on_host(rows, lane);
         }
-        if self.suits_a_kernel() {
+        if let Some(program) = &self.kernel {
             let device = rows.device as usize;
             let ends = match self.direction {
                 Direction::Upload => [lane, device],
                 Direction::Download => [device, lane],
             };
-            let copy = &Program {
-                steps: [Step::Input(0, DType::U8)].into_iter().collect(),
-                results: [0].into_iter().collect(),
+            let plan = MapPlan {
+                program,
+                scalars: &[],
+                nest: Nest::contiguous(DType::U8, ends, rows.row_bytes),
             };
-            let nest = Nest::contiguous(DType::U8, ends, rows.row_bytes);
             // SAFETY: as below, and kernels can reach a lane.
-            return unsafe {
-                cuda::map(
-                    on,
-                    MapPlan {
-                        program: copy,
-                        scalars: &[],
-                        nest,
-                    },
-                )
-            };
+            return unsafe { cuda::map(on, plan) };
         }
         let staged = Rows {
             host: lane,

@@ -148,7 +148,7 @@ pub fn streams(Inputs { gpu, x, .. }: &mut Inputs) -> Result<()> {
 unsafe extern "C" {
     safe fn cuCtxPushCurrent_v2(context: usize) -> u32;
     safe fn cuCtxPopCurrent_v2(context: &mut usize) -> u32;
-    safe fn cuStreamCreate(stream: &mut usize, flags: u32) -> u32;
+    safe fn cuStreamCreateWithPriority(stream: &mut usize, flags: u32, priority: i32) -> u32;
     safe fn cuStreamDestroy_v2(stream: usize) -> u32;
 }
 
@@ -162,7 +162,7 @@ pub fn callers_streams(inputs: &mut Inputs) -> Result<()> {
         });
     };
     let (y, mut raw) = (Array::<f32>::zeros(&inputs.gpu, [SMALL])?, 0);
-    as_caller(&mut || cuStreamCreate(&mut raw, 1));
+    as_caller(&mut || cuStreamCreateWithPriority(&mut raw, 1, 0));
     let handle = ptr::without_provenance_mut::<c_void>(raw);
     // SAFETY: it is a stream, and outlives the device.
     let own = unsafe { inputs.gpu.with_cuda_stream(handle) };

@@ -41,10 +41,6 @@ driver! { state;
         state.run_to(&all);
     }
 
-    fn cuStreamCreate(stream: &mut usize, flags: u32) {
-        require(flags == 1)?;
-        *stream = state.create_stream();
-    }
     fn cuStreamCreateWithPriority(stream: &mut usize, flags: u32, _priority: i32) {
         require(flags == 1)?;
         *stream = state.create_stream();

@@ -102,7 +102,7 @@ impl Gpu {
         let context = Context::retain(device.as_raw())?;
         let current = context.make_current()?;
         let pool = Pool::new(&current, device.as_raw())?;
-        let stream = stream::create(&current)?;
+        let stream = stream::create(&current, stream::Priority::Normal)?;
         drop(current);
 
         let gpu: &'static Self = Box::leak(Box::new(Self {

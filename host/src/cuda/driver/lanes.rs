@@ -4,7 +4,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use super::gpu::Gpu;
 use super::host_memory::HostMemory;
-use super::stream::Stream;
+use super::stream::{Priority, Stream};
 use crate::Result;
 
 /// The size of a lane's memory.
@@ -89,7 +89,7 @@ impl Lane {
         if lane.parts.is_none() {
             lane.parts = Some(Parts {
                 // Or each chunk would wait for the end of whatever kernel is running.
-                stream: Stream::urgent(gpu)?,
+                stream: Stream::new(gpu, Priority::Urgent)?,
                 memory: HostMemory::new(gpu, LANE_BYTES)?,
             });
         }

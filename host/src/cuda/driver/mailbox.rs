@@ -13,7 +13,7 @@ use super::context::Current;
 use super::gpu::Gpu;
 use super::host_memory::HostMemory;
 use super::status::{Status, call};
-use super::stream::{Entered, Stream};
+use super::stream::{Entered, Priority, Stream};
 use crate::cuda::letter;
 use crate::{Error, Result};
 
@@ -139,7 +139,7 @@ impl Mailbox {
     fn new(on: &Entered<'_>) -> Result<Self> {
         let (gpu, mut counters) = (on.stream().gpu(), 0);
         let letters = HostMemory::new(gpu, size_of::<mailbox::Mailbox>())?;
-        let stream = Stream::new(gpu)?;
+        let stream = Stream::new(gpu, Priority::Normal)?;
         // Not from the pool, whose budget is for arrays.
         // SAFETY: `counters` is a place for the address.
         let allocate = || unsafe { call!(cuMemAlloc_v2(&raw mut counters, size_of::<Counters>())) };

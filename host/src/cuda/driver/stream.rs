@@ -46,31 +46,25 @@ unsafe impl Send for Stream {}
 // SAFETY: as above.
 unsafe impl Sync for Stream {}
 
+/// Whose blocks go first. Lower is sooner, and the driver clamps it to what the GPU has.
+#[derive(Clone, Copy)]
+pub(super) enum Priority {
+    Normal = 0,
+    Urgent = -128,
+}
+
 /// Makes a stream that doesn't synchronise with the legacy default one. `cust` would drop that flag.
-pub(super) fn create(_: &Current<'_>) -> Status<CUstream> {
-    let mut handle = ptr::null_mut();
+pub(super) fn create(_: &Current<'_>, priority: Priority) -> Status<CUstream> {
+    let (mut handle, priority) = (ptr::null_mut(), priority as i32);
     let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
     // SAFETY: `handle` is a place for the stream.
-    unsafe { call!(cuStreamCreate(&raw mut handle, flags)) }?;
+    unsafe { call!(cuStreamCreateWithPriority(&raw mut handle, flags, priority)) }?;
     Ok(handle)
 }
 
 impl Stream {
-    /// A stream whose blocks go ahead of those that other streams have queued.
-    pub(super) fn urgent(gpu: &'static Gpu) -> Result<Arc<Self>> {
-        /// Lower is sooner, and the driver clamps it to what the GPU has.
-        const PRIORITY: i32 = -128;
-        let (_current, mut handle) = (gpu.enter()?, ptr::null_mut());
-        let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
-        // SAFETY: `handle` is a place for the stream, which then has no other owner.
-        unsafe {
-            call!(cuStreamCreateWithPriority(&raw mut handle, flags, PRIORITY))?;
-            Ok(Self::with_handle(gpu, handle, true))
-        }
-    }
-
-    pub(crate) fn new(gpu: &'static Gpu) -> Result<Arc<Self>> {
-        let handle = create(&gpu.enter()?)?;
+    pub(super) fn new(gpu: &'static Gpu, priority: Priority) -> Result<Arc<Self>> {
+        let handle = create(&gpu.enter()?, priority)?;
         // SAFETY: the stream was just made in this GPU's context, and has no other owner.
         Ok(unsafe { Self::with_handle(gpu, handle, true) })
     }
@@ -243,7 +237,7 @@ pub(crate) struct Lease(Arc<Stream>);
 
 impl Lease {
     pub(crate) fn new(gpu: &'static Gpu) -> Result<Self> {
-        Stream::new(gpu).map(Self)
+        Stream::new(gpu, Priority::Normal).map(Self)
     }
 
     /// # Safety

@@ -16,7 +16,7 @@ use ironwarp_kernels::scalar::DType;
 use super::driver::Entered;
 use super::launch;
 use crate::Result;
-use crate::plan::{LinePlan, LineWork, Lines, Program, Reducer, Source, Step, Walk};
+use crate::plan::{LinePlan, LineWork, Lines, Program, Reducer, Source, Walk};
 use geometry::{Carry, Kind, LineLaunch, Pass, Scanned};
 pub(super) use partials::release_partials;
 
@@ -89,18 +89,6 @@ fn run(queue: &impl Queue, plan: &LinePlan<'_>) -> Result<()> {
             )
             .with_bins(bins),
         ),
-    }
-}
-
-/// A program whose results are its inputs.
-fn copying(dtypes: impl Iterator<Item = DType>) -> Program {
-    let steps: smallvec::SmallVec<_> = (0..)
-        .zip(dtypes)
-        .map(|(number, dtype)| Step::Input(number, dtype))
-        .collect();
-    Program {
-        results: (0..steps.len() as u16).collect(),
-        steps,
     }
 }
 
@@ -195,7 +183,7 @@ fn reduce(
             reduce(
                 queue,
                 Pass {
-                    program: &copying(dtypes()),
+                    program: &Program::copying(dtypes()),
                     lines,
                     ..pass
                 },
@@ -244,7 +232,7 @@ fn scan(
         queue.start(&whole.redirected(lines, kind(Carry::None, Scanned::Total)))?;
 
         let (program, lines) = (
-            &copying([reducer.item].into_iter()),
+            &Program::copying([reducer.item]),
             &lines_of_chunks(&whole, &[totals], &[totals]),
         );
         scan(

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 
 use ironwarp_kernels::reducers::{self, Deviation, FirstLargest, Largest, Norm, Product, Sum};
 
-use super::{LineLaunch, Queue, copying, run};
+use super::{LineLaunch, Queue, run};
 use crate::cuda::launch::Launch;
 use crate::cuda::ptxas;
 use crate::layout::Layout;
-use crate::plan::{LineWork, Reducer};
+use crate::plan::{LineWork, Program, Reducer};
 use crate::storage::Strided;
 use crate::{Array, ArrayView, Device, Element, Expr, Result, f16};
 
@@ -78,7 +78,7 @@ impl Collector {
         let reducer = Reducer::of::<R>();
         let work = LineWork::Reduce {
             reducer,
-            finish: &copying([reducer.output].into_iter()),
+            finish: &Program::copying([reducer.output]),
         };
         self.plan(&items, along, work, &imagined::<R::Output>(&shape));
     }
@@ -86,7 +86,7 @@ impl Collector {
     fn scan<T: Element + reducers::Accumulator>(&self, items: Expr<'_, T>, axis: usize) {
         let work = LineWork::Scan {
             reducer: Reducer::of::<Sum<T>>(),
-            finish: &copying([T::DTYPE].into_iter()),
+            finish: &Program::copying([T::DTYPE]),
         };
         self.plan(
             &items,
