@@ -49,20 +49,14 @@ macro_rules! of_elements {
             lt(other: T) -> bool = Less;
             /// `self <= other`, element by element.
             le(other: T) -> bool = LessOrEqual;
+            /// `self > other`, element by element.
+            gt(other: T) -> bool = Greater;
+            /// `self >= other`, element by element.
+            ge(other: T) -> bool = GreaterOrEqual;
             /// The lower of each pair. NaN wins, and -0 is below +0.
             minimum(other: T) -> T = Minimum;
             /// The higher of each pair. NaN wins, and -0 is below +0.
             maximum(other: T) -> T = Maximum;
-        }
-
-        /// `self > other`, element by element.
-        pub fn gt($($receiver)*, other: impl IntoExpr<'a, T>) -> Expr<'a, bool> {
-            other.into_expr().lt($this)
-        }
-
-        /// `self >= other`, element by element.
-        pub fn ge($($receiver)*, other: impl IntoExpr<'a, T>) -> Expr<'a, bool> {
-            other.into_expr().le($this)
         }
 
         /// `self.maximum(low).minimum(high)`. So NaN stays, and `high` wins if the bounds cross.

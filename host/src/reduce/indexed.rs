@@ -34,9 +34,9 @@ fn filter<T: Element>(values: &Expr<'_, T>, mask: Expr<'_, bool>) -> Result<Arra
     }
     let flags = mask.clone().cast::<u64>();
     let mut job = Job::default();
-    job.program.results = [flags.lower(&mut job)?, values.lower(&mut job)?]
-        .into_iter()
-        .collect();
+    // First, as the first input decides where the work runs.
+    let kept = values.lower(&mut job)?;
+    job.program.results = [flags.lower(&mut job)?, kept].into_iter().collect();
     let (device, layout) = (job.device(), job.layout()?);
     job.check_device(device)?;
     // Each flag stands for as many elements as it is broadcast over.

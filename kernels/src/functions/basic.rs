@@ -12,6 +12,10 @@ functions! { Scalar:
     Less[1](a: T, b: T) -> bool { T::is_less(a, b) }
     /// `a <= b`.
     LessOrEqual[1](a: T, b: T) -> bool { T::is_less_or_equal(a, b) }
+    /// `a > b`.
+    Greater[1](a: T, b: T) -> bool { T::is_less(b, a) }
+    /// `a >= b`.
+    GreaterOrEqual[1](a: T, b: T) -> bool { T::is_less_or_equal(b, a) }
     /// `a` where `mask` is set, and `b` elsewhere.
     Select[1](mask: bool, a: T, b: T) -> T { if mask { a } else { b } }
     /// The lower one. NaN wins, and -0 is below +0.
