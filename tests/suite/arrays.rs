@@ -32,6 +32,28 @@ fn from_vec_copies_nothing_on_the_cpu() -> Outcome {
 }
 
 #[test]
+fn a_range_of_floats_ends_before_its_stop() -> Outcome {
+    for device in &devices() {
+        for (count, sign) in [(3, 1.0), (7, -1.0), (100, 1.0), (100, -1.0)] {
+            for divisor in [10.0, 100.0] {
+                let (stop, step) = (sign * f64::from(count) / divisor, sign / divisor);
+                let values = Array::arange(device, 0.0, stop as f32, step as f32)?.to_vec()?;
+                let last = values[values.len() - 1];
+                assert!(last.abs() < stop.abs() as f32, "{last} of {stop}");
+                assert!(values.len() >= count as usize, "{step} to {stop}");
+            }
+        }
+        assert_eq!(Array::arange(device, 0.0f32, 1.0, 0.01)?.len(), 100);
+        assert_eq!(Array::arange(device, 0.0f32, 0.3, 0.1)?.len(), 3);
+        assert_eq!(Array::arange(device, 1.0f64, 1.3, 0.1)?.len(), 3);
+        // Above 1024, the 16-bit floats are whole numbers, and 1025.5 rounds to the even 1026.
+        let [start, stop, step] = [1024.0, 1026.0, 0.125].map(ironwarp::f16::from_f32);
+        assert_eq!(Array::arange(device, start, stop, step)?.len(), 12);
+    }
+    Ok(())
+}
+
+#[test]
 fn ranges() -> Outcome {
     for device in &devices() {
         assert_bits(

@@ -132,6 +132,20 @@ fn scaled_distance(first: f64, end: f64) -> (f64, f64) {
     (end / scale - first / scale, scale)
 }
 
+/// The first of `0..len` for which `holds` fails, as it does for all later ones, or else `len`.
+fn first_failing(len: usize, holds: impl Fn(usize) -> bool) -> usize {
+    let (mut low, mut high) = (0, len);
+    while low < high {
+        let middle = low.midpoint(high);
+        (low, high) = if holds(middle) {
+            (middle + 1, high)
+        } else {
+            (low, middle)
+        };
+    }
+    low
+}
+
 fn as_integer<T: Number>(value: T) -> Option<i128> {
     match value.to_exact() {
         Exact::Small(x) | Exact::I32(x) => Some(x.into()),
@@ -144,7 +158,8 @@ fn as_integer<T: Number>(value: T) -> Option<i128> {
 impl<T: Number> Array<T> {
     /// `start`, `start + step` and so on, up to but not including `stop`.
     ///
-    /// There are `ceil((stop - start) / step)` elements. Floats are computed in `f64`.
+    /// There are `ceil((stop - start) / step)` elements, less any floats that round to `stop`.
+    /// Floats are computed in `f64`.
     pub fn arange(device: &Device, start: T, stop: T, step: T) -> Result<Self> {
         during("arange", || {
             let [first, end, stride] = in_default_mode(|| [start, stop, step].map(cast::<T, f64>));
@@ -163,7 +178,16 @@ impl<T: Number> Array<T> {
                 let index = Expr::index(device, [count.try_into().unwrap_or(usize::MAX)]);
                 return index.cast::<T>().mul_add(step, start).eval();
             }
-            let index = Expr::index(device, [count as usize]);
+            let is_before_stop = |index: usize| {
+                let element: f64 = cast(cast::<f64, T>((index as f64).mul_add(stride, first)));
+                if stride > 0.0 {
+                    element < end
+                } else {
+                    element > end
+                }
+            };
+            let count = in_default_mode(|| first_failing(count as usize, is_before_stop));
+            let index = Expr::index(device, [count]);
             index.cast::<f64>().mul_add(stride, first).cast().eval()
         })
     }
