@@ -94,6 +94,16 @@ fn a_vector_is_not_copied_on_the_cpu() -> Outcome {
 }
 
 #[test]
+fn the_rows_of_a_vector_stay_packed() -> Outcome {
+    for device in devices() {
+        let image = Image::from_vec(&device, (0..30u16).collect(), size(5, 2), 3)?;
+        assert_eq!(image.pitch_bytes(), 30);
+        assert_eq!(image.as_array().reshape([30])?.get([17])?, 17);
+    }
+    Ok(())
+}
+
+#[test]
 fn huge_columns_and_rows() -> Outcome {
     let mut report = Report::default();
     for extent in [size(1, 3_000_000), size(3_000_000, 1)] {

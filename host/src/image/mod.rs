@@ -124,12 +124,10 @@ impl<T: Pixel> Image<T> {
         })
     }
 
-    /// As [`from_slice`](Self::from_slice). On the CPU this copies nothing, and adds no padding.
+    /// As [`from_slice`](Self::from_slice). The rows stay packed on every device, and on the CPU
+    /// nothing is copied.
     pub fn from_vec(device: &Device, samples: Vec<T>, size: Size, channels: usize) -> Result<Self> {
         during("Image::from_vec", || {
-            if device.is_gpu() {
-                return Self::from_slice(device, &samples, size, channels);
-            }
             let shape = packed_shape(samples.len(), size, channels)?;
             let (pixels, storage) = Array::from_vec(device, samples)?
                 .into_shape(shape)?
