@@ -17,6 +17,7 @@
 //! the strongest ordering.
 
 use core::convert::identity;
+use core::fmt;
 use core::sync::atomic;
 pub use core::sync::atomic::{Ordering, fence};
 
@@ -38,6 +39,7 @@ macro_rules! updates {
 macro_rules! integers {
     ($($name:ident: $integer:ty),*) => {$(
         #[doc = concat!("A `", stringify!($integer), "` that threads share. Its methods are as those of `core`.")]
+        #[derive(Debug)]
         #[repr(transparent)]
         pub struct $name(atomic::$name);
 
@@ -89,25 +91,31 @@ macro_rules! floats {
         #[repr(transparent)]
         pub struct $name($bits);
 
+        impl fmt::Debug for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_tuple(stringify!($name)).field(&self.load(Ordering::Relaxed)).finish()
+            }
+        }
+
         impl $name {
-            /// The value. This is relaxed, as the other methods are.
+            /// The value.
             #[inline(always)]
-            pub fn load(&self) -> $float {
-                $float::from_bits(self.0.load(Ordering::Relaxed))
+            pub fn load(&self, order: Ordering) -> $float {
+                $float::from_bits(self.0.load(order))
             }
 
             /// Sets the value.
             #[inline(always)]
-            pub fn store(&self, value: $float) {
-                self.0.store(value.to_bits(), Ordering::Relaxed);
+            pub fn store(&self, value: $float, order: Ordering) {
+                self.0.store(value.to_bits(), order);
             }
 
             /// Adds in one step, and returns the value before. Timing decides the order of
             /// additions, so a rounded sum differs from run to run.
             #[inline(always)]
-            pub fn fetch_add(&self, amount: $float) -> $float {
+            pub fn fetch_add(&self, amount: $float, order: Ordering) -> $float {
                 // SAFETY: it is an atomic of that size, and only ever comes from an argument.
-                unsafe { current::update(self.0.0.as_ptr().cast(), Update::Add, amount, Ordering::Relaxed) }
+                unsafe { current::update(self.0.0.as_ptr().cast(), Update::Add, amount, order) }
             }
         }
     )*};

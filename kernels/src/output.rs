@@ -9,12 +9,14 @@ use crate::view::{Item, Strided};
 /// that. So the item's index is [`index_1d`](crate::thread::index_1d),
 /// [`index_2d`](crate::thread::index_2d) or [`index_3d`](crate::thread::index_3d). A launch with too
 /// few threads is refused. Spare threads hold nothing.
+#[derive(Debug)]
 pub struct Output<'a, T, const N: usize = 1> {
     own: Option<&'a mut T>,
     shape: [usize; N],
 }
 
 /// As [`Output`], with an item for each block, which that block's first thread holds.
+#[derive(Debug)]
 pub struct BlockOutput<'a, T, const N: usize = 1> {
     own: Option<&'a mut T>,
     shape: [usize; N],

@@ -13,6 +13,7 @@
 //! }
 //! ```
 
+use core::fmt;
 use core::marker::PhantomData;
 
 use crate::arch::current::{self, Region};
@@ -129,5 +130,13 @@ impl<T: Number> Shared<T> {
     {
         // SAFETY: the offset is that of an element.
         unsafe { self.region.fetch_add(self.offset(index), amount) }
+    }
+}
+
+impl<T> fmt::Debug for Shared<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Shared")
+            .field("len", &self.len)
+            .finish_non_exhaustive()
     }
 }

@@ -1,5 +1,6 @@
 //! Arrays and images with any strides, as a kernel sees them.
 
+use core::fmt;
 use core::marker::PhantomData;
 use core::ops::Index;
 use core::ptr;
@@ -186,4 +187,20 @@ macro_rules! parameters {
 parameters! {
     View: Reads, false;
     ViewMut: Writes, true;
+}
+
+impl<T, const N: usize> fmt::Debug for View<'_, T, N> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("View")
+            .field("shape", &self.0.shape())
+            .finish_non_exhaustive()
+    }
+}
+
+impl<T, const N: usize> fmt::Debug for ViewMut<'_, T, N> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ViewMut")
+            .field("shape", &self.0.shape())
+            .finish_non_exhaustive()
+    }
 }

@@ -218,6 +218,19 @@ fn every_atomic_update_has_its_effect() {
 }
 
 #[test]
+fn atomic_floats_load_and_store() {
+    on_each_device(|device| {
+        let (mut single, mut double) = (
+            Array::full(device, [1], 3f32)?,
+            Array::full(device, [1], -5f64)?,
+        );
+        KERNELS.launch::<halve>(device, Grid::new(1, 1), (&mut single, &mut double))?;
+        assert_eq!((single.get([0])?, double.get([0])?), (1.5, -2.5));
+        Ok(())
+    });
+}
+
+#[test]
 fn shared_arrays_are_distinct_and_need_no_gpu() {
     on_each_device(|device| {
         let mut out = Array::<i64>::zeros(device, [192, 4])?;

@@ -122,8 +122,8 @@ pub fn tally(
     if let Some(&x) = x.get(thread::index_1d()) {
         bins[usize::from(x)].fetch_add(1, Ordering::Relaxed);
         least[0].fetch_min(-i64::from(x), Ordering::Relaxed);
-        single[0].fetch_add(x.into());
-        double[0].fetch_add(f64::from(x) / 4.0);
+        single[0].fetch_add(x.into(), Ordering::Relaxed);
+        double[0].fetch_add(f64::from(x) / 4.0, Ordering::AcqRel);
     }
 }
 
@@ -142,6 +142,12 @@ pub fn updates(narrow: &[AtomicI32], wide: &[AtomicU64]) {
     while let Err(other) = wide[3].compare_exchange(seen, 2 * seen, order, Ordering::Acquire) {
         seen = other;
     }
+}
+
+#[kernel]
+pub fn halve(single: &[AtomicF32], double: &[AtomicF64]) {
+    single[0].store(single[0].load(Ordering::Acquire) / 2.0, Ordering::Release);
+    double[0].store(double[0].load(Ordering::SeqCst) / 2.0, Ordering::SeqCst);
 }
 
 /// Shared memory as each thread's own notepad, which needs no barrier.
