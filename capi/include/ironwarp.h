@@ -25,6 +25,9 @@
 struct DLManagedTensor;
 struct DLManagedTensorVersioned;
 
+// As the `axis_count` of iw_reduce_into, stands for every axis. `axes` is then not read.
+#define IW_ALL_AXES SIZE_MAX
+
 // The version of this header: 10000 * major + 100 * minor + patch.
 #define IW_VERSION 100
 
@@ -300,8 +303,8 @@ iw_status iw_array_rank(const iw_array *array, size_t *out);
 // The extent of each axis. The list lasts as long as the handle.
 iw_status iw_array_shape(const iw_array *array, const size_t **out);
 
-// The distance between neighbours along each axis, in elements. It is 0 for an axis of extent 1,
-// and for every axis of an empty array. The list lasts as long as the handle.
+// The distance between neighbours along each axis, in elements. It is unspecified for an axis of
+// extent 1, and for every axis of an empty array. The list lasts as long as the handle.
 iw_status iw_array_strides(const iw_array *array, const ptrdiff_t **out);
 
 // The array's flags, such as IW_READ_ONLY.
@@ -707,9 +710,9 @@ iw_status iw_image_gaussian_blur(const iw_array *source,
 // `result` is on the host. `result_type` says what it points to, and must be the reduction's type.
 iw_status iw_reduce(int32_t reduction, const iw_expr *expr, int32_t result_type, void *result);
 
-// Combines the elements of `expr` along `axes` into `target`, without waiting. Null means all axes.
+// Combines the elements of `expr` along `axes` into `target`, without waiting.
 //
-// `target` lacks those axes, or keeps them with extent 1.
+// `axis_count` may be IW_ALL_AXES. `target` lacks those axes, or keeps them with extent 1.
 iw_status iw_reduce_into(int32_t reduction,
                          const iw_expr *expr,
                          size_t axis_count,

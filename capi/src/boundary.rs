@@ -147,6 +147,7 @@ fn report(name: &'static str, failure: Failure) -> Status {
 fn code_of(kind: ErrorKind) -> Code {
     match kind {
         ErrorKind::InvalidArgument => Code::InvalidArgument,
+        ErrorKind::Type => Code::Type,
         ErrorKind::Shape => Code::Shape,
         ErrorKind::OutOfBounds => Code::OutOfBounds,
         ErrorKind::TooLarge => Code::TooLarge,

@@ -125,9 +125,12 @@ pub unsafe extern "C" fn iw_reduce(
     })
 }
 
-/// Combines the elements of `expr` along `axes` into `target`, without waiting. Null means all axes.
+/// cbindgen can't write this value, so its settings repeat it.
+const IW_ALL_AXES: usize = usize::MAX;
+
+/// Combines the elements of `expr` along `axes` into `target`, without waiting.
 ///
-/// `target` lacks those axes, or keeps them with extent 1.
+/// `axis_count` may be IW_ALL_AXES. `target` lacks those axes, or keeps them with extent 1.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn iw_reduce_into(
     reduction: i32,
@@ -139,15 +142,18 @@ pub unsafe extern "C" fn iw_reduce_into(
     guard("iw_reduce_into", || {
         let (reduction, expr) = (Reduction::parse(reduction)?, given("expr", expr)?);
         let target = Output::new("target", target, expr.inputs("expr"))?;
-        // SAFETY: the caller's promise.
-        let listed = unsafe { list("axes", axes, axis_count, MAX_RANK)? };
+        let listed = match axis_count {
+            IW_ALL_AXES => None,
+            // SAFETY: the caller's promise.
+            _ => Some(unsafe { list("axes", axes, axis_count, MAX_RANK)? }),
+        };
         macro_rules! to_array {
             ([$($class:tt)*] $whole:ident $into:ident $axis_into:ident $as_option:expr) => {
                 for_type!($($class)*, expr.element_type(), T => {
                     let (items, mut target) = (expr.typed::<T>("expr")?, target.view()?);
-                    match axes.is_null() {
-                        true => items.$into(&mut target)?,
-                        false => items.$axis_into(&listed, &mut target)?,
+                    match &listed {
+                        None => items.$into(&mut target)?,
+                        Some(listed) => items.$axis_into(listed, &mut target)?,
                     }
                 })
             };

@@ -13,6 +13,8 @@ pub enum ErrorKind {
     Shape,
     /// An axis, index, range or region outside the array or image.
     OutOfBounds,
+    /// A file or a foreign tensor whose elements are of another type, or a type that it can't hold.
+    Type,
     /// Any other argument that makes no sense.
     InvalidArgument,
     /// A size that overflows, or anything else past a documented limit.
@@ -31,6 +33,8 @@ pub enum ErrorKind {
     Capture,
     /// One of your own [kernels or functions](crate::kernel) panicked.
     Panic,
+    /// One that you made with [`Error::other`].
+    Other,
 }
 
 /// A failure, with the operation and the values that caused it.
@@ -59,6 +63,21 @@ impl Error {
     pub(crate) fn during(mut self, operation: &'static str) -> Self {
         self.0.operation = Some(operation);
         self
+    }
+
+    /// A failure of your own, to return from the closure of [`Graph::capture`](crate::Graph::capture)
+    /// or [`Device::with_pinned`](crate::Device::with_pinned).
+    ///
+    /// ```
+    /// use ironwarp::{Device, Error, ErrorKind};
+    ///
+    /// let parse = |_: &mut [u8]| "many".parse::<u8>().map_err(Error::other);
+    /// let error = Device::best().with_pinned(&mut [0], parse).unwrap_err();
+    /// assert_eq!(error.kind(), ErrorKind::Other);
+    /// assert_eq!(error.to_string(), "invalid digit found in string");
+    /// ```
+    pub fn other(cause: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Other, cause)
     }
 
     /// The class of the failure.

@@ -5,10 +5,11 @@ use ironwarp_kernels::reducers::Sum;
 use crate::error::during;
 use crate::job::Job;
 use crate::layout::Layout;
+use crate::offload::Decision;
 use crate::offload::Pass;
 use crate::plan::{LineWork, Program, Reducer};
 use crate::storage::Strided;
-use crate::{AsView, Decision, Element, IntoExpr, Result};
+use crate::{AsView, Element, IntoExpr, Result};
 
 impl Decision {
     /// For storing `value` in `out`. That stands for `update`, `eval` and BLAS too, so `value` may

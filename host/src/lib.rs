@@ -56,12 +56,13 @@ mod interop;
 mod job;
 pub mod kernel;
 mod layout;
-mod offload;
+pub mod offload;
 #[cfg(feature = "cuda")]
 mod pipeline;
 mod plan;
 mod reduce;
 mod resident;
+mod shortcut;
 mod simd;
 mod storage;
 mod transfer;
@@ -83,7 +84,6 @@ pub use interop::dlpack;
 pub use interop::npy;
 pub use kernel::{Grid, Module};
 pub use layout::MAX_RANK;
-pub use offload::{Basis, Decision, Estimate, Reason};
 pub use reduce::Axes;
 
 /// The names that most programs need.

@@ -2,18 +2,17 @@
 
 use std::marker::PhantomData;
 use std::ptr::NonNull;
-use std::slice;
 
 use ironwarp_kernels::scalar::DType;
 
 use crate::cpu::HostBuffer;
 #[cfg(feature = "cuda")]
 use crate::cuda;
-use crate::device::{Backend, Offload};
+use crate::device::Backend;
 use crate::error::fail;
 use crate::layout::{Layout, MAX_RANK, Shifted};
 use crate::plan::{Source, Usage};
-use crate::{Device, Element, Result, capture, offload};
+use crate::{Device, Element, Result, capture};
 
 enum Memory {
     /// There is none, as for a counter.
@@ -125,7 +124,7 @@ impl Storage {
 
     /// Whether the host can always use it without waiting, if it can use it at all.
     #[inline(always)]
-    fn is_never_pending(&self) -> bool {
+    pub(crate) fn is_never_pending(&self) -> bool {
         matches!(self.memory, Memory::Borrowed | Memory::Host(_))
     }
 
@@ -204,7 +203,7 @@ impl<'a, T> Ref<'a, T> {
 
 /// Elements that stay valid for `'a`. The type that holds one says whether they may be written.
 #[derive(Clone, Copy)]
-pub struct Strided<'a> {
+pub(crate) struct Strided<'a> {
     /// The address of the first element.
     pub(crate) address: usize,
     pub(crate) storage: Ref<'a, Storage>,
@@ -310,64 +309,5 @@ impl<'a> Strided<'a> {
             && !self.device().is_gpu()
             && !capture::is_active()
             && self.storage.get().try_settle(usage)
-    }
-
-    /// Whether a light operation can loop over the elements as a slice, with no plan.
-    #[inline(always)]
-    fn allows_shortcut(&self, usage: Usage) -> bool {
-        #[inline(never)]
-        fn unusual(view: &Strided<'_>, usage: Usage) -> bool {
-            let stays = match view.device().offload() {
-                None => true,
-                Some(Offload::IfFaster) => {
-                    let bytes = view.layout.len() * view.source.size();
-                    offload::light_work_stays(view.address..view.address + bytes)
-                }
-                #[cfg(feature = "cuda")]
-                Some(Offload::Always(_)) => false,
-            };
-            stays && view.is_host_slice(usage)
-        }
-        let is_usual = self.device().is_plain_cpu()
-            & self.storage.get().is_never_pending()
-            & !capture::is_anywhere();
-        self.layout.is_contiguous() && (is_usual || unusual(self, usage))
-    }
-
-    /// The elements, if a light operation can take the shortcut over them.
-    ///
-    /// # Safety
-    /// They are of type `T`, and nothing writes them during `'a`.
-    #[inline(always)]
-    pub(crate) unsafe fn as_slice<T>(&self) -> Option<&'a [T]> {
-        // SAFETY: the caller's promise.
-        self.allows_shortcut(Usage::Read)
-            .then(|| unsafe { slice::from_raw_parts(self.address as *const T, self.layout.len()) })
-    }
-
-    /// The elements, if a light operation can take the shortcut over them.
-    ///
-    /// # Safety
-    /// They are of type `T`, may be written, and nothing else uses them during `'a`.
-    #[inline(always)]
-    pub(crate) unsafe fn as_mut_slice<T>(&self) -> Option<&'a mut [T]> {
-        // SAFETY: the caller's promise.
-        self.allows_shortcut(Usage::Write).then(|| unsafe {
-            slice::from_raw_parts_mut(self.address as *mut T, self.layout.len())
-        })
-    }
-
-    /// The elements of this input and of `out`, if both are host slices of one shape.
-    ///
-    /// # Safety
-    /// As for [`Self::as_slice`], and [`Self::as_mut_slice`] of `out`.
-    #[inline(always)]
-    pub(crate) unsafe fn as_slice_with<T, U>(
-        &self,
-        out: &Strided<'a>,
-    ) -> Option<(&'a [T], &'a mut [U])> {
-        // SAFETY: the caller's promise.
-        let slices = unsafe { self.as_slice().zip(out.as_mut_slice()) };
-        slices.filter(|_| self.layout.has_shape_of(&out.layout))
     }
 }

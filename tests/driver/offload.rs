@@ -1,7 +1,7 @@
 //! When `Device::auto` starts the driver, and what it does when that fails.
 
+use ironwarp::offload::{Decision, Reason};
 use ironwarp::prelude::*;
-use ironwarp::{Decision, Reason};
 
 use crate::child::{self, Driver};
 

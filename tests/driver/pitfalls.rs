@@ -1,7 +1,8 @@
 //! Meetings of two features that only the mock can stage.
 
+use ironwarp::offload::Decision;
 use ironwarp::prelude::*;
-use ironwarp::{Decision, ErrorKind, Graph};
+use ironwarp::{ErrorKind, Graph};
 
 use crate::child::{self, Driver};
 use crate::control::{self, Reach};

@@ -196,15 +196,12 @@ fn mirrors() -> Result<()> {
                 map!(lab, "nppiMirror_8u_C3R_Ctx", &rgb, out, axis)
             };
             let trial = lab.trial("mirror").case(case).shape(SIZE, 3);
-            trial
-                .way("Flip::Vertical")
-                .run(|out| rgb.flip_into(out, Flip::Vertical), theirs);
-            trial
-                .way("Flip::Horizontal")
-                .run(|out| rgb.flip_into(out, Flip::Horizontal), theirs);
-            trial
-                .way("Turn::Half")
-                .run(|out| rgb.rotate_into(out, Turn::Half), theirs);
+            let ours = |out: &mut Image<u8>| match axis {
+                0 => rgb.flip_into(out, Flip::Vertical),
+                1 => rgb.flip_into(out, Flip::Horizontal),
+                _ => rgb.rotate_into(out, Turn::Half),
+            };
+            trial.run(ours, theirs);
         }
         Ok(())
     })

@@ -4,11 +4,11 @@ use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
 
-use ironwarp::ErrorKind::InvalidArgument;
+use ironwarp::ErrorKind::{InvalidArgument, Type};
 use ironwarp::dlpack::{self, Export, NO_STREAM, Tensor};
 use ironwarp::prelude::*;
 
-use crate::support::{Outcome, devices, gpus};
+use crate::support::{Outcome, assert_fails, devices, gpus};
 
 fn counting(device: &Device) -> ironwarp::Result<Array<i32>> {
     Array::arange(device, 0, 6, 1)?.into_shape([2, 3])
@@ -43,7 +43,7 @@ fn a_strided_part_is_shared_and_not_copied() -> Outcome {
             (last_of_first_row, &[3, -2][..])
         );
         assert_eq!(view.to_vec()?, [20, 0, 50, 30]);
-        assert_refused(tensor.view::<f32>(), "holds i32, not f32");
+        assert_fails(tensor.view::<f32>(), Type, &["holds i32, not f32"]);
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use ironwarp::ErrorKind::{InvalidArgument, Io, TooLarge};
+use ironwarp::ErrorKind::{Io, TooLarge, Type};
 use ironwarp::prelude::*;
 use ironwarp::{ErrorKind, bf16, f16, npy};
 
@@ -135,24 +135,20 @@ fn assert_refused(bytes: &[u8], kind: ErrorKind, quotes: &[&str]) {
 fn other_types_are_refused() {
     assert_refused(
         &file_of("<f8", "(1,)", 8),
-        InvalidArgument,
+        Type,
         &["float64", "not f32", "as f64"],
     );
-    assert_refused(&file_of("<i4", "(1,)", 4), InvalidArgument, &["int32"]);
-    assert_refused(&file_of("<c8", "(1,)", 8), InvalidArgument, &["<c8"]);
-    assert_refused(
-        include_bytes!("fixtures/objects.npy"),
-        InvalidArgument,
-        &["pickled"],
-    );
+    assert_refused(&file_of("<i4", "(1,)", 4), Type, &["int32"]);
+    assert_refused(&file_of("<c8", "(1,)", 8), Type, &["<c8"]);
+    assert_refused(include_bytes!("fixtures/objects.npy"), Type, &["pickled"]);
     assert_refused(
         include_bytes!("fixtures/structured.npy"),
-        InvalidArgument,
+        Type,
         &["structured"],
     );
     assert_fails(
         npy::read::<bf16>(CPU, &file_of("<f2", "(1,)", 2)[..]),
-        InvalidArgument,
+        Type,
         &["bf16"],
     );
 }
@@ -205,11 +201,7 @@ fn a_headers_claims_are_not_believed() {
         &["9 axes"],
     );
     assert_refused(b"\x93NUMPY\x02\x00\xff\xff\xff\xff{", Io, &["4294967295"]);
-    assert_refused(
-        &file_with(&"(".repeat(9000), 0),
-        InvalidArgument,
-        &["nested"],
-    );
+    assert_refused(&file_with(&"(".repeat(9000), 0), Type, &["nested"]);
     assert_refused(&file_with(&"-".repeat(9000), 0), Io, &["header"]);
 }
 
@@ -222,7 +214,7 @@ fn a_failed_save_leaves_the_old_file_and_nothing_else() -> Outcome {
     for path in [&old, &new] {
         assert_fails(
             npy::save(path, &Array::<bf16>::zeros(CPU, [1])?),
-            InvalidArgument,
+            Type,
             &["bf16", ".npy"],
         );
         assert_fails(

@@ -2,14 +2,29 @@
 
 use std::sync::Mutex;
 
+use ironwarp::ErrorKind;
+use ironwarp::offload::{Basis, Decision, Reason};
 use ironwarp::prelude::*;
-use ironwarp::{Basis, Decision, ErrorKind, Reason};
 use rayon::prelude::*;
 
 use crate::support::{Outcome, Random, assert_bits, assert_fails, gpus};
 
 fn heavy(x: Expr<'_, f32>) -> Expr<'_, f32> {
     (0..6).fold(x, |x, _| (x.sin() + 2.0).ln())
+}
+
+#[test]
+fn a_result_is_on_the_device_of_its_first_input() -> Outcome {
+    let (cpu, auto) = (Device::cpu(), Device::auto());
+    for (first, second) in [(&cpu, &auto), (&auto, &cpu)] {
+        let (x, y) = (Array::full(first, [3], 2)?, Array::full(second, [3], 1)?);
+        let devices = [x.lt(&y), x.le(&y), x.gt(&y), x.ge(&y), x.eq(&y)]
+            .map(|compared| compared.eval().unwrap().device().to_string());
+        assert_eq!(devices, [(); 5].map(|()| first.to_string()));
+        assert_eq!(x.filter(y.gt(0))?.device().to_string(), first.to_string());
+    }
+    assert_ne!(cpu.to_string(), auto.to_string());
+    Ok(())
 }
 
 #[test]

@@ -4,8 +4,9 @@ use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use ironwarp::offload::{Decision, Reason};
 use ironwarp::prelude::*;
-use ironwarp::{Decision, Graph, IntoExpr, Reason};
+use ironwarp::{Graph, IntoExpr};
 
 use super::F32;
 use super::elementwise::check_saxpy;

@@ -45,8 +45,8 @@ pub extern "C" fn iw_array_shape(
     })
 }
 
-/// The distance between neighbours along each axis, in elements. It is 0 for an axis of extent 1,
-/// and for every axis of an empty array. The list lasts as long as the handle.
+/// The distance between neighbours along each axis, in elements. It is unspecified for an axis of
+/// extent 1, and for every axis of an empty array. The list lasts as long as the handle.
 #[unsafe(no_mangle)]
 pub extern "C" fn iw_array_strides(
     array: Option<&Array>,

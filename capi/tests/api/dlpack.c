@@ -84,8 +84,8 @@ static void imports(void) {
 static void a_refused_tensor_is_deleted(void) {
     iw_array *memory = zeros(IW_TYPE_F32, SIZES(6)), *array = NULL;
     REFUSED(major = 2, IW_ERROR_INVALID_ARGUMENT, "DLPack 2.99");
-    REFUSED(is.code = DL_COMPLEX, IW_ERROR_INVALID_ARGUMENT, "code 5");
-    REFUSED(is.lanes = 4, IW_ERROR_INVALID_ARGUMENT, "4 lanes");
+    REFUSED(is.code = DL_COMPLEX, IW_ERROR_TYPE, "code 5");
+    REFUSED(is.lanes = 4, IW_ERROR_TYPE, "4 lanes");
     REFUSED(is.device_type = DL_OPENCL, IW_ERROR_INVALID_ARGUMENT, "type 4");
     REFUSED(is.ndim = -1, IW_ERROR_INVALID_ARGUMENT, "-1 axes");
     REFUSED(is.ndim = 9, IW_ERROR_TOO_LARGE, "9 axes");

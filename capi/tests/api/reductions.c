@@ -31,11 +31,15 @@ static void each_form_agrees(void) {
         CHECK(fabs((is_position ? result.position : result.number) - cases[i].second_row) < 1e-14);
 
         iw_array *one = zeros(type, 0, NULL), *two = zeros(type, SIZES(2));
-        OK(iw_reduce_into(reduction, row, 0, NULL, one));
+        OK(iw_reduce_into(reduction, row, IW_ALL_AXES, NULL, one));
         NEAR(one, 1e-15, cases[i].second_row);
         OK(iw_reduce_into(reduction, of(matrix), SIZES(1), two));
         NEAR(two, 1e-15, cases[i].first_row, cases[i].second_row);
     }
+    // An empty list is no axes, whatever its pointer.
+    iw_array *same = zeros(IW_TYPE_F64, SIZES(2));
+    OK(iw_reduce_into(IW_REDUCTION_SUM, of(vector(IW_TYPE_F64, VALUES(4, 5))), 0, NULL, same));
+    NEAR(same, 0, 4, 5);
 }
 
 static void integers_widen(void) {

@@ -19,8 +19,8 @@ macro_rules! reading {
             self.raw.layout.shape()
         }
 
-        /// The distance between neighbours along each axis, in elements. It is 0 where there are
-        /// no neighbours.
+        /// The distance between neighbours along each axis, in elements. It is unspecified where
+        /// there are no neighbours.
         pub fn strides(&self) -> &[isize] {
             self.raw.layout.strides()
         }

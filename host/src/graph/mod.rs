@@ -4,6 +4,7 @@ mod arrays;
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{Ordering, fence};
 
 pub use arrays::{ArrayList, Arrays};
 
@@ -122,6 +123,8 @@ impl<A: Arrays> Graph<A> {
                      give it to `Graph::new`"
                 );
             }
+            // Another thread may have written a temporary before it dropped it.
+            fence(Ordering::Acquire);
             self.recording = Some(Recording {
                 work,
                 owned,

@@ -11,31 +11,26 @@ use crate::{Array, ArrayView, ArrayViewMut, Element, Image, ImageView, ImageView
 
 /// An argument, with its type erased.
 #[derive(Clone, Copy)]
-pub enum Given<'a> {
+pub(crate) enum Given<'a> {
     Value(&'a [u8]),
     Array(&'a Strided<'a>),
 }
 
-mod sealed {
-    use super::{Elements, Given, SmallVec};
-
-    pub trait One<Kind> {
-        fn given(&self) -> Given<'_>;
-    }
-
-    pub trait All<Parameters> {
-        fn given(&self) -> SmallVec<[Given<'_>; 16]>;
-    }
-
-    /// An array, an image, or a view of either.
-    pub trait Holder: Elements {
-        type Element;
-    }
-
-    /// One of those whose elements can be written through `&mut`.
-    pub trait HolderMut: Holder {}
+pub(crate) trait One<Kind> {
+    fn given(&self) -> Given<'_>;
 }
-pub(super) use sealed::{All, Holder, HolderMut};
+
+pub(crate) trait All<Parameters> {
+    fn given(&self) -> SmallVec<[Given<'_>; 16]>;
+}
+
+/// An array, an image, or a view of either.
+pub(crate) trait Holder: Elements {
+    type Element;
+}
+
+/// One of those whose elements can be written through `&mut`.
+pub(crate) trait HolderMut: Holder {}
 
 macro_rules! holders {
     ($class:ident: $($holder:ty),*; $($mutable:ty),*) => {
@@ -89,10 +84,10 @@ impl<A: HolderMut> HolderMut for &mut A {}
     message = "`{Self}` is not an argument for a parameter that is `{Kind}`",
     note = "pass a value as itself, `&` an array that is read, and `&mut` one that is written"
 )]
-pub trait Argument<Kind>: sealed::One<Kind> {}
+pub trait Argument<Kind>: One<Kind> {}
 
 impl<T: Pod> Argument<Value<T>> for T {}
-impl<T: Pod> sealed::One<Value<T>> for T {
+impl<T: Pod> One<Value<T>> for T {
     #[inline(always)]
     fn given(&self) -> Given<'_> {
         Given::Value(bytemuck::bytes_of(self))
@@ -100,7 +95,7 @@ impl<T: Pod> sealed::One<Value<T>> for T {
 }
 
 impl<T, A: Holder<Element = T>> Argument<Reads<T>> for &A {}
-impl<T, A: Holder<Element = T>> sealed::One<Reads<T>> for &A {
+impl<T, A: Holder<Element = T>> One<Reads<T>> for &A {
     #[inline(always)]
     fn given(&self) -> Given<'_> {
         Given::Array(A::raw(self))
@@ -108,7 +103,7 @@ impl<T, A: Holder<Element = T>> sealed::One<Reads<T>> for &A {
 }
 
 impl<T, A: HolderMut<Element = T>> Argument<Writes<T>> for &mut A {}
-impl<T, A: HolderMut<Element = T>> sealed::One<Writes<T>> for &mut A {
+impl<T, A: HolderMut<Element = T>> One<Writes<T>> for &mut A {
     #[inline(always)]
     fn given(&self) -> Given<'_> {
         Given::Array(A::raw(self))

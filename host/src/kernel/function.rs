@@ -18,31 +18,27 @@ use crate::{Element, Expr, IntoExpr, Result, cpu};
 /// About that of `exp`, for a function whose instructions can't be counted.
 const UNKNOWN_COST: u16 = 16;
 
-mod sealed {
-    use crate::Expr;
-
-    pub trait Untyped<'a, Inputs> {
-        fn untyped(self) -> [Option<Expr<'a, ()>>; 3];
-    }
+pub(crate) trait Untyped<'a, Inputs> {
+    fn untyped(self) -> [Option<Expr<'a, ()>>; 3];
 }
 
 /// The arguments of [`Module::apply`]: one operand, or a tuple of two or three. Each is a scalar,
 /// an array, a view or an expression. This trait is sealed.
-pub trait Operands<'a, Inputs>: sealed::Untyped<'a, Inputs> {}
+pub trait Operands<'a, Inputs>: Untyped<'a, Inputs> {}
 
-impl<'a, Inputs, X: sealed::Untyped<'a, Inputs>> Operands<'a, Inputs> for X {}
+impl<'a, Inputs, X: Untyped<'a, Inputs>> Operands<'a, Inputs> for X {}
 
 fn operand<'a, T: Element>(operand: impl IntoExpr<'a, T>) -> Option<Expr<'a, ()>> {
     Some(operand.into_expr().untyped())
 }
 
-impl<'a, A: Element, X: IntoExpr<'a, A>> sealed::Untyped<'a, (A,)> for X {
+impl<'a, A: Element, X: IntoExpr<'a, A>> Untyped<'a, (A,)> for X {
     fn untyped(self) -> [Option<Expr<'a, ()>>; 3] {
         [operand(self), None, None]
     }
 }
 
-impl<'a, A: Element, B: Element, X, Y> sealed::Untyped<'a, (A, B)> for (X, Y)
+impl<'a, A: Element, B: Element, X, Y> Untyped<'a, (A, B)> for (X, Y)
 where
     X: IntoExpr<'a, A>,
     Y: IntoExpr<'a, B>,
@@ -52,7 +48,7 @@ where
     }
 }
 
-impl<'a, A: Element, B: Element, C: Element, X, Y, Z> sealed::Untyped<'a, (A, B, C)> for (X, Y, Z)
+impl<'a, A: Element, B: Element, C: Element, X, Y, Z> Untyped<'a, (A, B, C)> for (X, Y, Z)
 where
     X: IntoExpr<'a, A>,
     Y: IntoExpr<'a, B>,

@@ -46,8 +46,8 @@ impl From<(usize, usize, usize)> for Dim3 {
 /// ```
 /// use ironwarp::Grid;
 ///
-/// assert_eq!(Grid::covering([1000]), Grid::new(4, 256));
-/// assert_eq!(Grid::covering([480, 640]), Grid::new((20, 60), (32, 8)));
+/// let for_each_pixel = Grid::covering([480, 640]);
+/// let in_tiles = Grid::new((40, 30), (16, 16)).shared_bytes(16 * 16 * 4);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Grid {
@@ -68,7 +68,8 @@ impl Grid {
     }
 
     /// At least a thread for each element of a shape of one to three axes, whose last one is x.
-    /// The shape of the blocks is ours to choose.
+    /// The shape of the blocks is ours to choose, and may change: use [`new`](Self::new) for a
+    /// kernel that depends on it.
     #[inline]
     pub fn covering<const N: usize>(shape: [usize; N]) -> Self {
         const { assert!(matches!(N, 1..=3), "a grid has one to three axes") };

@@ -14,7 +14,7 @@ use super::model::{Rates, Work};
 use super::{Decision, Pass, Reason, habit, measure, streaming};
 use crate::cuda::Gpu;
 use crate::plan::LineWork;
-use crate::{Device, Result};
+use crate::{Device, Error, ErrorKind, Result};
 
 const LOG: &str = "ironwarp::offload";
 
@@ -47,6 +47,18 @@ fn gpu() -> Option<&'static Gpu> {
     })
 }
 
+fn give_up(error: &Error) {
+    log::warn!(target: LOG, "host data stays on the CPU, as the GPU failed: {error}");
+    HAS_FAILED.store(true, Ordering::Relaxed);
+}
+
+/// The failed pass itself can't be repeated, as it may have overwritten some of its input.
+fn give_up_if_broken(error: &Error) {
+    if error.kind() == ErrorKind::Driver {
+        give_up(error);
+    }
+}
+
 /// Measures the rates unless that has begun, and says whether this call got them.
 fn measure_once() -> bool {
     if IS_MEASURED.swap(true, Ordering::Relaxed) {
@@ -58,7 +70,7 @@ fn measure_once() -> bool {
             with_history(|history| history.rates = Some(rates)).is_some()
         }
         Some(Err(error)) => {
-            log::warn!(target: LOG, "host data stays on the CPU, as the GPU failed: {error}");
+            give_up(&error);
             false
         }
         None => false,
@@ -75,12 +87,9 @@ pub(super) fn light_work_stays(operand: Range<usize>) -> bool {
     let rates = with_history(|history| history.rates)
         .flatten()
         .unwrap_or_else(Rates::assumed);
-    let is_pinned = |gpu: &Gpu| {
-        gpu.address_of_pinned(operand)
-            .is_ok_and(|address| address.is_some())
-    };
     // The link carries both ways at once.
-    let stays = rates.bytes >= 2.0 * rates.link_bytes || !gpu().is_some_and(is_pinned);
+    let stays =
+        rates.bytes >= 2.0 * rates.link_bytes || streaming::pinned(gpu(), operand).is_none();
     if stays {
         log::trace!(target: LOG, "a light operation stays on the CPU");
     }
@@ -153,10 +162,7 @@ pub(super) fn foresee(pass: &Pass<'_>) -> Decision {
 
 /// The estimates of a pass that has to go through `gpu`.
 pub(super) fn forced(gpu: &Gpu, pass: &Pass<'_>) -> Result<Decision> {
-    let refuse = |reason| streaming::refusal(gpu, reason);
-    let routes = streaming::routes(Some(gpu), pass).map_err(refuse)?;
-    let task = task(pass, Work::of(pass), routes.traffic());
-    streaming::chunks(routes).map_err(refuse)?;
+    let task = task(pass, Work::of(pass), streaming::cut(gpu, pass)?.traffic());
     let estimates = with_history(|history| history.estimates(&task));
     let [cpu, gpu] = estimates.unwrap_or_else(|| History::default().estimates(&task));
     Ok(Decision {
@@ -185,7 +191,9 @@ pub(super) unsafe fn run(pass: Pass<'_>) -> Result<()> {
     // SAFETY: the caller's promise.
     unsafe {
         match GPU.get() {
-            Some(Some(gpu)) if decision.uses_gpu => streaming::run(gpu, &pass)?,
+            Some(Some(gpu)) if decision.uses_gpu => {
+                streaming::run(gpu, &pass).inspect_err(give_up_if_broken)?
+            }
             _ => pass.run_on_cpu(),
         }
     }

@@ -263,6 +263,10 @@ pub(super) enum Piece<'p> {
 }
 
 impl<'p> Chunks<'p> {
+    pub(super) fn traffic(&self) -> Traffic {
+        self.all.traffic()
+    }
+
     fn per_line(&self) -> usize {
         self.all.line.div_ceil(self.len)
     }

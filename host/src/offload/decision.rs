@@ -16,7 +16,7 @@ use crate::{Device, Result};
 ///
 /// ```
 /// use ironwarp::prelude::*;
-/// use ironwarp::{Decision, Reason};
+/// use ironwarp::offload::{Decision, Reason};
 ///
 /// let x = Array::<f32>::zeros(&Device::auto(), [1000])?;
 /// let decision = Decision::for_assign(&x, x.exp())?;

@@ -1,4 +1,6 @@
 //! Where work on host data goes: to the CPU, through a GPU, or into a graph for later.
+//!
+//! [`Device::auto`] chooses for each call, and a [`Decision`] says what it would do, and why.
 
 #[cfg(feature = "cuda")]
 mod automatic;

@@ -1,5 +1,6 @@
 //! Runs a pass over host memory on a GPU, chunk by chunk.
 
+use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use super::Pass;
@@ -18,13 +19,17 @@ pub(super) fn refusal(gpu: &Gpu, reason: &str) -> Error {
     Error::new(ErrorKind::InvalidArgument, cause)
 }
 
-/// With no `gpu`, nothing counts as pinned.
+/// Where `gpu` reaches `bytes`, if they are pinned. With no `gpu`, nothing is.
+pub(super) fn pinned(gpu: Option<&Gpu>, bytes: Range<usize>) -> Option<usize> {
+    // If the driver fails here, it fails again where that can be reported.
+    gpu?.address_of_pinned(bytes).ok().flatten()
+}
+
 pub(super) fn routes<'p>(
     gpu: Option<&Gpu>,
     pass: &'p Pass<'p>,
 ) -> Result<Routes<'p>, &'static str> {
-    // If the driver fails here, it fails again where that can be reported.
-    Routes::new(pass, |bytes| gpu?.address_of_pinned(bytes).ok().flatten())
+    Routes::new(pass, |bytes| pinned(gpu, bytes))
 }
 
 pub(super) fn chunks(routes: Routes<'_>) -> Result<Chunks<'_>, &'static str> {

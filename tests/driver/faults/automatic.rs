@@ -4,8 +4,8 @@
 use std::io::{self, Read, Write};
 use std::sync::Mutex;
 
+use ironwarp::offload::{Decision, Reason};
 use ironwarp::prelude::*;
-use ironwarp::{Decision, Reason};
 
 use super::sweep::{CODES, in_a_copy, left_over, on_one_thread};
 use crate::child::{self, Driver};
@@ -94,6 +94,24 @@ fn host_data_stays_on_the_cpu_and_the_log_says_why() {
                 let status = in_a_copy(|| trial(number.parse().unwrap(), call, code, before));
                 assert_eq!(status, 0, "{call} with {code}");
             }
+        });
+    });
+}
+
+#[test]
+fn after_a_failed_run_later_ones_stay_on_the_cpu() {
+    child::run(Driver::Mock(""), None, || {
+        on_one_thread(|| {
+            assert!(decide().uses_gpu);
+            let long = || heavy(Expr::uniform(&Device::auto(), [1 << 32], 1)).sum();
+            long().unwrap();
+            let calls = control::trace(|| drop(long()));
+            let launch = calls.iter().position(|&call| call == "cuLaunchKernel");
+            control::arm(launch.unwrap(), 719, Reach::None);
+            let error = long().unwrap_err().to_string();
+            control::disarm();
+            assert!(error.contains("failed with error 719"), "{error}");
+            assert_eq!(decide().reason, Reason::NoGpu);
         });
     });
 }

@@ -208,7 +208,7 @@ impl Tensor {
     fn first<T: Element>(&self) -> Result<*mut T> {
         if !self.holds::<T>() {
             let (found, wanted) = (self.dtype.name(), T::DTYPE.name());
-            fail!(InvalidArgument, "the tensor holds {found}, not {wanted}");
+            fail!(Type, "the tensor holds {found}, not {wanted}");
         }
         Ok(self.first.cast())
     }
@@ -259,7 +259,7 @@ fn element_type(found: DLDataType) -> Result<DType> {
     match known.into_iter().find(same) {
         Some(dtype) => Ok(dtype),
         None => fail!(
-            InvalidArgument,
+            Type,
             "no element type has DLPack's code {code}, {bits} bits and {lanes} lanes"
         ),
     }

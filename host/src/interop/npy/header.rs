@@ -95,7 +95,7 @@ pub(super) fn encode<T: Element>(shape: &[usize]) -> Result<Vec<u8>> {
 fn code_of(dtype: DType) -> Result<&'static str> {
     let Some(&(.., code)) = TYPES.iter().find(|(known, ..)| *known == dtype) else {
         fail!(
-            InvalidArgument,
+            Type,
             "NumPy has no {}; use f32 in the file, and `cast`",
             dtype.name()
         );
@@ -107,18 +107,18 @@ fn other_type<R>(descriptor: &str, code: &str, wanted: &str) -> Result<R> {
     if let Some((dtype, name, _)) = TYPES.iter().find(|(.., known)| *known == code) {
         let held = dtype.name();
         fail!(
-            InvalidArgument,
+            Type,
             "it holds {name} ({descriptor:?}), not {wanted}; read it as {held}, then `cast`"
         );
     }
     if code.starts_with('O') {
         fail!(
-            InvalidArgument,
+            Type,
             "it holds pickled Python objects, not {wanted}; save an array of numbers"
         );
     }
     fail!(
-        InvalidArgument,
+        Type,
         "it holds dtype {descriptor:?}, not {wanted}; only bool, integers and floats of up to 64 bits can be read"
     );
 }
@@ -165,7 +165,7 @@ fn read_bytes(reader: &mut dyn Read) -> Result<Vec<u8>> {
     // as the parser recurses and backtracks at each.
     if text.iter().filter(|byte| b"{[(".contains(byte)).count() > 2 {
         fail!(
-            InvalidArgument,
+            Type,
             "its header has nested fields, as for a structured array; save each field by itself"
         );
     }

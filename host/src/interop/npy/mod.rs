@@ -35,7 +35,7 @@ const PIECE: usize = 1 << 15;
 ///
 /// # Errors
 ///
-/// [`ErrorKind::InvalidArgument`] if it holds another type, and [`ErrorKind::Io`] if it can't be
+/// [`ErrorKind::Type`] if it holds another type, and [`ErrorKind::Io`] if it can't be
 /// read, is cut short or is not an `.npy` file. Each names the file.
 pub fn load<T: Element>(device: &Device, path: impl AsRef<Path>) -> Result<Array<T>> {
     about_file("npy::load", path.as_ref(), |path| {
