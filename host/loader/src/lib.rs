@@ -26,6 +26,8 @@ mod symbols;
 #[cfg(trampolines)]
 mod trampolines;
 
+// These serve the `ironwarp` crate of the same version, and may change in any release.
+#[doc(hidden)]
 pub use scope::capture;
 
 /// Opens the driver's library, unless it is open already. It is never closed.
@@ -33,6 +35,7 @@ pub use scope::capture;
 /// # Errors
 ///
 /// The dynamic linker's message, if the library is missing or can't be loaded.
+#[doc(hidden)]
 pub fn open() -> Result<(), String> {
     #[cfg(trampolines)]
     library::handle()?;
