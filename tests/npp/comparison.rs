@@ -98,7 +98,7 @@ impl Lab {
     ) -> Result<Image<T>> {
         let samples =
             (self.random.borrow_mut()).between(low, high, size.width * size.height * channels);
-        Ok(Image::from_vec(self.device(), samples, size, channels)?)
+        Ok(Image::from_slice(self.device(), &samples, size, channels)?)
     }
 
     pub fn noise<T: Pixel + Sample>(&self, channels: usize) -> Result<Image<T>> {

@@ -30,9 +30,9 @@ fn drawn<T: Pixel + Sample>(
         .map(|i| i as f64)
     };
     let samples = (0..size.width * size.height * channels).map(|i| T::of(sample(place(i))));
-    Ok(Image::from_vec(
+    Ok(Image::from_slice(
         lab.device(),
-        samples.collect(),
+        &samples.collect::<Vec<_>>(),
         size,
         channels,
     )?)
@@ -200,25 +200,15 @@ fn sobel<T: Pixel + Sample, U: Pixel + Sample>(
     theirs: impl Fn(&Image<T>, &mut Image<U>, &str) -> Result<()>,
 ) -> Result<()> {
     let input = lab.noise::<T>(1)?;
-    for edges in ["Horiz", "Vert"] {
-        for (way, is_x, sign) in [
-            ("x", true, 1.0),
-            ("-x", true, -1.0),
-            ("y", false, 1.0),
-            ("-y", false, -1.0),
-        ] {
-            let ours = |out: &mut Image<U>| {
-                match is_x {
-                    true => input.sobel_x_into(out, Replicate)?,
-                    false => input.sobel_y_into(out, Replicate)?,
-                }
-                out.scale_bias(sign, 0.0)
-            };
-            lab.trial(&format!("Sobel {edges}, {types}"))
-                .way(way)
-                .rim(1)
-                .run(ours, |out| theirs(&input, out, edges));
-        }
+    // NPP names the edges that a filter finds, and not the way that it looks.
+    for edges in ["Vert", "Horiz"] {
+        let ours = |out: &mut Image<U>| match edges {
+            "Vert" => input.sobel_x_into(out, Replicate),
+            _ => input.sobel_y_into(out, Replicate),
+        };
+        lab.trial(&format!("Sobel {edges}, {types}"))
+            .rim(1)
+            .run(ours, |out| theirs(&input, out, edges));
     }
     Ok(())
 }
