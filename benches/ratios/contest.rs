@@ -1,7 +1,7 @@
 //! Checks ironwarp and the peers in this process on one piece of work, then times them in turns.
 
 use std::hint::black_box;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use ironwarp::{Array, ArrayViewMut, Device, Image, Pixel};
@@ -16,6 +16,8 @@ const SAMPLES: usize = 15;
 const LAUNCHES_BETWEEN_EVENTS: usize = 5;
 const CALLS_FOR_OVERHEAD: usize = 1000;
 const SECONDS_PER_CPU_SAMPLE: f64 = 2e-3;
+/// The most calls, and the most time, before a sample. A large L3 cache fills over several passes.
+const CPU_LEAD_IN: (usize, Duration) = (8, Duration::from_millis(10));
 
 /// Where a contender leaves its result.
 pub trait Output {
@@ -248,7 +250,17 @@ impl Clock<'_> {
     fn sample<O>(self, contender: &mut Contender<'_, O>, out: &mut O, calls: usize) -> Result<f64> {
         // Not timed. It takes the caches and the threads over from the last contender, and keeps
         // the GPU busy until the first timed launch arrives.
-        self.call(contender, out, 1)?;
+        let start = Instant::now();
+        for _ in 0..if matches!(self, Self::Cpu) {
+            CPU_LEAD_IN.0
+        } else {
+            1
+        } {
+            self.call(contender, out, 1)?;
+            if start.elapsed() > CPU_LEAD_IN.1 {
+                break;
+            }
+        }
         let timed = || self.call(contender, out, calls);
         let seconds = match self {
             Self::Events(gpu) => gpu.time(timed),
