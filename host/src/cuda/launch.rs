@@ -74,10 +74,14 @@ pub(super) fn kernel(
     let mut key = key(launch, arguments);
     key.add(on.stream().gpu().ordinal());
     KERNELS.get_or_make(&key, || {
-        let ptx = launch.joined();
+        let mut ptx = launch.joined();
         ptx.check()?;
+        if on.stream().gpu().can_start_early() {
+            ptx.wait_for_earlier_kernels();
+        }
         let source = CString::new(ptx.finish()).expect("templates hold no NUL");
-        Kernel::load(on, &source, ENTRY)
+        // SAFETY: it waits wherever it can start early.
+        Ok(unsafe { Kernel::load(on, &source, ENTRY)?.starting_early() })
     })
 }
 

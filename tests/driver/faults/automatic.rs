@@ -106,7 +106,7 @@ fn after_a_failed_run_later_ones_stay_on_the_cpu() {
             let long = || heavy(Expr::uniform(&Device::auto(), [1 << 32], 1)).sum();
             long().unwrap();
             let calls = control::trace(|| drop(long()));
-            let launch = calls.iter().position(|&call| call == "cuLaunchKernel");
+            let launch = calls.iter().position(|&call| call == "cuLaunchKernelEx");
             control::arm(launch.unwrap(), 719, Reach::None);
             let error = long().unwrap_err().to_string();
             control::disarm();

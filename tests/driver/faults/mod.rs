@@ -61,7 +61,8 @@ fn called_in(folder: &Path) -> BTreeSet<String> {
         let path = file.unwrap().path();
         let source = fs::read_to_string(&path).unwrap();
         let sites = source.split("call!(").skip(1);
-        for site in sites.chain(source.split("check(\"").skip(1)) {
+        let checks = ["check(\"", "check_code(\""].map(|start| source.split(start).skip(1));
+        for site in sites.chain(checks.into_iter().flatten()) {
             let name = site.trim_start().split(['(', '"']).next().unwrap();
             if !path.ends_with("tests.rs") {
                 names.insert(name.trim_end_matches("_v2").to_owned());

@@ -33,6 +33,17 @@ struct Launch {
 }
 
 #[repr(C)]
+struct LaunchConfig {
+    blocks: [u32; 3],
+    threads: [u32; 3],
+    shared_bytes: u32,
+    stream: usize,
+    /// The first attribute's name, its padding, and the start of its value.
+    attribute: &'static [u32; 3],
+    attribute_count: u32,
+}
+
+#[repr(C)]
 struct Memset {
     address: usize,
     pitch: usize,
@@ -143,6 +154,22 @@ driver! { state;
         }
         let mut work = Work::default();
         state.launching(&mut work, &Launch { function, blocks, threads, shared_bytes, parameters })?;
+        state.submit(stream, work);
+    }
+
+    fn cuGetProcAddress(name: *const c_char, function: &mut *const (), version: i32, _flags: u64) {
+        require(text(name) == "cuLaunchKernelEx" && version <= crate::setting("version").unwrap_or(13000))?;
+        *function = cuLaunchKernelEx as *const ();
+    }
+    fn cuLaunchKernelEx(config: &LaunchConfig, function: usize, parameters: *const *const u8, extra: usize) {
+        let &LaunchConfig { blocks, threads, shared_bytes, stream, attribute, attribute_count } = config;
+        require((attribute[0], attribute[2], attribute_count, extra) == (6, 1, 1, 0))?;
+        let mut work = Work::default();
+        state.launching(&mut work, &Launch { function, blocks, threads, shared_bytes, parameters })?;
+        let source = &state.code.sources[&state.code.functions[&function].0];
+        let waits = source.split_once(".entry").and_then(|(_, entry)| entry.split_once("griddepcontrol.wait;"));
+        let waits_first = waits.is_some_and(|(before, _)| !before.contains("\nld.") && !before.contains('\t'));
+        state.insist(waits_first, "started a kernel early that does not begin by waiting");
         state.submit(stream, work);
     }
 

@@ -7,6 +7,7 @@ use cust::device::Device;
 use cust::sys::CUdevice_attribute::{self, *};
 
 use super::context::{Context, Current};
+use super::early_launch::EarlyLaunch;
 use super::lanes::Lanes;
 use super::mailbox::LazyMailbox;
 use super::pool::Pool;
@@ -27,6 +28,7 @@ pub(crate) struct Gpu {
     pub(super) total_bytes: usize,
     /// The largest pitch that a two-dimensional copy accepts.
     pub(super) max_pitch: usize,
+    pub(super) early_launch: Option<EarlyLaunch>,
     pub(super) pool: Pool,
     pub(super) lanes: Lanes,
     pub(super) mailbox: LazyMailbox,
@@ -98,6 +100,7 @@ impl Gpu {
         }
         let max_pitch = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_PITCH)? as usize;
         let total_bytes = check("cuDeviceTotalMem", || device.total_memory())?;
+        let early_launch = EarlyLaunch::find((major, minor))?;
 
         let context = Context::retain(device.as_raw())?;
         let current = context.make_current()?;
@@ -110,6 +113,7 @@ impl Gpu {
             name,
             total_bytes,
             max_pitch,
+            early_launch,
             pool,
             lanes: Lanes::default(),
             mailbox: LazyMailbox::default(),
@@ -131,6 +135,11 @@ impl Gpu {
 
     pub(crate) fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Whether its kernels can be [started early](super::Kernel::starting_early).
+    pub(crate) fn can_start_early(&self) -> bool {
+        self.early_launch.is_some()
     }
 
     /// The stream that work goes to unless the caller picks another.

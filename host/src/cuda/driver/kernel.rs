@@ -9,6 +9,7 @@ use std::{mem, ptr};
 use cust::sys::{CUfunction, CUjit_option, CUmodule};
 use smallvec::SmallVec;
 
+use super::early_launch::EarlyLaunch;
 use super::gpu::Gpu;
 use super::graph::Node;
 use super::mailbox;
@@ -35,6 +36,7 @@ pub(crate) struct Kernel {
     gpu: &'static Gpu,
     code: Arc<Code>,
     function: CUfunction,
+    early_launch: Option<EarlyLaunch>,
     /// A stream that is in `launchers`, or null, to be read without the lock. It is only compared.
     latest: AtomicPtr<Stream>,
     launchers: Mutex<Launchers>,
@@ -116,9 +118,19 @@ impl Kernel {
             gpu,
             code,
             function,
+            early_launch: None,
             latest: AtomicPtr::new(ptr::null_mut()),
             launchers: Mutex::default(),
         })
+    }
+
+    /// Lets it start before the kernel ahead of it is quite done, where the GPU can do that.
+    ///
+    /// # Safety
+    /// On such a GPU, each of its threads runs `griddepcontrol.wait` before it uses memory.
+    pub(crate) unsafe fn starting_early(mut self) -> Self {
+        self.early_launch = self.gpu.early_launch;
+        self
     }
 
     fn launchers(&self) -> MutexGuard<'_, Launchers> {
@@ -260,6 +272,14 @@ impl Entered<'_> {
         let mut parameters: SmallVec<[_; 16]> = parameters.iter().map(start).collect();
         // SAFETY: the caller's promise. The driver only reads the parameters, before it returns.
         self.start_code(kernel.may_panic(), || unsafe {
+            if let Some(early) = kernel.early_launch {
+                return early.start(
+                    kernel.function,
+                    grid,
+                    stream.handle,
+                    parameters.as_mut_ptr(),
+                );
+            }
             call!(cuLaunchKernel(
                 kernel.function,
                 blocks[0],

@@ -7,6 +7,7 @@
 mod buffer;
 mod context;
 mod copy;
+mod early_launch;
 mod event;
 mod fork;
 mod gpu;

@@ -5,7 +5,7 @@ use cust::sys::CUresult;
 use cust::{CudaApiVersion, CudaFlags};
 
 use super::fork;
-use super::status::{Failure, check};
+use super::status::{Failure, Status, check};
 use crate::error::{Error, ErrorKind, Result, fail};
 
 /// Stream-ordered memory pools came with this version.
@@ -23,8 +23,7 @@ pub(super) fn start() -> Result<usize> {
     crate::resident::stay_loaded();
     fork::watch()?;
 
-    let version = check("cuDriverGetVersion", CudaApiVersion::get).map_err(explain)?;
-    let (major, minor) = (version.major(), version.minor());
+    let (major, minor) = version().map_err(explain)?;
     if (major, minor) < OLDEST_CUDA {
         fail!(
             Unavailable,
@@ -38,6 +37,12 @@ pub(super) fn start() -> Result<usize> {
         0 => fail!(Unavailable, "{NO_DEVICE}"),
         count => Ok(count as usize),
     }
+}
+
+/// The driver's release of CUDA.
+pub(super) fn version() -> Status<(i32, i32)> {
+    let version = check("cuDriverGetVersion", CudaApiVersion::get)?;
+    Ok((version.major(), version.minor()))
 }
 
 fn explain(failure: Failure) -> Error {

@@ -41,6 +41,16 @@ pub(super) fn check_raw(call: &'static str, body: impl FnOnce() -> CUresult) -> 
     }
 }
 
+/// The result of a driver function that was not called through `cust`.
+#[inline(always)]
+pub(super) fn check_code(call: &'static str, code: u32) -> Status {
+    if code == 0 {
+        Ok(())
+    } else {
+        Err(Failure { call, code })
+    }
+}
+
 /// Runs one of `cust`'s safe wrappers around the driver function `call`.
 pub(super) fn check<T>(call: &'static str, body: impl FnOnce() -> CudaResult<T>) -> Status<T> {
     let (result, raw) = ironwarp_loader::capture(body);

@@ -37,6 +37,7 @@ pub(crate) struct Ptx {
     /// The most registers that a thread may have, where the assembler's own choice is worse.
     pub(in crate::cuda) register_limit: Option<usize>,
     prefers_calls: bool,
+    waits_first: bool,
     header: Header,
     /// The pieces of the files that users' functions came from.
     user_pieces: FxHashMap<&'static str, Template>,
@@ -59,6 +60,7 @@ impl Ptx {
             scratch_words: 0,
             register_limit: None,
             prefers_calls: false,
+            waits_first: false,
             header: Header::own(),
             user_pieces: FxHashMap::default(),
             missing: None,
@@ -105,6 +107,15 @@ impl Ptx {
         Reg::of(self.scratch_words - words)
     }
 
+    /// Makes each thread begin by waiting for the stream's earlier kernels, and for their writes.
+    ///
+    /// It never lets the next kernel in ahead of time: that may be another library's, and its
+    /// waiting blocks would keep other streams off the GPU.
+    pub(in crate::cuda) fn wait_for_earlier_kernels(&mut self) {
+        self.header = self.header.with(Header::GRID_DEPENDENCIES);
+        self.waits_first = true;
+    }
+
     /// Refuses a kernel that lacks one of its functions.
     pub(crate) fn check(&self) -> Result<()> {
         if let Some(name) = self.missing {
@@ -145,6 +156,9 @@ impl Ptx {
                 ".shared .align 16 .b32 scratch[{}];",
                 self.scratch_words
             );
+        }
+        if self.waits_first {
+            emit!(module, "griddepcontrol.wait;");
         }
         if self.has_table() {
             emit!(

@@ -55,6 +55,12 @@ pub(super) struct Header {
 }
 
 impl Header {
+    /// What `griddepcontrol` needs.
+    pub(super) const GRID_DEPENDENCIES: Self = Self {
+        version: (7, 8),
+        target: 90,
+    };
+
     fn new(version: &str, target: &str) -> Option<Self> {
         let (major, minor) = version.split_once('.')?;
         Some(Self {
