@@ -110,3 +110,25 @@ fn a_batch_is_normalized() -> Outcome {
     }
     Ok(())
 }
+
+/// Enough frames, and of the size, that an H100 takes them plane by plane.
+#[test]
+fn huge_batches_are_widened() -> Outcome {
+    for pixels in [1080 * 1920, 1081 * 1921] {
+        let sample = |i: usize| (i % 251) as u8;
+        let samples: Vec<_> = (0..5 * pixels * 3).map(sample).collect();
+        for device in devices() {
+            let batch = Array::from_slice(&device, &samples)?.into_shape([5, pixels, 3])?;
+            let planes = batch.permute([0, 2, 1])?.cast::<f32>().eval()?.to_vec()?;
+            for (number, plane) in planes.chunks(pixels).enumerate() {
+                let first = number / 3 * 3 * pixels + number % 3;
+                let expected = (0..pixels).map(|pixel| f32::from(sample(first + 3 * pixel)));
+                assert!(
+                    expected.eq(plane.iter().copied()),
+                    "plane {number} on {device}"
+                );
+            }
+        }
+    }
+    Ok(())
+}

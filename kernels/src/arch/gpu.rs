@@ -84,6 +84,22 @@ pub unsafe fn store<const BYTES: usize>(live: bool, address: u64, words: [u32; 4
     }
 }
 
+/// [`store`] of 16 bytes, which will be the first to leave the cache.
+///
+/// # Safety
+/// As for that.
+#[inline(always)]
+pub unsafe fn store_streaming(live: bool, address: u64, [a, b, c, d]: [u32; 4]) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        asm!(
+            predicated!("st.global.cs.v4.b32 [{}], {{{}, {}, {}, {}}};"),
+            in(reg64) address, in(reg32) a, in(reg32) b, in(reg32) c, in(reg32) d,
+            live = in(reg32) u32::from(live), options(nostack),
+        );
+    }
+}
+
 /// Ends the kernel with an error.
 #[inline(always)]
 pub fn trap() -> ! {

@@ -20,6 +20,14 @@ macro_rules! accesses {
 }
 accesses!(1 in 1, 2 in 1, 4 in 1, 8 in 2, 16 in 4);
 
+template!(
+    "store_streaming_16",
+    |live: bool, address: u64, words: [u32; 4]| {
+        // SAFETY: as for other stores.
+        unsafe { gpu::store_streaming(live, address, words) }
+    }
+);
+
 /// Reads `WORDS` words at any address, through the aligned words that hold them.
 ///
 /// # Safety

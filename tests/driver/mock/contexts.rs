@@ -49,6 +49,7 @@ driver! { state;
         let (name, default) = match attribute {
             11 => ("max_pitch", i32::MAX),
             16 => ("multiprocessors", 132),
+            38 => ("cache", 50 << 20),
             75 => ("major", 9),
             76 => ("minor", 0),
             115 => ("pools", 1),

@@ -26,6 +26,8 @@ pub(crate) struct Gpu {
     ordinal: usize,
     name: String,
     pub(super) total_bytes: usize,
+    /// Of its L2 cache.
+    pub(crate) cache_bytes: usize,
     /// The largest pitch that a two-dimensional copy accepts.
     pub(super) max_pitch: usize,
     pub(super) early_launch: Option<EarlyLaunch>,
@@ -99,6 +101,7 @@ impl Gpu {
             fail!(Unavailable, "{name} does not support memory pools");
         }
         let max_pitch = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_PITCH)? as usize;
+        let cache_bytes = attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)? as usize;
         let total_bytes = check("cuDeviceTotalMem", || device.total_memory())?;
         let early_launch = EarlyLaunch::find((major, minor))?;
 
@@ -112,6 +115,7 @@ impl Gpu {
             ordinal,
             name,
             total_bytes,
+            cache_bytes,
             max_pitch,
             early_launch,
             pool,

@@ -82,12 +82,34 @@ pub(in crate::cuda) fn store(
     size: usize,
     elements: &[Reg],
 ) {
+    store_with(joiner, "store", live, address, size, elements);
+}
+
+/// As [`store`] for the widest accesses, which then leave the cache first.
+pub(in crate::cuda) fn store_streaming(
+    joiner: &mut impl Joiner,
+    live: Reg,
+    address: Reg,
+    size: usize,
+    elements: &[Reg],
+) {
+    store_with(joiner, "store_streaming", live, address, size, elements);
+}
+
+fn store_with(
+    joiner: &mut impl Joiner,
+    family: &str,
+    live: Reg,
+    address: Reg,
+    size: usize,
+    elements: &[Reg],
+) {
     for (access, elements) in elements.chunks(WIDEST / size).enumerate() {
         let mut inputs = vec![
             live,
             joiner.advance(address, Reg::of(access), Reg::of(WIDEST)),
         ];
         inputs.extend(pack(joiner, elements, size));
-        joiner.call(&format!("store_{}", size * elements.len()), &inputs);
+        joiner.call(&format!("{family}_{}", size * elements.len()), &inputs);
     }
 }

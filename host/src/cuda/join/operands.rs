@@ -16,6 +16,8 @@ pub(in crate::cuda) enum Access {
     Single,
     /// A row at a time.
     Lanes,
+    /// A row of the widest access at a time, which leaves the cache first. For stores only.
+    Streaming,
     /// A row at a time, which lies backwards in memory.
     Reversed,
     /// A row at a time, through the aligned words around it. For loads only.
@@ -42,6 +44,7 @@ impl Access {
             Self::Unaligned => 3,
             Self::Rows => 4,
             Self::UnalignedRows => 5,
+            Self::Streaming => 6,
             Self::Interleaved {
                 back_rows,
                 back_lanes,
@@ -311,13 +314,18 @@ impl Operands {
         values: &[Reg],
     ) {
         let start = self.start(joiner, operand, patch);
+        // A rim has single elements.
+        let store = match self.forms[operand].access {
+            Access::Streaming if extent.lanes > 1 => access::store_streaming,
+            _ => access::store,
+        };
         for group in self.groups(operand, extent) {
             let address = self.element_address(joiner, operand, start, group[0]);
             let elements: Vec<Reg> = group
                 .iter()
                 .map(|&(row, lane)| values[row * extent.lanes + lane])
                 .collect();
-            access::store(
+            store(
                 joiner,
                 patch.live,
                 address,
@@ -333,7 +341,7 @@ impl Operands {
         let by_columns = (0..lanes).flat_map(|lane| (0..rows).map(move |row| (row, lane)));
         let (order, len): (Group, usize) = match self.forms[operand].access {
             Access::Single => (by_rows.collect(), 1),
-            Access::Lanes | Access::Unaligned => (by_rows.collect(), lanes),
+            Access::Lanes | Access::Streaming | Access::Unaligned => (by_rows.collect(), lanes),
             Access::Reversed => (by_rows.rev().collect(), lanes),
             Access::Rows | Access::UnalignedRows => (by_columns.collect(), rows),
             Access::Interleaved {

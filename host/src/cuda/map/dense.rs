@@ -65,7 +65,7 @@ pub(crate) unsafe fn map_dense<'p>(
 #[cold]
 fn prepare(on: &Entered<'_>, mut plan: MapPlan<'_>) -> Result<Prepared> {
     let mut prepared = None;
-    MapLaunch::for_each(&mut plan, &mut |launch| {
+    MapLaunch::for_each(&mut plan, on.stream().gpu().cache_bytes, &mut |launch| {
         let (mut geometry, mut arguments) = (SmallVec::new(), 0);
         launch.arguments(&mut |name, value| {
             geometry.extend(matches!(name, Arg::Named(_)).then_some(value));

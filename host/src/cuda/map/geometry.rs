@@ -1,4 +1,4 @@
-//! Chooses how a nest is laid over the grid. This is a pure function of the plan.
+//! Chooses how a nest is laid over the grid. This is a pure function of the plan and the cache's size.
 //!
 //! A thread takes patches of `rows` by `lanes` elements. Lanes lie along the innermost axis, and
 //! rows along the one before it. A patch has several rows only where some operand is contiguous
@@ -51,14 +51,15 @@ pub(super) struct MapLaunch<'p> {
 }
 
 impl MapLaunch<'_> {
-    /// Calls `start` with launches that between them cover the plan.
+    /// Calls `start` with launches that between them cover the plan, on a GPU with that much L2 cache.
     pub(super) fn for_each(
         plan: &mut MapPlan<'_>,
+        cache_bytes: usize,
         start: &mut dyn FnMut(&MapLaunch<'_>) -> Result<()>,
     ) -> Result<()> {
         let budget = floor_power_of_two(INSTRUCTIONS / plan.program.cost());
         let nest = &mut plan.nest;
-        let pattern = arrange(nest, budget);
+        let pattern = arrange(nest, budget, cache_bytes);
         let cross = nest.rank.saturating_sub(2);
         let (rows, lanes) = patch_size(nest, pattern, budget, plan.program.has_loads());
 
@@ -75,7 +76,7 @@ impl MapLaunch<'_> {
             .iter_mut()
             .for_each(|walk| walk.skip(cross, done));
         nest.follow_output();
-        Self::for_each(plan, start)
+        Self::for_each(plan, cache_bytes, start)
     }
 }
 

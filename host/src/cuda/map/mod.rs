@@ -20,7 +20,9 @@ use geometry::MapLaunch;
 /// The plan's addresses are on this GPU, and its promises hold until the stream has run it.
 pub(crate) unsafe fn map(on: &Entered<'_>, mut plan: MapPlan<'_>) -> Result<()> {
     // SAFETY: the caller's promise.
-    MapLaunch::for_each(&mut plan, &mut |launch| unsafe {
-        launch::start(on, launch)
-    })
+    MapLaunch::for_each(
+        &mut plan,
+        on.stream().gpu().cache_bytes,
+        &mut |launch| unsafe { launch::start(on, launch) },
+    )
 }

@@ -1,5 +1,7 @@
 //! Chooses a thread's patch: its axes, its size, and how each operand is accessed.
 
+use ironwarp_kernels::scalar::DType;
+
 use crate::cuda::join::{Access, WIDEST, floor_power_of_two};
 use crate::plan::{Nest, Source, Walk};
 
@@ -17,6 +19,8 @@ const PIXELS: usize = 8;
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Pattern {
     Plain,
+    /// As `Plain`, although an input has its channels side by side. See [`goes_by_planes`].
+    Planes,
     /// Some operand has all channels of a pixel side by side.
     /// They are `turned` if an input's pixels are neighbours along the axis before the rows.
     Channels {
@@ -24,6 +28,12 @@ pub(super) enum Pattern {
     },
     /// Some input is contiguous along the rows.
     Transposed,
+}
+
+impl Pattern {
+    fn has_one_row(self) -> bool {
+        matches!(self, Self::Plain | Self::Planes)
+    }
 }
 
 /// Where the body lies in each row.
@@ -35,10 +45,32 @@ pub(super) struct Body {
     pub(super) drifts: bool,
 }
 
+/// Whether a batch of RGB frames is widened faster one plane at a time. A frame then stays in the L2
+/// cache, and for two planes of three the memory only writes. On an H100 that gains 4% at 1080p.
+/// Bursts of 4 MB of reads gain nothing, and a result that fits in the cache should stay there.
+fn goes_by_planes(nest: &Nest, cache_bytes: usize) -> bool {
+    let (&[.., 3, pixels], [output]) = (nest.extents(), nest.outputs()) else {
+        return false;
+    };
+    let (channel, pixel) = (nest.rank - 2, nest.rank - 1);
+    let mut moving = (nest.walks[..nest.inputs].iter()).filter(|walk| walk.strides[pixel] != 0);
+    let (Some(frames), None) = (moving.next(), moving.next()) else {
+        return false;
+    };
+    frames.source == Source::Memory(DType::U8)
+        && (frames.strides[channel].abs(), frames.strides[pixel]) == (1, 3)
+        && (output.source.size(), output.strides[pixel]) == (4, 1)
+        && (cache_bytes / 10..cache_bytes / 6).contains(&(3 * pixels))
+        && 4 * nest.len() >= 2 * cache_bytes
+}
+
 /// Moves the axes of a patch to the last two places.
-pub(super) fn arrange(nest: &mut Nest, budget: usize) -> Pattern {
+pub(super) fn arrange(nest: &mut Nest, budget: usize, cache_bytes: usize) -> Pattern {
     /// With fewer pixels in a row, too many of them would fall in the rim.
     const SHORTEST_ROW: usize = 32;
+    if goes_by_planes(nest, cache_bytes) {
+        return Pattern::Planes;
+    }
     let last = nest.rank - 1;
     for channel in (0..nest.rank).filter(|_| nest.rank > 1) {
         let (channels, pixel) = (
@@ -100,7 +132,7 @@ pub(super) fn patch_size(
             .unwrap_or(1);
     let (cross, inner) = (nest.extents[nest.rank.saturating_sub(2)], nest.rank - 1);
     let (rows, lanes, budget) = match pattern {
-        Pattern::Plain => (1, widest, budget),
+        Pattern::Plain | Pattern::Planes => (1, widest, budget),
         // Much of a pixel's work is shared by its channels.
         Pattern::Channels { .. } => (cross, widest.min(PIXELS), 2 * budget),
         Pattern::Transposed => {
@@ -113,7 +145,7 @@ pub(super) fn patch_size(
         stride > 1 && !(rows > 1 && stride == rows && walk.strides[inner - 1].abs() == 1)
     };
     let is_scattered = gathers || in_memory().any(is_scattered);
-    let lanes = if is_scattered && pattern == Pattern::Plain {
+    let lanes = if is_scattered && pattern.has_one_row() {
         lanes.min(SCATTERED_LANES)
     } else {
         lanes
@@ -149,7 +181,7 @@ pub(super) fn fit_body(nest: &Nest, pattern: Pattern, rows: usize, lanes: usize)
     let drifts = outer
         .iter()
         .any(|&stride| !(stride as usize).is_multiple_of(lanes));
-    if drifts && pattern != Pattern::Plain {
+    if drifts && !pattern.has_one_row() {
         return None;
     }
     let head = (0..lanes).find(|head| (first + head * stride as usize).is_multiple_of(lanes))?;
@@ -172,7 +204,7 @@ pub(super) fn choose_access(
 ) -> Access {
     let inner = nest.rank - 1;
     let (stride, size, lanes) = (walk.strides[inner], walk.source.size(), body.lanes);
-    let across = if pattern == Pattern::Plain {
+    let across = if pattern.has_one_row() {
         0
     } else {
         walk.strides[inner - 1]
@@ -196,7 +228,15 @@ pub(super) fn choose_access(
     let reads_words = is_input && size < 4 && size * lanes >= 4;
     let is_whole = across == 1 && stride > 0 && aligned(lanes, 0, inner - 1);
     match (stride, across) {
-        (1, _) if lanes > 1 && aligned(lanes, 0, inner) => Access::Lanes,
+        (1, _) if lanes > 1 && aligned(lanes, 0, inner) => {
+            // Or the planes would push the frame out of the cache.
+            let streams = pattern == Pattern::Planes && !is_input && size * lanes == WIDEST;
+            if streams {
+                Access::Streaming
+            } else {
+                Access::Lanes
+            }
+        }
         (1, _) if reads_words => Access::Unaligned,
         (-1, _) if lanes > 1 && aligned(lanes, lanes - 1, inner) => Access::Reversed,
         (_, 1 | -1) if stride.unsigned_abs() == rows && lanes > 1 && (is_whole || reads_words) => {

@@ -16,6 +16,9 @@ use crate::cuda::ptxas;
 use crate::job::Job;
 use crate::{Array, ArrayView, Device, Element, Expr, MAX_INPUTS, MAX_OPERATIONS, f16};
 
+/// A thousandth of an H100's, so that small frames count as large.
+const CACHE_BYTES: usize = 50 << 10;
+
 /// Visits the launches that a GPU would use to store `value` in `out`.
 fn launches<T: Element>(
     value: &Expr<'_, T>,
@@ -30,7 +33,7 @@ fn launches<T: Element>(
         visit(launch);
         Ok(())
     };
-    MapLaunch::for_each(&mut plan, start).unwrap();
+    MapLaunch::for_each(&mut plan, CACHE_BYTES, start).unwrap();
 }
 
 fn pick<T: Copy>(rng: &mut TestRng, options: &[T]) -> T {
@@ -244,6 +247,26 @@ fn contiguous_and_pitched_data_take_16_byte_accesses() {
         2 * source.matches("st.global.v4").count()
     );
     assert!(source.contains("st.global.v4"));
+}
+
+#[test]
+fn only_many_frames_that_fit_the_cache_go_plane_by_plane() {
+    for (frames, pixels, is_streamed) in [
+        (8, 2048, true),
+        (8, 2051, true),
+        (2, 2048, false),
+        (32, 512, false),
+        (8, 8192, false),
+    ] {
+        let batch = zeros::<u8>(&[frames, pixels, 3]);
+        let source = &sources(batch.permute([0, 2, 1]).unwrap().cast::<f32>())[0];
+        assert_eq!(
+            source.contains("st.global.cs"),
+            is_streamed,
+            "{frames} of {pixels}"
+        );
+        ptxas::assembles_cleanly("frames", source);
+    }
 }
 
 #[test]
