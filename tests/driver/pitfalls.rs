@@ -95,8 +95,8 @@ fn a_failed_allocation_is_no_peak() {
     });
 }
 
-fn assert_launched_by(launch: &str, drivers: [&'static str; 2]) {
-    for settings in drivers {
+fn assert_launched_by(launch: &str, drivers: &[&'static str]) {
+    for &settings in drivers {
         child::run(Driver::Mock(settings), None, || {
             let mut x = Array::<f32>::zeros(&Device::cuda(0).unwrap(), [1000]).unwrap();
             let mut calls = control::trace(|| x.update(|x| x + 1.0).unwrap());
@@ -108,10 +108,17 @@ fn assert_launched_by(launch: &str, drivers: [&'static str; 2]) {
 
 #[test]
 fn kernels_start_early_from_hopper_on() {
-    assert_launched_by("cuLaunchKernelEx", ["", "major.0=12 version=12030"]);
+    assert_launched_by("cuLaunchKernelEx", &["", "major.0=12 version=12030"]);
 }
 
 #[test]
 fn older_gpus_and_drivers_get_plain_launches() {
-    assert_launched_by("cuLaunchKernel", ["major.0=8 minor.0=9", "version=12020"]);
+    assert_launched_by(
+        "cuLaunchKernel",
+        &[
+            "major.0=8 minor.0=9",
+            "version=12020",
+            "cuGetProcAddress=500",
+        ],
+    );
 }

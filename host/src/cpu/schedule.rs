@@ -89,7 +89,13 @@ impl<'p> Schedule<'p> {
         let calls = self.program.steps.iter().filter(|step| !is_operand(step));
         let is_direct =
             |walk: &Walk| walk.source != Source::Counter && walk.strides[nest.rank - 1] == 1;
-        if calls.count() <= 1 && nest.outputs().len() == 1 && nest.walks.iter().all(is_direct) {
+        // A tile of short rows takes several, and gathers them.
+        let has_long_rows = nest.extents[nest.rank - 1] > TILE;
+        if has_long_rows
+            && calls.count() <= 1
+            && nest.outputs().len() == 1
+            && nest.walks.iter().all(is_direct)
+        {
             self.longest_tile = UNBUFFERED_TILE;
         }
         self

@@ -33,7 +33,8 @@ pub(super) fn assemble(what: &str, source: &str) -> Option<String> {
     let object = path.with_extension("cubin");
     fs::write(&path, source).unwrap();
     let mut reports = String::new();
-    for target in ["sm_75", "sm_90"] {
+    let is_for_hopper = source.contains(".target sm_90");
+    for &target in &["sm_75", "sm_90"][usize::from(is_for_hopper)..] {
         let mut ptxas = Command::new("ptxas");
         ptxas
             .args(["--verbose", "--gpu-name", target, "--output-file"])

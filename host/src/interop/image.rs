@@ -54,7 +54,7 @@ where
 }
 
 impl<T: Pixel> Image<T> {
-    /// The pixels of one of the `image` crate's buffers. On the CPU this copies nothing.
+    /// The pixels of one of the `image` crate's buffers, taken as by [`from_vec`](Self::from_vec).
     pub fn from_buffer<P: ::image::Pixel<Subpixel = T>>(
         device: &Device,
         buffer: ImageBuffer<P, Vec<T>>,

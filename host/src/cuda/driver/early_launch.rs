@@ -4,7 +4,7 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use cust::sys::{CUfunction, CUstream};
+use cust::sys::{CUfunction, CUresult, CUstream};
 
 use super::startup;
 use super::status::{Status, call, check_code};
@@ -56,15 +56,19 @@ impl EarlyLaunch {
         }
         let mut function: Option<LaunchKernelEx> = None;
         // SAFETY: the name ends in NUL, and `function` is a place for a pointer of that signature.
-        unsafe {
+        let found = unsafe {
             call!(cuGetProcAddress(
                 c"cuLaunchKernelEx".as_ptr(),
                 (&raw mut function).cast(),
                 SIGNATURE_OF_CUDA,
                 LEGACY_STREAM,
             ))
-        }?;
-        Ok(function.map(Self))
+        };
+        match found {
+            // A library that stands in for the driver may lack either function.
+            Err(failure) if failure.code == CUresult::CUDA_ERROR_NOT_FOUND as u32 => Ok(None),
+            found => found.map(|()| function.map(Self)),
+        }
     }
 
     /// # Safety

@@ -270,6 +270,18 @@ fn only_many_frames_that_fit_the_cache_go_plane_by_plane() {
 }
 
 #[test]
+fn ptxas_takes_a_kernel_that_starts_early() {
+    let (x, out) = (zeros::<f32>(&[64]), zeros::<f32>(&[64]));
+    launches(&x.sin(), &out.view(), |launch| {
+        let mut ptx = launch.joined();
+        ptx.wait_for_earlier_kernels();
+        let source = ptx.finish();
+        assert!(source.contains("griddepcontrol.wait"));
+        ptxas::assembles_cleanly("an early start", &source);
+    });
+}
+
+#[test]
 fn ptxas_takes_formulas_without_spills() {
     let (x, y, d) = (
         zeros::<f32>(&[64, 64]),
