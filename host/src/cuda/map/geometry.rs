@@ -7,7 +7,7 @@
 use ironwarp_kernels::grid::map::{MapGrid, TileShape};
 use ironwarp_kernels::grid::{Divisor, THREADS};
 
-use super::patch::{Body, Pattern, arrange, choose_access, fit_body, patch_size};
+use super::patch::{Body, Pattern, arrange, choose_access, fit_body, goes_by_planes, patch_size};
 use crate::Result;
 use crate::cuda::join::{Operands, floor_power_of_two};
 use crate::plan::{MapPlan, Source, Walk};
@@ -58,8 +58,12 @@ impl MapLaunch<'_> {
         start: &mut dyn FnMut(&MapLaunch<'_>) -> Result<()>,
     ) -> Result<()> {
         let budget = floor_power_of_two(INSTRUCTIONS / plan.program.cost());
+        let pattern = if goes_by_planes(plan, cache_bytes) {
+            Pattern::Planes
+        } else {
+            arrange(&mut plan.nest, budget)
+        };
         let nest = &mut plan.nest;
-        let pattern = arrange(nest, budget, cache_bytes);
         let cross = nest.rank.saturating_sub(2);
         let (rows, lanes) = patch_size(nest, pattern, budget, plan.program.has_loads());
 

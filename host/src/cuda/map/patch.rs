@@ -3,7 +3,7 @@
 use ironwarp_kernels::scalar::DType;
 
 use crate::cuda::join::{Access, WIDEST, floor_power_of_two};
-use crate::plan::{Nest, Source, Walk};
+use crate::plan::{MapPlan, Nest, Source, Walk};
 
 /// A warp's accesses are fastest when they start on a cache line.
 pub(super) const CACHE_LINE: usize = 128;
@@ -15,6 +15,9 @@ const SCATTERED_LANES: usize = 4;
 /// The most pixels of a patch of channels, scattered or not. On an H100, 16 pixels of RGB bytes
 /// are up to a quarter slower, and so are 4.
 const PIXELS: usize = 8;
+/// Going by planes takes more index arithmetic. On an H100 a program with two divisions has no room
+/// for that, and is a tenth slower.
+const MOST_COST_FOR_PLANES: usize = 28;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Pattern {
@@ -48,7 +51,8 @@ pub(super) struct Body {
 /// Whether a batch of RGB frames is widened faster one plane at a time. A frame then stays in the L2
 /// cache, and for two planes of three the memory only writes. On an H100 that gains 4% at 1080p.
 /// Bursts of 4 MB of reads gain nothing, and a result that fits in the cache should stay there.
-fn goes_by_planes(nest: &Nest, cache_bytes: usize) -> bool {
+pub(super) fn goes_by_planes(plan: &MapPlan<'_>, cache_bytes: usize) -> bool {
+    let nest = &plan.nest;
     let (&[.., 3, pixels], [output]) = (nest.extents(), nest.outputs()) else {
         return false;
     };
@@ -62,15 +66,13 @@ fn goes_by_planes(nest: &Nest, cache_bytes: usize) -> bool {
         && (output.source.size(), output.strides[pixel]) == (4, 1)
         && (cache_bytes / 10..cache_bytes / 6).contains(&(3 * pixels))
         && 4 * nest.len() >= 2 * cache_bytes
+        && plan.program.cost() <= MOST_COST_FOR_PLANES
 }
 
 /// Moves the axes of a patch to the last two places.
-pub(super) fn arrange(nest: &mut Nest, budget: usize, cache_bytes: usize) -> Pattern {
+pub(super) fn arrange(nest: &mut Nest, budget: usize) -> Pattern {
     /// With fewer pixels in a row, too many of them would fall in the rim.
     const SHORTEST_ROW: usize = 32;
-    if goes_by_planes(nest, cache_bytes) {
-        return Pattern::Planes;
-    }
     let last = nest.rank - 1;
     for channel in (0..nest.rank).filter(|_| nest.rank > 1) {
         let (channels, pixel) = (

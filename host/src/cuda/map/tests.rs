@@ -267,6 +267,9 @@ fn only_many_frames_that_fit_the_cache_go_plane_by_plane() {
         );
         ptxas::assembles_cleanly("frames", source);
     }
+    let batch = zeros::<u8>(&[8, 2048, 3]);
+    let planes = batch.permute([0, 2, 1]).unwrap().cast::<f32>();
+    assert!(!sources((planes / 255.0 - 0.5) / 0.2)[0].contains("st.global.cs"));
 }
 
 #[test]
