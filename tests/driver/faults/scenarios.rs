@@ -201,7 +201,7 @@ pub fn events(Inputs { gpu, .. }: &mut Inputs) -> Result<()> {
 pub fn graphs(Inputs { gpu, x, .. }: &mut Inputs) -> Result<()> {
     let mut graph = Graph::new(gpu, x);
     graph.capture(|x| {
-        x.square().eval()?;
+        x.square().eval()?.sqrt().eval()?;
         Expr::index(gpu, [1 << 16]).cumsum_axis(0).map(drop)
     })?;
     graph.replay()

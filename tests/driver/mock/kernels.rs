@@ -158,8 +158,12 @@ driver! { state;
     }
 
     fn cuGetProcAddress(name: *const c_char, function: &mut *const (), version: i32, _flags: u64) {
-        require(text(name) == "cuLaunchKernelEx" && version <= crate::setting("version").unwrap_or(13000))?;
-        *function = cuLaunchKernelEx as *const ();
+        require(version == 12030 && version <= crate::setting("version").unwrap_or(13000))?;
+        *function = match text(name) {
+            "cuLaunchKernelEx" => cuLaunchKernelEx as *const (),
+            "cuGraphAddDependencies" => cuGraphAddDependencies_v2 as *const (),
+            _ => return Err(NOT_FOUND),
+        };
     }
     fn cuLaunchKernelEx(config: &LaunchConfig, function: usize, parameters: *const *const u8, extra: usize) {
         let &LaunchConfig { blocks, threads, shared_bytes, stream, attribute, attribute_count } = config;
@@ -177,6 +181,10 @@ driver! { state;
     fn cuGraphDestroy(graph: usize) { state.destroy(graph, Kind::Graph) }
     fn cuGraphAddKernelNode(node: &mut usize, graph: usize, _after: usize, _count: usize, launch: &Launch) {
         *node = state.add_node(graph, |state, work| state.launching(work, launch))?;
+    }
+    fn cuGraphAddDependencies_v2(graph: usize, from: &usize, to: &usize, edge: &[u8; 8], count: usize) {
+        state.check_here(graph, Kind::Graph);
+        require(from < to && *edge == [1, 0, 1, 0, 0, 0, 0, 0] && count == 1)?;
     }
     fn cuGraphAddMemsetNode(
         node: &mut usize, graph: usize, _after: usize, _count: usize, set: &Memset, context: usize

@@ -1,17 +1,17 @@
 //! Launches that may start before the stream's last kernel has been flushed, which NVIDIA calls
 //! programmatic dependent launches. On an H100 each saves the host 0.5 µs, and the GPU 1 µs.
 
-use std::ffi::c_void;
+use std::ffi::{CStr, c_void};
 use std::ptr;
 
-use cust::sys::{CUfunction, CUresult, CUstream};
+use cust::sys::{CUfunction, CUgraph, CUgraphNode, CUresult, CUstream};
 
 use super::startup;
 use super::status::{Status, call, check_code};
 use crate::plan::Blocks;
 
 const OLDEST_CAPABILITY: (u32, u32) = (9, 0);
-/// A stream's owner may be capturing it, and graphs hold such dependencies from this release on.
+/// Graphs hold such dependencies from this release on: ours, and those that a stream's owner captures.
 const OLDEST_CUDA: (i32, i32) = (12, 3);
 
 /// `CUlaunchAttribute`.
@@ -41,34 +41,69 @@ struct Config {
 type LaunchKernelEx =
     unsafe extern "system" fn(&Config, CUfunction, *mut *mut c_void, *mut *mut c_void) -> u32;
 
-/// `cuLaunchKernelEx`, which is newer than `cust`.
+/// `CUgraphEdgeData`: from the programmatic port to the whole node, of the programmatic type.
+static PROGRAMMATIC_EDGE: [u8; 8] = [1, 0, 1, 0, 0, 0, 0, 0];
+
+type AddDependencies =
+    unsafe extern "system" fn(CUgraph, &CUgraphNode, &CUgraphNode, &[u8; 8], usize) -> u32;
+
+/// The driver's functions for this, which are newer than `cust`.
 #[derive(Clone, Copy)]
-pub(crate) struct EarlyLaunch(LaunchKernelEx);
+pub(crate) struct EarlyLaunch {
+    launch: LaunchKernelEx,
+    add_dependencies: AddDependencies,
+}
+
+/// # Safety
+/// `F` is a pointer to that function, as it is in [`OLDEST_CUDA`].
+unsafe fn look_up<F>(name: &CStr) -> Status<Option<F>> {
+    /// `CU_GET_PROC_ADDRESS_LEGACY_STREAM`: a null stream means what it does in our other calls.
+    const LEGACY_STREAM: u64 = 1;
+    let (mut function, version) = (None, 1000 * OLDEST_CUDA.0 + 10 * OLDEST_CUDA.1);
+    let place = (&raw mut function).cast();
+    // SAFETY: the name ends in NUL, and `place` is for a pointer.
+    match unsafe {
+        call!(cuGetProcAddress(
+            name.as_ptr(),
+            place,
+            version,
+            LEGACY_STREAM
+        ))
+    } {
+        // A library that stands in for the driver may lack it.
+        Err(failure) if failure.code == CUresult::CUDA_ERROR_NOT_FOUND as u32 => Ok(None),
+        found => found.map(|()| function),
+    }
+}
 
 impl EarlyLaunch {
     /// `None` if the GPU or its driver is too old.
     pub(super) fn find(capability: (u32, u32)) -> Status<Option<Self>> {
-        /// `CU_GET_PROC_ADDRESS_LEGACY_STREAM`: a null stream means what it does in our other calls.
-        const LEGACY_STREAM: u64 = 1;
-        const SIGNATURE_OF_CUDA: i32 = 12_000;
         if capability < OLDEST_CAPABILITY || startup::version()? < OLDEST_CUDA {
             return Ok(None);
         }
-        let mut function: Option<LaunchKernelEx> = None;
-        // SAFETY: the name ends in NUL, and `function` is a place for a pointer of that signature.
-        let found = unsafe {
-            call!(cuGetProcAddress(
-                c"cuLaunchKernelEx".as_ptr(),
-                (&raw mut function).cast(),
-                SIGNATURE_OF_CUDA,
-                LEGACY_STREAM,
-            ))
-        };
-        match found {
-            // A library that stands in for the driver may lack either function.
-            Err(failure) if failure.code == CUresult::CUDA_ERROR_NOT_FOUND as u32 => Ok(None),
-            found => found.map(|()| function.map(Self)),
-        }
+        // SAFETY: the fields have the types of these functions.
+        let both =
+            unsafe { look_up(c"cuLaunchKernelEx")?.zip(look_up(c"cuGraphAddDependencies")?) };
+        Ok(both.map(|(launch, add_dependencies)| Self {
+            launch,
+            add_dependencies,
+        }))
+    }
+
+    /// Orders the node `next` after `last`, as [`Self::start`] would.
+    ///
+    /// # Safety
+    /// Both are kernel nodes of `graph`, and `next` waits as that requires.
+    pub(super) unsafe fn chain(
+        self,
+        graph: CUgraph,
+        last: CUgraphNode,
+        next: CUgraphNode,
+    ) -> Status {
+        // SAFETY: the caller's promise.
+        let code = unsafe { (self.add_dependencies)(graph, &last, &next, &PROGRAMMATIC_EDGE, 1) };
+        check_code("cuGraphAddDependencies", code)
     }
 
     /// # Safety
@@ -90,7 +125,7 @@ impl EarlyLaunch {
             attribute_count: 1,
         };
         // SAFETY: the caller's promise.
-        let code = unsafe { self.0(&config, function, parameters, ptr::null_mut()) };
+        let code = unsafe { (self.launch)(&config, function, parameters, ptr::null_mut()) };
         check_code("cuLaunchKernelEx", code)
     }
 }

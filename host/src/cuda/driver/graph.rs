@@ -129,10 +129,22 @@ impl Graph {
     ///
     /// `draft` is an empty graph.
     unsafe fn build(&mut self, on: &Entered<'_>, draft: CUgraph, nodes: Vec<Node>) -> Status {
-        let mut last = None;
+        let (mut last, mut last_launch) = (None, None);
         for node in nodes {
-            // SAFETY: `last` is a node of `draft`.
-            last = Some(unsafe { add(self.gpu, draft, last.as_slice(), &node) }?);
+            let early = match &node {
+                Node::Launch(kernel, ..) => kernel.early_launch.zip(last_launch),
+                Node::Zero { .. } => None,
+            };
+            let after = last.filter(|_| early.is_none());
+            // SAFETY: the earlier nodes are in `draft`, and a kernel that starts early waits first.
+            unsafe {
+                let added = add(self.gpu, draft, after.as_slice(), &node)?;
+                if let Some((early, before)) = early {
+                    early.chain(draft, before, added)?;
+                }
+                last = Some(added);
+            }
+            last_launch = last.filter(|_| matches!(node, Node::Launch(..)));
             if let Node::Launch(kernel, ..) = node {
                 kernel.remember(on.stream());
                 self.kernels.push(kernel);

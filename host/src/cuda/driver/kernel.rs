@@ -36,7 +36,7 @@ pub(crate) struct Kernel {
     gpu: &'static Gpu,
     code: Arc<Code>,
     function: CUfunction,
-    early_launch: Option<EarlyLaunch>,
+    pub(super) early_launch: Option<EarlyLaunch>,
     /// A stream that is in `launchers`, or null, to be read without the lock. It is only compared.
     latest: AtomicPtr<Stream>,
     launchers: Mutex<Launchers>,
