@@ -49,7 +49,7 @@ pub(super) struct Body {
 }
 
 /// Whether a batch of RGB frames is widened faster one plane at a time. A frame then stays in the L2
-/// cache, and for two planes of three the memory only writes. On an H100 that gains 4% at 1080p.
+/// cache, and for two planes of three the memory only writes. On an H100 that gains 3% at 1080p.
 /// Bursts of 4 MB of reads gain nothing, and a result that fits in the cache should stay there.
 pub(super) fn goes_by_planes(plan: &MapPlan<'_>, cache_bytes: usize) -> bool {
     let nest = &plan.nest;
