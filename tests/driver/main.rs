@@ -14,6 +14,8 @@ mod choice;
 #[cfg(feature = "cuda")]
 mod control;
 #[cfg(feature = "cuda")]
+mod early_starts;
+#[cfg(feature = "cuda")]
 mod faults;
 #[cfg(feature = "cuda")]
 mod guest;

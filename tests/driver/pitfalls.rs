@@ -94,32 +94,3 @@ fn a_failed_allocation_is_no_peak() {
         assert_eq!(gpu.pool().unwrap().stats().unwrap().peak, 0);
     });
 }
-
-fn assert_launched_by(launch: &str) {
-    let mut x = Array::<f32>::zeros(&Device::cuda(0).unwrap(), [1000]).unwrap();
-    let mut calls = control::trace(|| x.update(|x| x + 1.0).unwrap());
-    calls.retain(|call| call.starts_with("cuLaunch"));
-    assert_eq!(calls, [launch]);
-}
-
-#[test]
-fn kernels_start_early_from_hopper_on() {
-    for settings in ["", "major.0=12 version=12030"] {
-        child::run(Driver::Mock(settings), None, || {
-            assert_launched_by("cuLaunchKernelEx")
-        });
-    }
-}
-
-#[test]
-fn older_gpus_and_drivers_get_plain_launches() {
-    for settings in [
-        "major.0=8 minor.0=9",
-        "version=12020",
-        "cuGetProcAddress=500",
-    ] {
-        child::run(Driver::Mock(settings), None, || {
-            assert_launched_by("cuLaunchKernel")
-        });
-    }
-}

@@ -53,7 +53,7 @@ pub(super) fn check_count<V: std::fmt::Debug>(
 }
 
 /// `samples * scale + bias` by channel. The lists have one length, which is not 0.
-pub(super) fn scaled<'a, T: Pixel, U: Element>(
+pub(crate) fn scaled<'a, T: Pixel, U: Element>(
     device: &Device,
     samples: Expr<'a, T>,
     scale: &[f64],

@@ -1,7 +1,7 @@
 //! Pitched images: arrays of shape `[height, width, channels]` whose rows may be padded.
 
 mod arguments;
-mod channels;
+pub(crate) mod channels;
 mod color;
 mod filter;
 mod geometry;

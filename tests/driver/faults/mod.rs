@@ -2,7 +2,7 @@
 
 mod automatic;
 mod panics;
-mod scenarios;
+pub mod scenarios;
 mod sweep;
 
 use std::collections::BTreeSet;

@@ -1,8 +1,9 @@
-//! Modules, launches and graphs. A launch uses whatever memory its parameters point into.
+//! Modules and launches. A launch uses whatever memory its parameters point into.
 
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char};
 
+use crate::graphs::ADD_DEPENDENCIES;
 use crate::memory::Action;
 use crate::require;
 use crate::state::{Kind, State, Work};
@@ -19,13 +20,11 @@ pub struct Code {
     functions: BTreeMap<usize, (usize, Vec<usize>)>,
     /// The functions named `panics`, which do.
     panicking: Vec<usize>,
-    /// What each graph and executable does.
-    graphs: BTreeMap<usize, Work>,
 }
 
 #[repr(C)]
-struct Launch {
-    function: usize,
+pub struct Launch {
+    pub function: usize,
     blocks: [u32; 3],
     threads: [u32; 3],
     shared_bytes: u32,
@@ -43,16 +42,6 @@ struct LaunchConfig {
     attribute_count: u32,
 }
 
-#[repr(C)]
-struct Memset {
-    address: usize,
-    pitch: usize,
-    value: u32,
-    element_size: u32,
-    width: usize,
-    height: usize,
-}
-
 fn text<'a>(start: *const c_char) -> &'a str {
     // SAFETY: the driver's strings end in NUL.
     unsafe { CStr::from_ptr(start) }.to_str().unwrap()
@@ -67,7 +56,7 @@ fn size_of_declared(declaration: &str) -> Option<usize> {
 }
 
 impl State {
-    fn launching(&self, work: &mut Work, launch: &Launch) -> Result<(), u32> {
+    pub fn launching(&self, work: &mut Work, launch: &Launch) -> Result<(), u32> {
         let ([x, y, z], threads) = (launch.blocks, launch.threads.iter().product::<u32>());
         require((1..1 << 31).contains(&x) && [y, z].iter().all(|n| (1..1 << 16).contains(n)))?;
         require((1..=1024).contains(&threads) && launch.shared_bytes <= 48 << 10)?;
@@ -96,16 +85,16 @@ impl State {
         Ok(())
     }
 
-    fn add_node(
-        &mut self,
-        graph: usize,
-        add: impl FnOnce(&Self, &mut Work) -> Result<(), u32>,
-    ) -> Result<usize, u32> {
-        self.check_here(graph, Kind::Graph);
-        let mut work = self.code.graphs.remove(&graph).unwrap_or_default();
-        let added = add(self, &mut work);
-        self.code.graphs.insert(graph, work);
-        added.map(|()| self.next_number())
+    pub fn check_may_start_early(&self, function: usize) {
+        let source = &self.code.sources[&self.code.functions[&function].0];
+        let waits = (source.split_once(".entry"))
+            .and_then(|(_, entry)| entry.split_once("griddepcontrol.wait;"));
+        let waits_first =
+            waits.is_some_and(|(before, _)| !before.contains("\nld.") && !before.contains('\t'));
+        self.insist(
+            waits_first,
+            "started a kernel early that does not begin by waiting",
+        );
     }
 }
 
@@ -161,7 +150,7 @@ driver! { state;
         require(version == 12030 && version <= crate::setting("version").unwrap_or(13000))?;
         *function = match text(name) {
             "cuLaunchKernelEx" => cuLaunchKernelEx as *const (),
-            "cuGraphAddDependencies" => cuGraphAddDependencies_v2 as *const (),
+            "cuGraphAddDependencies" => ADD_DEPENDENCIES,
             _ => return Err(NOT_FOUND),
         };
     }
@@ -170,40 +159,7 @@ driver! { state;
         require((attribute[0], attribute[2], attribute_count, extra) == (6, 1, 1, 0))?;
         let mut work = Work::default();
         state.launching(&mut work, &Launch { function, blocks, threads, shared_bytes, parameters })?;
-        let source = &state.code.sources[&state.code.functions[&function].0];
-        let waits = source.split_once(".entry").and_then(|(_, entry)| entry.split_once("griddepcontrol.wait;"));
-        let waits_first = waits.is_some_and(|(before, _)| !before.contains("\nld.") && !before.contains('\t'));
-        state.insist(waits_first, "started a kernel early that does not begin by waiting");
+        state.check_may_start_early(function);
         state.submit(stream, work);
     }
-
-    fn cuGraphCreate(graph: &mut usize, _flags: u32) { *graph = state.create(Kind::Graph) }
-    fn cuGraphDestroy(graph: usize) { state.destroy(graph, Kind::Graph) }
-    fn cuGraphAddKernelNode(node: &mut usize, graph: usize, _after: usize, _count: usize, launch: &Launch) {
-        *node = state.add_node(graph, |state, work| state.launching(work, launch))?;
-    }
-    fn cuGraphAddDependencies_v2(graph: usize, from: &usize, to: &usize, edge: &[u8; 8], count: usize) {
-        state.check_here(graph, Kind::Graph);
-        require(from < to && *edge == [1, 0, 1, 0, 0, 0, 0, 0] && count == 1)?;
-    }
-    fn cuGraphAddMemsetNode(
-        node: &mut usize, graph: usize, _after: usize, _count: usize, set: &Memset, context: usize
-    ) {
-        require((set.element_size, set.height, context) == (1, 1, state.context()))?;
-        *node = state.add_node(graph, |state, work| {
-            state.setting_bytes(work, set.address, set.value as u8, set.width);
-            Ok(())
-        })?;
-    }
-    fn cuGraphInstantiate_v2(executable: &mut usize, graph: usize, _node: usize, _log: usize, _len: usize) {
-        state.check_here(graph, Kind::Graph);
-        let work = state.code.graphs.get(&graph).cloned().unwrap_or_default();
-        *executable = state.create(Kind::Executable);
-        state.code.graphs.insert(*executable, work);
-    }
-    fn cuGraphLaunch(executable: usize, stream: usize) {
-        state.check_here(executable, Kind::Executable);
-        state.submit(stream, state.code.graphs[&executable].clone());
-    }
-    fn cuGraphExecDestroy(executable: usize) { state.destroy(executable, Kind::Executable) }
 }

@@ -32,6 +32,7 @@ macro_rules! driver {
 
 mod contexts;
 mod control;
+mod graphs;
 mod kernels;
 mod memory;
 mod state;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{LazyLock, Mutex, MutexGuard};
 
 use crate::control::Faults;
+use crate::graphs::Graph;
 use crate::kernels::Code;
 use crate::memory::{Action, Block};
 
@@ -59,6 +60,8 @@ pub struct State {
     /// The streams that each context has ever had.
     pub streams: BTreeMap<usize, Vec<usize>>,
     pub queue: Vec<Queued>,
+    /// Each graph and executable.
+    pub graphs: BTreeMap<usize, Graph>,
     /// The events that have been asked about once.
     pub queried: Vec<usize>,
     /// By address.

@@ -286,3 +286,25 @@ fn a_graph_replays_a_launch() {
         Ok(())
     });
 }
+
+#[test]
+fn a_graph_keeps_launches_and_expressions_in_order() {
+    const LEN: usize = 1 << 20;
+    on_each_device(|device| {
+        let zeros = || Array::<f32>::zeros(device, [LEN]);
+        let mut graph = Graph::new(device, (zeros()?, zeros()?));
+        graph.capture(|(x, y)| {
+            for _ in 0..10 {
+                // Reversed, so that each kernel begins with what the last one wrote at its end.
+                x.assign(y.flip(0)? + 1.0)?;
+                KERNELS.launch::<saxpy>(device, Grid::covering([LEN]), (1.0, &x, &mut *y))?;
+            }
+            Ok(())
+        })?;
+        graph.replay()?;
+        graph.replay()?;
+        let expected = (0..20).fold(0.0, |y, _| 2.0 * y + 1.0);
+        assert!(graph.arrays().1.to_vec()?.iter().all(|&y| y == expected));
+        Ok(())
+    });
+}

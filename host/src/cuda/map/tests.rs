@@ -13,6 +13,7 @@ use crate::cuda::join::emulator::Emulator;
 use crate::cuda::join::{Access, Reg};
 use crate::cuda::launch::Launch;
 use crate::cuda::ptxas;
+use crate::image::channels::scaled;
 use crate::job::Job;
 use crate::{Array, ArrayView, Device, Element, Expr, MAX_INPUTS, MAX_OPERATIONS, f16};
 
@@ -270,6 +271,22 @@ fn only_many_frames_that_fit_the_cache_go_plane_by_plane() {
     let batch = zeros::<u8>(&[8, 2048, 3]);
     let planes = batch.permute([0, 2, 1]).unwrap().cast::<f32>();
     assert!(!sources((planes / 255.0 - 0.5) / 0.2)[0].contains("st.global.cs"));
+}
+
+#[test]
+fn normalizing_is_light_enough_to_go_plane_by_plane() {
+    let (batch, planes) = (zeros::<u8>(&[8, 2048, 3]), zeros::<f32>(&[8, 3, 2048]));
+    let value: Expr<'_, f32> = scaled(
+        batch.device(),
+        batch.expr(),
+        &[0.1, 0.2, 0.3],
+        &[1.0, 2.0, 3.0],
+    );
+    let mut is_streamed = false;
+    launches(&value, &planes.permute([0, 2, 1]).unwrap(), |launch| {
+        is_streamed |= launch.joined().finish().contains("st.global.cs");
+    });
+    assert!(is_streamed);
 }
 
 #[test]
