@@ -16,8 +16,9 @@ const SAMPLES: usize = 15;
 const LAUNCHES_BETWEEN_EVENTS: usize = 5;
 const CALLS_FOR_OVERHEAD: usize = 1000;
 const SECONDS_PER_CPU_SAMPLE: f64 = 2e-3;
-/// The most calls, and the most time, before a sample. A large L3 cache fills over several passes.
-const CPU_LEAD_IN: (usize, Duration) = (8, Duration::from_millis(10));
+/// The most calls before a sample. A large L3 cache fills over several passes.
+const CPU_LEAD_IN_CALLS: usize = 8;
+const LONGEST_LEAD_IN: Duration = Duration::from_millis(10);
 
 /// Where a contender leaves its result.
 pub trait Output {
@@ -250,14 +251,14 @@ impl Clock<'_> {
     fn sample<O>(self, contender: &mut Contender<'_, O>, out: &mut O, calls: usize) -> Result<f64> {
         // Not timed. It takes the caches and the threads over from the last contender, and keeps
         // the GPU busy until the first timed launch arrives.
+        let lead_in_calls = match self {
+            Self::Cpu => CPU_LEAD_IN_CALLS,
+            _ => 1,
+        };
         let start = Instant::now();
-        for _ in 0..if matches!(self, Self::Cpu) {
-            CPU_LEAD_IN.0
-        } else {
-            1
-        } {
+        for _ in 0..lead_in_calls {
             self.call(contender, out, 1)?;
-            if start.elapsed() > CPU_LEAD_IN.1 {
+            if start.elapsed() > LONGEST_LEAD_IN {
                 break;
             }
         }

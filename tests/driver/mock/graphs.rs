@@ -1,8 +1,10 @@
 //! Graphs. Their nodes run in the order of adding, so the edges have to say the same.
 
+use std::mem;
+
 use crate::kernels::Launch;
-use crate::require;
 use crate::state::{Kind, State, Work};
+use crate::{INVALID_VALUE, require};
 
 #[derive(Clone, Default)]
 pub struct Graph {
@@ -40,22 +42,25 @@ impl State {
     fn add_node(
         &mut self,
         graph: usize,
-        (work, function): (Work, Option<usize>),
+        function: Option<usize>,
         (after, count): (*const usize, usize),
-    ) -> usize {
+        add: impl FnOnce(&Self, &mut Work) -> Result<(), u32>,
+    ) -> Result<usize, u32> {
+        let mut work = mem::take(&mut self.graph(graph).work);
+        let added = add(self, &mut work);
+        self.graph(graph).work = work;
+        added?;
         let handle = self.next_number();
         // SAFETY: the caller lists `count` nodes.
         let after = (0..count)
             .map(|index| unsafe { *after.add(index) })
             .collect();
-        let graph = self.graph(graph);
-        graph.work = work;
-        graph.nodes.push(Node {
+        self.graph(graph).nodes.push(Node {
             handle,
             function,
             after,
         });
-        handle
+        Ok(handle)
     }
 }
 
@@ -63,25 +68,24 @@ driver! { state;
     fn cuGraphCreate(graph: &mut usize, _flags: u32) { *graph = state.create(Kind::Graph) }
     fn cuGraphDestroy(graph: usize) { state.destroy(graph, Kind::Graph) }
     fn cuGraphAddKernelNode(node: &mut usize, graph: usize, after: *const usize, count: usize, launch: &Launch) {
-        let mut work = state.graph(graph).work.clone();
-        state.launching(&mut work, launch)?;
-        *node = state.add_node(graph, (work, Some(launch.function)), (after, count));
+        let function = Some(launch.function);
+        *node = state.add_node(graph, function, (after, count), |state, work| state.launching(work, launch))?;
     }
     fn cuGraphAddMemsetNode(
         node: &mut usize, graph: usize, after: *const usize, count: usize, set: &Memset, context: usize
     ) {
         require((set.element_size, set.height, context) == (1, 1, state.context()))?;
-        let mut work = state.graph(graph).work.clone();
-        state.setting_bytes(&mut work, set.address, set.value as u8, set.width);
-        *node = state.add_node(graph, (work, None), (after, count));
+        *node = state.add_node(graph, None, (after, count), |state, work| {
+            state.setting_bytes(work, set.address, set.value as u8, set.width);
+            Ok(())
+        })?;
     }
     fn cuGraphAddDependencies_v2(graph: usize, from: &usize, to: &usize, edge: &[u8; 8], count: usize) {
         require(*edge == [1, 0, 1, 0, 0, 0, 0, 0] && count == 1)?;
         let nodes = &mut state.graph(graph).nodes;
         let find = |handle| nodes.iter().position(|node| node.handle == handle && node.function.is_some());
-        let ends = find(*from).and(find(*to));
-        require(ends.is_some())?;
-        let target = &mut nodes[ends.unwrap()];
+        let (Some(_), Some(target)) = (find(*from), find(*to)) else { return Err(INVALID_VALUE) };
+        let target = &mut nodes[target];
         target.after.push(*from);
         let function = target.function.unwrap();
         state.check_may_start_early(function);
