@@ -59,6 +59,15 @@ impl Module {
     /// # Ok::<(), ironwarp::Error>(())
     /// ```
     ///
+    /// A kernel with target features has to be one, as the processor may lack them.
+    ///
+    /// ```compile_fail,E0133
+    /// #[ironwarp_kernels::kernel]
+    /// #[inline]
+    /// #[target_feature(enable = "avx2")]
+    /// fn risky() {}
+    /// ```
+    ///
     /// # Safety
     ///
     /// The kernel's own conditions hold for this grid and these arguments.

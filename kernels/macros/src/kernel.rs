@@ -26,12 +26,18 @@ pub(crate) fn handle(function: &Function) -> Result<TokenStream> {
     let types = types.collect::<Result<Vec<_>>>()?;
     let positions = (0..types.len()).map(Index::from);
     let names = (0..types.len()).map(|position| format_ident!("parameter_{position}"));
+    let names: Vec<_> = names.collect();
 
     let (ident, name) = (&signature.ident, &function.name);
     let (declaration, identity) = (function.declaration(), function.identity());
     let support = quote!(::ironwarp_kernels::signature);
-    let is_safe = (signature.unsafety.is_none())
-        .then(|| quote!(unsafe impl ::ironwarp_kernels::SafeKernel for #ident {}));
+    // The compiler proves it: a function with target features is unsafe to call, however declared.
+    let is_safe = signature.unsafety.is_none().then(|| {
+        quote! {
+            unsafe impl ::ironwarp_kernels::SafeKernel for #ident {}
+            const _: () = { let _ = |#(#names),*| #ident(#(#names),*); };
+        }
+    });
     Ok(quote! {
         #declaration
         unsafe impl ::ironwarp_kernels::Kernel for #ident {
