@@ -139,7 +139,9 @@ fn other_types_are_refused() {
         &["float64", "not f32", "as f64"],
     );
     assert_refused(&file_of("<i4", "(1,)", 4), Type, &["int32"]);
-    assert_refused(&file_of("<c8", "(1,)", 8), Type, &["<c8"]);
+    for dtype in ["<c8", "<M8[ns]", "<m8[25s]", "<U2", "|S8"] {
+        assert_refused(&file_of(dtype, "(1,)", 8), Type, &["holds dtype", dtype]);
+    }
     assert_refused(include_bytes!("fixtures/objects.npy"), Type, &["pickled"]);
     assert_refused(
         include_bytes!("fixtures/structured.npy"),
@@ -162,11 +164,30 @@ fn other_files_are_refused() {
     assert_refused(b"\x93NUMPY\x04\x00", Io, &["version is 4.0"]);
     assert_refused(&file_with("{'descr': '<f4'}", 4), Io, &["fortran_order"]);
     assert_refused(&file_of("<f4", "(-1,)", 4), Io, &["shape", "-1"]);
+    assert_refused(
+        &file_of("<f4", "(1; 2)", 8),
+        Io,
+        &["not a Python dictionary", "(1; 2)"],
+    );
     assert_fails(
         npy::load::<f32>(CPU, "no such file.npy"),
         Io,
         &["no such file.npy"],
     );
+}
+
+#[test]
+fn shapes_from_python_2_are_read() -> Outcome {
+    for (text, shape) in [("(6L,)", &[6][..]), ("(2L, 3L)", &[2, 3])] {
+        let mut file = file_of("|u1", text, 0);
+        file.extend(b"1L2L3L");
+        let array = npy::read::<u8>(CPU, &file[..])?;
+        assert_eq!(
+            (array.shape(), &array.to_vec()?[..]),
+            (shape, &b"1L2L3L"[..])
+        );
+    }
+    Ok(())
 }
 
 #[test]
@@ -203,6 +224,7 @@ fn a_headers_claims_are_not_believed() {
     assert_refused(b"\x93NUMPY\x02\x00\xff\xff\xff\xff{", Io, &["4294967295"]);
     assert_refused(&file_with(&"(".repeat(9000), 0), Type, &["nested"]);
     assert_refused(&file_with(&"-".repeat(9000), 0), Io, &["header"]);
+    assert_refused(&file_with(&"M8[".repeat(3000), 0), Io, &["header"]);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::Read;
 
 use ironwarp_kernels::scalar::DType;
-use ndarray_npy::npy::header as format;
+use ndarray_npy::npy::header::{self as format, ParseHeaderError, ReadHeaderError};
 
 use super::append;
 use crate::error::fail;
@@ -14,6 +14,8 @@ use crate::{Element, Error, ErrorKind, Result};
 const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy's own limit. The parser allocates whatever length it is told.
 const LONGEST_TEXT: usize = 10_000;
+/// How much of a header a message repeats.
+const LONGEST_QUOTE: usize = 120;
 
 /// NumPy's name for each type, and its code without the byte order.
 const TYPES: [(DType, &str, &str); 12] = [
@@ -42,8 +44,7 @@ impl Header {
     /// Reads up to the first element, which must be a `T`.
     pub(super) fn read<T: Element>(reader: &mut dyn Read) -> Result<Self> {
         let wanted = code_of(T::DTYPE)?;
-        let header =
-            format::Header::from_reader(&mut &read_bytes(reader)?[..]).map_err(malformed)?;
+        let header = read_header(reader)?;
         let Some(descriptor) = header.type_descriptor.as_string() else {
             fail!(
                 Io,
@@ -123,8 +124,8 @@ fn other_type<R>(descriptor: &str, code: &str, wanted: &str) -> Result<R> {
     );
 }
 
-/// All of the header, once it is known to be safe to parse.
-fn read_bytes(reader: &mut dyn Read) -> Result<Vec<u8>> {
+/// Parses the header, once that is known to be safe.
+fn read_header(reader: &mut dyn Read) -> Result<format::Header> {
     let mut bytes = Vec::new();
     append(reader, MAGIC.len(), &mut bytes)?;
     match bytes[..] {
@@ -160,16 +161,49 @@ fn read_bytes(reader: &mut dyn Read) -> Result<Vec<u8>> {
             "its header claims {length} bytes, past the limit of {LONGEST_TEXT}"
         );
     }
-    let text = append_all(reader, length, &mut bytes)?;
-    // A plain array has two brackets: the dictionary's and the shape's. Counting them comes first,
-    // as the parser recurses and backtracks at each.
-    if text.iter().filter(|byte| b"{[(".contains(byte)).count() > 2 {
+    let start = bytes.len();
+    check_flat(append_all(reader, length, &mut bytes)?)?;
+    blank_long_suffixes(&mut bytes[start..]);
+    format::Header::from_reader(&mut &bytes[..]).map_err(|error| match error {
+        // The parser's own message lists the rules of its grammar, over several lines.
+        ReadHeaderError::Parse(ParseHeaderError::DictParse(_)) => {
+            let text = String::from_utf8_lossy(&bytes[start..]);
+            malformed(format!(
+                "its header is not a Python dictionary: {:?}",
+                text.trim_end()
+                    .chars()
+                    .take(LONGEST_QUOTE)
+                    .collect::<String>()
+            ))
+        }
+        other => malformed(other),
+    })
+}
+
+/// A plain array has two brackets: the dictionary's and the shape's. Counting them comes first, as
+/// the parser recurses and backtracks at each.
+fn check_flat(text: &[u8]) -> Result<()> {
+    let brackets = text.iter().filter(|byte| b"{[(".contains(byte));
+    // As in `<M8[ns]`. Outside a string, the parser stops at the letter.
+    let units_of_time = text
+        .windows(3)
+        .filter(|code| matches!(code, [b'M' | b'm', b'8', b'[']));
+    if brackets.count() - units_of_time.count() > 2 {
         fail!(
             Type,
             "its header has nested fields, as for a structured array; save each field by itself"
         );
     }
-    Ok(bytes)
+    Ok(())
+}
+
+/// Python 2 may write a shape as `(2L, 3L)`.
+fn blank_long_suffixes(text: &mut [u8]) {
+    for place in 1..text.len() {
+        if text[place] == b'L' && text[place - 1].is_ascii_digit() {
+            text[place] = b' ';
+        }
+    }
 }
 
 /// Appends exactly `count` bytes, and gives them.
