@@ -8,7 +8,7 @@ use ironwarp_kernels::arch::Ieee;
 use ironwarp_kernels::reducers::Accumulator;
 use ironwarp_kernels::scalar::{self, Arithmetic, Bitwise, Real, Scalar, Whole};
 
-use crate::{Array, ArrayView, Expr};
+use crate::{Array, ArrayView, ArrayViewMut, Expr};
 
 pub(crate) trait Sealed: Scalar {
     /// The type that sums are kept in.
@@ -67,6 +67,7 @@ pub trait Float:
     + for<'a> Operators<&'a Array<Self>, Expr<'a, Self>>
     + for<'a> Operators<ArrayView<'a, Self>, Expr<'a, Self>>
     + for<'a, 'b> Operators<&'b ArrayView<'a, Self>, Expr<'a, Self>>
+    + for<'a, 'b> Operators<&'a ArrayViewMut<'b, Self>, Expr<'a, Self>>
     + for<'a> Operators<Expr<'a, Self>, Expr<'a, Self>>
     + for<'a, 'b> Operators<&'b Expr<'a, Self>, Expr<'a, Self>>
 {

@@ -48,6 +48,8 @@ fn with_only_the_float_bound<T: Float>(x: &Array<T>, y: &mut Array<T>) -> Result
     y.assign(
         two / x.view() + (half - &scaled) * (two + &x.view()) + -half * scaled.abs().sqrt().floor(),
     )?;
+    let mut doubled = (two * &y.view_mut()).eval()?;
+    y.assign(&doubled.view_mut() * half)?;
     blas::axpy(two * two - half, x, y)?;
     y.update(|y| Expr::select(y.clone().gt(two), two * y, half))
 }
