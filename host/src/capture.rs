@@ -90,10 +90,10 @@ pub(crate) fn check(view: &Strided<'_>) -> Result<()> {
         }
         let storage = view.storage.get();
         if !storage.is_nothing() && !captured.allowed.contains(&ptr::from_ref(storage).addr()) {
+            // With no shape: the view may be one that the operation made of the caller's.
             fail!(
                 Capture,
-                "the operand of shape {:?} is not one of the graph's arrays; give it to `Graph::new`",
-                view.layout.shape()
+                "an operand is not one of the graph's arrays; give it to `Graph::new`"
             );
         }
         Ok(())

@@ -178,7 +178,7 @@ fn what_a_replay_could_not_repeat_is_refused() -> Outcome {
             (&|_| event.wait(), "waiting"),
             (
                 &|(x, _)| blas::axpy(2.0, &outside, x),
-                "[1000] is not one of the graph's arrays",
+                "axpy: an operand is not one of the graph's arrays",
             ),
             (
                 &|(x, _)| Graph::new(&device, x).capture(|_| Ok(())),
