@@ -408,7 +408,7 @@ iw_status iw_blas_swap(const iw_array *x, const iw_array *y);
 // (x, y) = (c * x + s * y, c * y - s * x).
 iw_status iw_blas_rot(const iw_array *x, const iw_array *y, double c, double s);
 
-// The sum of x * y, computed in their type. It waits for the result, as the next three do.
+// The sum of x * y, rounded to their type. It waits for the result, as the next three do.
 iw_status iw_blas_dot(const iw_array *x, const iw_array *y, double *out);
 
 // The Euclidean norm, with no overflow or underflow on the way.

@@ -107,7 +107,7 @@ pub extern "C" fn iw_blas_rot(x: Option<&Array>, y: Option<&Array>, c: f64, s: f
     })
 }
 
-/// The sum of x * y, computed in their type. It waits for the result, as the next three do.
+/// The sum of x * y, rounded to their type. It waits for the result, as the next three do.
 #[unsafe(no_mangle)]
 pub extern "C" fn iw_blas_dot(
     x: Option<&Array>,

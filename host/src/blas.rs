@@ -150,9 +150,24 @@ pub fn rot<T: Float>(
     during("rot", || update_both(x, y, rotate))
 }
 
-/// The sum of `x * y`, added as by [`sum`](crate::Expr::sum).
+/// The sum of `x * y`, added as by [`sum`](crate::Expr::sum). Products of 16-bit floats stay in `f32`.
 ///
-/// To leave the result on the device, use `(&x * &y).sum_into(&mut out)`.
+/// To leave the result on the device, use `(&x * &y).sum_into(&mut out)`. Cast 16-bit floats first,
+/// or each product is rounded to 16 bits:
+///
+/// ```
+/// use ironwarp::{f16, prelude::*};
+///
+/// let x = Array::from_slice(&Device::best(), &[300.0, -300.0].map(f16::from_f32))?;
+/// let y = x.abs().eval()?;
+/// assert_eq!(blas::dot(&x, &y)?, f16::ZERO);
+/// assert!((&x * &y).sum()?.is_nan());
+///
+/// let mut out = Array::full(x.device(), [], 1.0)?;
+/// (x.cast::<f32>() * y.cast::<f32>()).sum_into(&mut out)?;
+/// assert_eq!(out.to_vec()?, [0.0]);
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
 pub fn dot<T: Float>(x: &impl AsView<T>, y: &impl AsView<T>) -> Result<T> {
     during("dot", || {
         check_pair(x.raw(), y.raw())?;
