@@ -22,6 +22,9 @@ mod post;
 pub(crate) use gpu::{narrow_f16, widen_f16};
 pub use ieee::Ieee;
 
+/// Whether a product that underflows takes far longer than others. Many CPUs finish it in microcode.
+pub(crate) const UNDERFLOW_IS_SLOW: bool = cfg!(not(target_arch = "nvptx64"));
+
 /// What an atomic update does with its operand. Floats have only [`Self::Add`].
 #[derive(Clone, Copy)]
 pub(crate) enum Update {

@@ -3,6 +3,7 @@
 use super::pair::Pair;
 use super::per_width::{LN_2, LOG2_E, PerWidth};
 use super::real::{Real, select};
+use crate::arch::UNDERFLOW_IS_SLOW;
 
 /// `(e^r - 1 - r) / r²` for `|r| <= ln(2) / 2`.
 const EXP: PerWidth = PerWidth {
@@ -76,8 +77,10 @@ impl<F: Real> Exponent<F> {
     }
 
     /// `x * 2^n`. Two factors reach the subnormals and infinity, and only the second one rounds.
+    /// `vanishes` says that it would round to zero, which masks and the tails of a bell often do.
     #[inline(always)]
-    fn scale(self, x: F) -> F {
+    fn scale(self, x: F, vanishes: bool) -> F {
+        let x = select(UNDERFLOW_IS_SLOW & vanishes, F::ZERO, x);
         let first = (self.0.bits() << (F::FRACTION - 1)) & F::INFINITY.bits();
         let second = (self.0.bits() << F::FRACTION) - first;
         x * F::of_bits(first) * F::of_bits(second)
@@ -135,8 +138,8 @@ fn overflow<F: Real>() -> F {
 
 #[inline(always)]
 pub(super) fn exp<F: Real>(x: F) -> F {
-    let x = Reduced::new(x.at_least(underflow()).at_most(overflow()));
-    x.n.scale(x.exp())
+    let reduced = Reduced::new(x.at_least(underflow()).at_most(overflow()));
+    reduced.n.scale(reduced.exp(), x < underflow())
 }
 
 /// `e^x`, close enough before its last rounding that a representable result comes out exact.
@@ -148,17 +151,17 @@ pub(super) fn exp_of_pair<F: Real>(x: Pair<F>) -> F {
     reduced.rest = reduced.rest + select(clamped == x.hi, x.lo, F::ZERO);
     reduced.r = reduced.head + reduced.rest;
     let lead = Pair::sum(F::ONE, reduced.head);
-    reduced.n.scale(lead.hi + (lead.lo + reduced.tail()))
+    let unscaled = lead.hi + (lead.lo + reduced.tail());
+    reduced.n.scale(unscaled, x.hi < underflow())
 }
 
 #[inline(always)]
 pub(super) fn exp2<F: Real>(x: F) -> F {
-    let x = x
-        .at_least(F::either(-151.0, -1076.0))
-        .at_most(F::either(128.0, 1024.0));
-    let n = Exponent::nearest(x, F::ONE);
-    let r = x - n.value();
-    n.scale(EXP2.at(r).fma(r, F::ONE))
+    let underflow = F::either(-151.0, -1076.0);
+    let clamped = x.at_least(underflow).at_most(F::either(128.0, 1024.0));
+    let n = Exponent::nearest(clamped, F::ONE);
+    let r = clamped - n.value();
+    n.scale(EXP2.at(r).fma(r, F::ONE), x < underflow)
 }
 
 #[inline(always)]
@@ -174,7 +177,7 @@ pub(super) fn exp_m1<F: Real>(x: F) -> F {
 #[inline(always)]
 pub(super) fn sigmoid<F: Real>(x: F) -> F {
     let reduced = Reduced::new((-x.abs()).at_least(underflow()));
-    let e = reduced.n.scale(reduced.exp());
+    let e = reduced.n.scale(reduced.exp(), -x.abs() < underflow());
     let top = select(x < F::ZERO, e, F::ONE);
     let bottom = Pair::sum(F::ONE, e);
     // A plain quotient is off by more than 2 ULP, so correct it by its remainder.

@@ -121,3 +121,36 @@ fn every_nan_acts_alike() {
         }
     }
 }
+
+/// A product that underflows takes some processors a hundred cycles, and sets this flag.
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn results_that_vanish_come_with_no_underflow() {
+    use std::arch::asm;
+    use std::hint::black_box;
+
+    const UNDERFLOW: u32 = 1 << 4;
+    let underflows = |call: &dyn Fn() -> f64| {
+        let mut status = 0u32;
+        // SAFETY: only a sticky flag changes, and it changes no result.
+        unsafe {
+            asm!("stmxcsr [{}]", in(reg) &raw mut status);
+            status &= !UNDERFLOW;
+            asm!("ldmxcsr [{}]", in(reg) &raw const status);
+            black_box(black_box(call)());
+            asm!("stmxcsr [{}]", in(reg) &raw mut status);
+        }
+        status & UNDERFLOW != 0
+    };
+    assert!(underflows(&|| black_box(1e-200) * 1e-200));
+    for name in ["exp", "exp2", "sigmoid", "powf"] {
+        let f = UNARY.iter().chain(BINARY).find(|f| f.name == name).unwrap();
+        for power in [-2000.0, -1e9] {
+            let x = if name == "powf" { 2.0 } else { power };
+            let single = || f64::from((f.single)(x as f32, power as f32));
+            let double = || (f.double)(x, power);
+            assert_eq!((single(), double()), (0.0, 0.0), "{name} at {power}");
+            assert!(!underflows(&single) && !underflows(&double), "{name}");
+        }
+    }
+}
