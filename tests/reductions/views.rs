@@ -1,6 +1,7 @@
 //! Alignment, strides, broadcasts and fused formulas never show in the bits.
 
 use ironwarp::prelude::*;
+use ironwarp_kernels::math::single;
 
 use crate::kinds::{self, Form, Input, Kind, array, by_state, check};
 use crate::model::{self, Term};
@@ -153,4 +154,29 @@ fn a_long_formula() -> Outcome {
         check(report, &[kinds::sum(), kinds::cumsum()], &input, &forms);
         Ok(())
     })
+}
+
+/// A costly formula of two inputs gets runs of one load, and its scan fewer registers.
+fn costly_formula(shape: [usize; 2], forms: &[Form<'_>]) -> Outcome {
+    let random = &mut Random::new(5);
+    let [a, b] = [(); 2].map(|()| model::terms::<f32>(random, shape[0] * shape[1]));
+    let term = |(&a, &b): (&f32, &f32)| single::exp(-(a - b) * (a - b)) * a + b;
+    let values: Vec<_> = a.iter().zip(&b).map(term).collect();
+    everywhere(|device, report| {
+        let (x, y) = (array(device, &a, &shape)?, array(device, &b, &shape)?);
+        let gap = &x - &y;
+        let input = Input {
+            expr: (-&gap * &gap).exp() * &x + &y,
+            ..Input::new(x.view(), &values)
+        };
+        let kinds = [kinds::sum(), kinds::argmax(), kinds::cumsum()];
+        check(report, &kinds, &input, forms);
+        Ok(())
+    })
+}
+
+tests! {
+    costly_formula_of_long_lines: costly_formula([3, 70_004], &[Form::Whole, Form::Axis(&[1])]);
+    costly_formula_of_an_odd_length: costly_formula([1, 100_003], &[Form::Whole]);
+    costly_formula_of_short_lines: costly_formula([300, 64], &[Form::Axis(&[1])]);
 }

@@ -9,7 +9,10 @@ use crate::plan::{Lines, Reducer, Source, Walk};
 
 /// The bytes of a fold's run. With 64, two inputs overflow the L1 cache and lose a quarter.
 const FOLD_RUN_BYTES: usize = 32;
-/// The same for sums of partial sums, which are in the L2 cache and only cost latency.
+/// A program with this budget or more is light. In others, the assembler puts a run's second load
+/// after the arithmetic of its first. Two inputs have left the L1 cache by then, and lose a third.
+const LIGHT_BUDGET: usize = 64;
+/// [`FOLD_RUN_BYTES`] for sums of partial sums, which are in the L2 cache and only cost latency.
 const LATER_RUN_BYTES: usize = 128;
 /// The run of a thread whose accesses are narrow, or that scans. Longer ones would each touch too
 /// many cache lines.
@@ -75,11 +78,9 @@ impl Block {
     /// elements at a time.
     pub(super) fn along_lines(lines: &Lines, kind: Kind<'_>, budget: usize, ragged: bool) -> Self {
         let (nest, axis) = (&lines.nest, lines.nest.rank - 1);
-        let moving = || {
-            nest.walks
-                .iter()
-                .filter(|walk| walk.source != Source::Counter && walk.strides[axis] != 0)
-        };
+        let moves = |walk: &&Walk| walk.source != Source::Counter && walk.strides[axis] != 0;
+        let moving = || nest.walks.iter().filter(moves);
+        let moving_inputs = nest.walks[..nest.inputs].iter().filter(moves).count();
         let size = moving().map(|walk| walk.source.size()).max().unwrap_or(4);
         let piece_of = |run: usize| {
             if ragged {
@@ -95,6 +96,7 @@ impl Block {
                 lifts: false,
                 ..
             } if ragged && state_words(reducer) == 1 => LATER_RUN_BYTES / size,
+            Kind::Fold { .. } if moving_inputs > 1 && budget < LIGHT_BUDGET => WIDEST / size,
             Kind::Fold { .. } => FOLD_RUN_BYTES / size,
             Kind::Scan { .. } => SHORT_RUN,
             Kind::Store => piece_of(WIDEST / size),

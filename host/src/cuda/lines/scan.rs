@@ -11,6 +11,7 @@ use ironwarp_kernels::grid::board::{self, FAN_BITS};
 use ironwarp_kernels::grid::lines::WARP;
 use smallvec::smallvec;
 
+use super::block::state_words;
 use super::geometry::{Carry, LineLaunch, Scanned};
 use super::thread::{Edge, Pieces, Thread};
 use crate::cuda::join::{self, Arg, Joiner, Ptx, Reg, State, Tree};
@@ -20,7 +21,8 @@ use crate::plan::Reducer;
 pub(super) const BOARD_START: usize = 128;
 
 /// With more registers a thread, only one block would fit a multiprocessor. Programs of up to the
-/// light cost can do with that many.
+/// light cost can do with that many. Others may spill, which pays only where blocks wait for each
+/// other and sums take one word.
 const REGISTERS: usize = 128;
 const LIGHT_COST: usize = 16;
 const TURNS_AT_ONCE: usize = 4;
@@ -62,7 +64,8 @@ impl LineLaunch<'_> {
             self.locate_block(ptx)
         };
         let tree = Tree::new(reducer);
-        if !self.form.shape.across_first && self.pass.program.cost() <= LIGHT_COST {
+        let is_light = !self.form.shape.across_first && self.pass.program.cost() <= LIGHT_COST;
+        if is_light || (carry == Carry::LookBack && state_words(reducer) == 1) {
             ptx.register_limit = Some(REGISTERS);
         }
         self.for_edges(ptx, &thread, &mut |ptx, edge| {

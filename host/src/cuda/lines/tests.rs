@@ -153,6 +153,16 @@ fn later_passes_are_told_apart_by_the_scalars_that_they_carry() {
 }
 
 #[test]
+fn a_costly_fold_takes_one_wide_load_of_each_input_at_a_time() {
+    let (queue, both) = (Collector::default(), input::<f32>(&[2000]));
+    let (x, y) = (both.slice(..1000).unwrap(), both.slice(1000..).unwrap());
+    queue.reduce::<Sum<f32>>((-(x - y).square()).exp() * x + y, 1);
+    let kernels = queue.modules.take().into_values();
+    let loads = kernels.map(|source| source.matches("ld.global.v4").count());
+    assert_eq!(loads.collect::<Vec<_>>(), [2]);
+}
+
+#[test]
 fn ptxas_takes_reductions_without_spills() {
     let queue = Collector::default();
     for shape in &MATRICES[..5] {
