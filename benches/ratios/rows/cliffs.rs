@@ -18,7 +18,7 @@ use crate::row::{Group, Row, Timing, peer};
 /// The row that measures the card's copy rate. It runs whenever another cliff does.
 pub const REFERENCE: &str = "cliffs/reference";
 
-type Case = (&'static str, &'static str, fn(&Bench) -> Result<Timing>);
+pub type Case = (&'static str, &'static str, fn(&Bench) -> Result<Timing>);
 
 #[rustfmt::skip]
 const CASES: &[Case] = &[
@@ -85,8 +85,12 @@ const CASES: &[Case] = &[
 ];
 
 pub fn rows() -> Vec<Row> {
+    rows_of(CASES)
+}
+
+pub fn rows_of(cases: &[Case]) -> Vec<Row> {
     let row = |&(key, work, measure): &Case| Row::new(Group::Cliffs, key, work, measure);
-    CASES.iter().map(row).collect()
+    cases.iter().map(row).collect()
 }
 
 fn vector<T: Sample>(bench: &Bench, len: usize) -> Result<Array<T>> {

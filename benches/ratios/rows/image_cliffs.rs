@@ -6,18 +6,17 @@ use ironwarp::ColorStandard::Bt601;
 use ironwarp::Turn;
 use ironwarp::prelude::*;
 
+use super::cliffs::{Case, rows_of};
 use super::frames::size;
 use crate::bench::Bench;
 use crate::check::{self, Within, at};
 use crate::contest::Contest;
-use crate::row::{Group, Row, Timing};
+use crate::row::{Row, Timing};
 
 const SIDES: [usize; 2] = [8192; 2];
 const LUMA: [f64; 3] = [0.299, 0.587, 0.114];
 /// Half a level, and the error of a matrix with four decimals.
 const ROUNDED: Within = Within::Absolute(0.55);
-
-type Case = (&'static str, &'static str, fn(&Bench) -> Result<Timing>);
 
 #[rustfmt::skip]
 const CASES: &[Case] = &[
@@ -31,8 +30,7 @@ const CASES: &[Case] = &[
 ];
 
 pub fn rows() -> Vec<Row> {
-    let row = |&(key, work, measure): &Case| Row::new(Group::Cliffs, key, work, measure);
-    CASES.iter().map(row).collect()
+    rows_of(CASES)
 }
 
 fn image(bench: &Bench, channels: usize) -> Result<Image<u8>> {

@@ -10,6 +10,7 @@ mod image_cliffs;
 mod images;
 mod linear_algebra;
 mod normalisation;
+mod reduction_cliffs;
 mod reductions;
 mod regions;
 pub mod sweep;
@@ -37,6 +38,7 @@ pub fn all() -> Vec<Row> {
         normalisation::rows,
         first_call::rows,
         cliffs::rows,
+        reduction_cliffs::rows,
         image_cliffs::rows,
         sweep::rows,
         host_data::rows,

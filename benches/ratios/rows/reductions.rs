@@ -57,7 +57,7 @@ pub fn rows() -> Vec<Row> {
     rows
 }
 
-fn check_total(out: &Array<f32>, expected: f64) -> Result<()> {
+pub fn check_total(out: &Array<f32>, expected: f64) -> Result<()> {
     TREE_OF_SUMS.compare(out.get([])?, expected)
 }
 
@@ -89,10 +89,8 @@ fn variance(bench: &Bench) -> Result<Timing> {
         .run(|out| check_total(out, expected))
 }
 
-fn cumsum(bench: &Bench) -> Result<Timing> {
+pub fn check_running_sums(out: &Array<f32>, values: &[f32]) -> Result<()> {
     const BLOCK: usize = 1 << 14;
-    let x = bench.random::<f32>([bench.long(LEN)])?;
-    let values = x.to_vec()?;
     let blocks: Vec<f64> = values
         .par_chunks(BLOCK)
         .map(|block| wide_sum(block, |x| x))
@@ -101,9 +99,15 @@ fn cumsum(bench: &Bench) -> Result<Timing> {
         let before: f64 = blocks[..last / BLOCK].iter().sum();
         before + wide_sum(&values[last - last % BLOCK..=last], |x| x)
     };
+    check::elements(out, TREE_OF_SUMS, |i| Ok(up_to(i[0])))
+}
+
+fn cumsum(bench: &Bench) -> Result<Timing> {
+    let x = bench.random::<f32>([bench.long(LEN)])?;
+    let values = x.to_vec()?;
     Contest::new(bench, 2 * F32 * x.len(), bench.output(x.shape())?)
         .ours(|out| x.cumsum_axis_into(0, out))
-        .run(|out| check::elements(out, TREE_OF_SUMS, |i| Ok(up_to(i[0]))))
+        .run(|out| check_running_sums(out, &values))
 }
 
 fn sum_axis(bench: &Bench, shape: [usize; 2], axis: usize) -> Result<Timing> {
