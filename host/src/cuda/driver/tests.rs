@@ -145,15 +145,19 @@ fn pinned_memory_can_be_reused_right_after_an_upload() {
 
 #[test]
 fn pitched_copies_leave_the_gaps_alone() {
+    copy_pitched(&[(5, 5, 5, 9), (7, 13, 5, 9), (5, 512, 5, 1), (0, 8, 5, 3)]);
+}
+
+/// initcheck takes over a minute to track this many rows.
+#[test]
+fn a_pitched_copy_may_have_a_huge_number_of_rows() {
+    copy_pitched(&[(3, 4, 3, 2_000_003)]);
+}
+
+fn copy_pitched(cases: &[(usize, usize, usize, usize)]) {
     on_gpu(|gpu| {
         let on = gpu.stream().enter().unwrap();
-        for (host_pitch, device_pitch, row_bytes, rows) in [
-            (5, 5, 5, 9),
-            (7, 13, 5, 9),
-            (5, 512, 5, 1),
-            (0, 8, 5, 3),
-            (3, 4, 3, 2_000_003),
-        ] {
+        for &(host_pitch, device_pitch, row_bytes, rows) in cases {
             // Neither side has a gap after its last row.
             let span = |pitch: usize| (rows - 1) * pitch + row_bytes;
             let source = pattern(span(host_pitch));
