@@ -47,6 +47,24 @@ fn filter_of_views() -> Outcome {
     })
 }
 
+/// Each has many chunks on a GPU, and rows that end inside them.
+#[test]
+fn filter_of_large_views() -> Outcome {
+    let values = Random::new(1).patterns::<i32>(301 * 260);
+    everywhere(|device, report| {
+        let x = array(device, &values, &[301, 260])?;
+        let (aligned, odd) = (x.slice_axis(1, 4..)?, x.slice_axis(1, 1..)?);
+        for view in [x.t(), x.flip(0)?, aligned, odd] {
+            let mut expected = view.to_vec()?;
+            expected.retain(|&x| x > 0);
+            report.bits(format!("{:?}", view.strides()), &expected, || {
+                view.filter(view.gt(0))?.to_vec()
+            });
+        }
+        Ok(())
+    })
+}
+
 #[test]
 fn filter_of_formulas_and_broadcasts() -> Outcome {
     everywhere(|device, report| {

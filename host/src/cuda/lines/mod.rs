@@ -211,7 +211,7 @@ fn scan(
         return queue.start(&whole);
     }
     let size = reducer.item.size();
-    if !whole.form.shape.across_first {
+    if !whole.form.shape.across_first && !matches!(output, Scanned::Compacted) {
         let board = pass
             .lines
             .count()
@@ -225,7 +225,8 @@ fn scan(
             )
         });
     }
-    // With many lines in a block, looking back would cost more than reading the input twice.
+    // With many lines in a block, or a compaction's short chunks, looking back would cost more than
+    // reading the input twice.
     queue.with_memory(whole.bytes_for_chunks(size), false, &mut |address| {
         let totals = walk_over_chunks(&whole, reducer.item, address);
         let lines = &with_walks(pass.lines, &[], &[totals]);
