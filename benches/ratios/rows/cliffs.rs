@@ -93,7 +93,7 @@ pub fn rows_of(cases: &[Case]) -> Vec<Row> {
     cases.iter().map(row).collect()
 }
 
-fn vector<T: Sample>(bench: &Bench, len: usize) -> Result<Array<T>> {
+pub fn vector<T: Sample>(bench: &Bench, len: usize) -> Result<Array<T>> {
     bench.random([bench.long(len)])
 }
 

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use anyhow::{Result, ensure};
 use ironwarp::prelude::*;
 
-use super::cliffs::{Case, rows_of};
+use super::cliffs::{Case, rows_of, vector};
 use super::reductions::{check_running_sums, check_total};
 use super::{F32, LEN};
 use crate::bench::Bench;
@@ -26,12 +26,8 @@ pub fn rows() -> Vec<Row> {
     rows_of(CASES)
 }
 
-fn vector(bench: &Bench) -> Result<Array<f32>> {
-    bench.random([bench.long(LEN)])
-}
-
 fn fused_sum(bench: &Bench) -> Result<Timing> {
-    let (x, y) = (vector(bench)?, vector(bench)?);
+    let (x, y) = (vector(bench, LEN)?, vector(bench, LEN)?);
     let expected = wide_sum(&fused(&x, &y).eval()?.to_vec()?, |term| term);
     Contest::new(bench, 2 * F32 * x.len(), bench.output([])?)
         .ours(|out| fused(&x, &y).sum_into(out))
@@ -39,7 +35,7 @@ fn fused_sum(bench: &Bench) -> Result<Timing> {
 }
 
 fn fused_cumsum(bench: &Bench) -> Result<Timing> {
-    let (x, y) = (vector(bench)?, vector(bench)?);
+    let (x, y) = (vector(bench, LEN)?, vector(bench, LEN)?);
     let terms = fused(&x, &y).eval()?.to_vec()?;
     Contest::new(bench, 3 * F32 * x.len(), bench.output(x.shape())?)
         .ours(|out| fused(&x, &y).cumsum_axis_into(0, out))
@@ -48,7 +44,7 @@ fn fused_cumsum(bench: &Bench) -> Result<Timing> {
 
 fn histogram(bench: &Bench) -> Result<Timing> {
     const BINS: usize = 256;
-    let x = vector(bench)?;
+    let x = vector::<f32>(bench, LEN)?;
     let mut expected = [0u64; BINS];
     for value in x.to_vec()? {
         expected[(value * BINS as f32) as usize] += 1;
@@ -63,7 +59,7 @@ fn histogram(bench: &Bench) -> Result<Timing> {
 }
 
 fn filter(bench: &Bench) -> Result<Timing> {
-    let x = vector(bench)?;
+    let x = vector::<f32>(bench, LEN)?;
     let mut expected = x.to_vec()?;
     expected.retain(|&value| value > 0.5);
     let kept = RefCell::new(Array::zeros(&bench.device, [0])?);
