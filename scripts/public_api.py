@@ -300,8 +300,10 @@ def main() -> int:
     options = parser.parse_args()
     crates = ("\n".join(Listing(crate).lines()).strip() + "\n" for crate in documented_crates())
     found = f"\n{'=' * 100}\n".join([HEADING, *crates])
-    if leaks := re.findall(r".*\bcust(?:_\w+)?::.*", found):
-        print("`cust` must stay out of the API:", *leaks, sep="\n", file=sys.stderr)
+    # A new release of `cust` would otherwise be a break for everyone.
+    leaks = re.findall(r".*\bcust(?:_\w+)?::.*", found)
+    if leaks := [line for line in leaks if "Borrowed" not in line]:
+        print("`cust` must stay out of the API, but for `Borrowed`:", *leaks, sep="\n", file=sys.stderr)
         return 1
     if options.write:
         LISTING.write_text(found)

@@ -8,14 +8,21 @@
 //!
 //! The program then takes the result in with `ironwarp::include_kernels!`. This needs stable Rust
 //! with the `rust-src` component, and no CUDA toolkit.
+//!
+//! [`CudaBuilder`] does the same for kernels that are written with rust-cuda's `cuda_std`.
 
+mod barriers;
+mod cargo;
 mod compile;
 mod cut;
 mod formatters;
 mod kernels;
 mod link;
 mod ordering;
+mod packaged;
 mod ptx;
+mod rust_cuda;
+mod sysroot;
 mod toolchain;
 mod unwind;
 mod watch;
@@ -25,7 +32,12 @@ use std::{env, fmt, fs};
 
 use anyhow::{Context, Result};
 
+use cargo::{Library, Options};
+use compile::Compiler;
+use packaged::Names;
 use ptx::Module;
+pub use rust_cuda::{CudaBuilder, CudaBuilderError, DebugInfo, EmitOption, NvvmArch};
+use toolchain::Target;
 
 /// How to compile one crate for the GPU.
 ///
@@ -89,26 +101,55 @@ impl Builder {
     }
 
     fn build_in_script(&self) -> Result<PathBuf> {
-        let out_dir = env::var_os("OUT_DIR").map(PathBuf::from);
-        let out_dir = out_dir.context("OUT_DIR is not set: call this from a build script")?;
-        let compiled = compile::compile(self, &work_folder(&out_dir))?;
-        for path in &compiled.watched.files {
-            println!("cargo::rerun-if-changed={}", path.display());
+        let out_dir = out_dir()?;
+        if is_docs_rs() {
+            let name = Names::of(&self.folder.join("Cargo.toml"))?.library;
+            return write_module(&out_dir, self.name.as_ref().unwrap_or(&name), "", "");
         }
-        for variable in &compiled.watched.variables {
-            println!("cargo::rerun-if-env-changed={variable}");
-        }
-        let mut module = Module::parse(&compiled.ptx)?;
+        let (library, mut module) = self.compile(&work_folder(&out_dir))?;
+        library.watched.announce();
         ordering::strengthen(&mut module);
-        let name = self.name.as_ref().unwrap_or(&compiled.crate_name);
-        let write = |extension: &str, text: String| {
-            let path = out_dir.join(format!("{name}.{extension}"));
-            fs::write(&path, text).with_context(|| format!("writing {}", path.display()))?;
-            Ok(path)
-        };
-        write("templates", cut::user_templates(&module)?)?;
-        write("ptx", kernels::module(&module)?)
+        let name = self.name.as_ref().unwrap_or(&library.root.name);
+        let templates = cut::user_templates(&module)?;
+        write_module(&out_dir, name, &kernels::module(&module)?, &templates)
     }
+
+    fn compile(&self, work: &Path) -> Result<(Library, Module)> {
+        let features = (self.features.iter()).map(|name| format!("--features={name}"));
+        let defaults = (!self.default_features).then(|| "--no-default-features".to_owned());
+        let options = Options {
+            variant: "kernels",
+            arguments: features.chain(defaults).collect(),
+            ..Options::default()
+        };
+        let compiler = Compiler::new(Target::named(&self.target)?, &[], work)?;
+        let library = Library::compile(&compiler, &self.folder, &options)?;
+        let mut module = Module::parse(&compiler.ptx_of(&library)?)?;
+        barriers::allow_divergence(&mut module);
+        Ok((library, module))
+    }
+}
+
+fn out_dir() -> Result<PathBuf> {
+    let out_dir = env::var_os("OUT_DIR").map(PathBuf::from);
+    out_dir.context("OUT_DIR is not set: call this from a build script")
+}
+
+/// docs.rs has a compiler that we can't choose, and runs nothing. So its modules are empty.
+fn is_docs_rs() -> bool {
+    println!("cargo::rerun-if-env-changed=DOCS_RS");
+    env::var_os("DOCS_RS").is_some()
+}
+
+/// Writes the two files that `include_kernels!` takes, and returns the path of the PTX.
+fn write_module(out_dir: &Path, name: &str, ptx: &str, templates: &str) -> Result<PathBuf> {
+    let write = |extension: &str, text: &str| {
+        let path = out_dir.join(format!("{name}.{extension}"));
+        fs::write(&path, text).with_context(|| format!("writing {}", path.display()))?;
+        Ok(path)
+    };
+    write("templates", templates)?;
+    write("ptx", ptx)
 }
 
 /// A folder of the outer build's target folder, so that all of its profiles compile `core` once.
@@ -123,8 +164,7 @@ fn work_folder(out_dir: &Path) -> PathBuf {
 #[doc(hidden)]
 pub fn own_templates(workspace: &Path) -> Result<String> {
     let builder = Builder::new(workspace.join("kernels")).features(["entry-points"]);
-    let compiled = compile::compile(&builder, &workspace.join("target/ptx"))?;
-    cut::own_templates(&Module::parse(&compiled.ptx)?)
+    cut::own_templates(&builder.compile(&workspace.join("target/ptx"))?.1)
 }
 
 /// Why there is no PTX.

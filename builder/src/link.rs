@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use crate::formatters;
 use crate::ptx::{self, Item, Kind, Module};
 
 /// The host fills it in when it loads the module, and finds it by this name.
 pub(crate) const MAILBOX: &str = "ironwarp_mailbox";
-const DYNAMIC_SHARED: &str = "ironwarp_dynamic_shared";
+pub(crate) const DYNAMIC_SHARED: &str = "ironwarp_dynamic_shared";
 /// The array's size follows, and then what makes the name unique.
 const SHARED_PREFIX: &str = "ironwarp_shared_";
 
@@ -19,12 +19,23 @@ pub(crate) struct Symbols<'m> {
     /// Each item's position, and what it names: a symbol's position, and whether it is called.
     uses: Vec<Vec<(usize, bool)>>,
     positions: BTreeMap<&'m str, usize>,
+    /// See [`Self::with_formatting`].
+    allows_formatting: bool,
 }
 
-/// Whether a function whose address is taken may be called through it. One that formats takes a
-/// `Formatter`, which can't exist without a `dyn Write`, and [`Symbols::link`] refuses those.
-fn is_callable(function: &Item, through_pointers: bool) -> bool {
-    through_pointers && !formatters::is_formatter(function)
+/// Which of the functions whose address is taken may be called through it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Callable {
+    None,
+    /// One that formats takes a `Formatter`, which can't exist without a `dyn Write`.
+    AllButFormatters,
+    All,
+}
+
+impl Callable {
+    fn includes(self, function: &Item) -> bool {
+        self == Self::All || (self == Self::AllButFormatters && !formatters::is_formatter(function))
+    }
 }
 
 /// Entry points, and all that they need.
@@ -34,6 +45,10 @@ pub(crate) struct Linked {
     pub(crate) variables: Vec<Item>,
     pub(crate) functions: Vec<Item>,
     pub(crate) calls_through_pointers: bool,
+    /// Whether it runs `core::fmt`.
+    pub(crate) formats: bool,
+    /// The name and the address of each function that may be called through a pointer.
+    pub(crate) callees: BTreeMap<String, String>,
 }
 
 impl<'m> Symbols<'m> {
@@ -62,11 +77,19 @@ impl<'m> Symbols<'m> {
             uses: module.items.iter().map(uses_of).collect(),
             module,
             positions,
+            allows_formatting: false,
         }
     }
 
+    /// Lets kernels run `core::fmt`. Every function's address is then a plain number, and the
+    /// caller must resolve the calls through them with [`Linked::callees`].
+    pub(crate) fn with_formatting(mut self) -> Self {
+        self.allows_formatting = true;
+        self
+    }
+
     /// The positions of `roots` and of all that they reach.
-    fn reach(&self, roots: &[&Item], through_pointers: bool) -> BTreeSet<usize> {
+    fn reach(&self, roots: &[&Item], callable: Callable) -> BTreeSet<usize> {
         let mut open: Vec<usize> = roots
             .iter()
             .map(|root| self.positions[&*root.name])
@@ -76,7 +99,7 @@ impl<'m> Symbols<'m> {
             if reached.insert(position) {
                 let is_needed = |&&(used, is_called): &&(usize, bool)| {
                     let item = &self.module.items[used];
-                    is_called || item.kind != Kind::Function || is_callable(item, through_pointers)
+                    is_called || item.kind != Kind::Function || callable.includes(item)
                 };
                 open.extend(
                     self.uses[position]
@@ -96,17 +119,22 @@ impl<'m> Symbols<'m> {
     /// becomes a plain number.
     pub(crate) fn link(&self, roots: &[&Item]) -> Result<Linked> {
         let items = &self.module.items;
-        let mut reached = self.reach(roots, false);
+        let mut callable = Callable::None;
+        let mut reached = self.reach(roots, callable);
         let calls_through_pointers =
             (reached.iter()).any(|&position| items[position].text.contains(".callprototype"));
         if calls_through_pointers {
-            reached = self.reach(roots, true);
+            callable = Callable::AllButFormatters;
+            reached = self.reach(roots, callable);
             let mut needed = reached.iter().map(|&position| &items[position]);
             if let Some(writer) = needed.find(|item| formatters::is_writer(item)) {
-                bail!(
+                ensure!(
+                    self.allows_formatting,
                     "it formats text with {}, which the GPU's stack is too small for and its driver takes minutes to compile; `println!` and panics have the host do that",
                     writer.title()
                 );
+                callable = Callable::All;
+                reached = self.reach(roots, callable);
             }
         }
 
@@ -118,7 +146,7 @@ impl<'m> Symbols<'m> {
                     let (missing, user) = (item.title(), user.title());
                     bail!("{missing} is called by {user}, but the GPU has no such function");
                 } else if item.kind == Kind::Function && !is_called {
-                    let address = match is_callable(item, calls_through_pointers) {
+                    let address = match callable.includes(item) && !self.allows_formatting {
                         true => item.name.clone(),
                         false => (16 * (used + 1)).to_string(),
                     };
@@ -132,6 +160,12 @@ impl<'m> Symbols<'m> {
             variables: Vec::new(),
             functions: Vec::new(),
             calls_through_pointers,
+            formats: callable == Callable::All,
+            callees: (addresses
+                .values()
+                .filter(|(item, _)| callable.includes(item)))
+            .map(|(item, address)| (item.name.clone(), address.clone()))
+            .collect(),
         };
         for item in reached.into_iter().map(|position| &items[position]) {
             let list = match item.kind {
@@ -157,6 +191,7 @@ fn with_addresses(item: &Item, addresses: &BTreeMap<&str, (&Item, String)>) -> I
         text: item.text.split_inclusive('\n').map(rewrite).collect(),
         name: item.name.clone(),
         kind: item.kind,
+        is_exported: item.is_exported,
     }
 }
 
@@ -165,6 +200,7 @@ pub(crate) fn variable(name: &str, text: String) -> Item {
         name: name.to_owned(),
         kind: Kind::Variable,
         text,
+        is_exported: false,
     }
 }
 

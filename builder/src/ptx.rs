@@ -1,6 +1,6 @@
 //! Reads rustc's PTX as a list of definitions.
 
-use std::fmt::Write;
+use std::fmt::{self, Write};
 
 use anyhow::{Context, Result, ensure};
 
@@ -25,6 +25,8 @@ pub(crate) struct Item {
     pub(crate) kind: Kind,
     /// With one space between words, and a tab before each line that was indented.
     pub(crate) text: String,
+    /// Whether the host may ask the driver for it by name. The text does not say.
+    pub(crate) is_exported: bool,
 }
 
 impl Item {
@@ -105,8 +107,12 @@ impl Module {
                 false if text.starts_with(".func") => continue,
                 false => Kind::Variable,
             };
-            let name = name.to_owned();
-            items.push(Item { name, kind, text });
+            items.push(Item {
+                name: name.to_owned(),
+                kind,
+                text,
+                is_exported: unlinked != first,
+            });
         }
         Ok(Self { header, items })
     }
@@ -125,6 +131,62 @@ impl Module {
     }
 }
 
+/// A line that holds one instruction, such as `@%p1 ld.global.b32 %r1, [%rd1+4];`.
+#[derive(Clone, Copy)]
+pub(crate) struct Instruction<'a> {
+    /// The predicate with the space after it, if there is one.
+    pub(crate) guard: &'a str,
+    /// With its modifiers.
+    pub(crate) opcode: &'a str,
+    pub(crate) operands: &'a str,
+}
+
+impl<'a> Instruction<'a> {
+    pub(crate) fn parse(line: &'a str) -> Option<Self> {
+        let code = line.trim().strip_suffix(';')?;
+        let start = code
+            .strip_prefix('@')
+            .map_or(Some(0), |_| Some(code.find(' ')? + 1))?;
+        let (guard, code) = code.split_at(start);
+        let (opcode, operands) = code.split_once(' ').unwrap_or((code, ""));
+        let is_single = opcode.starts_with(|c: char| c.is_ascii_lowercase()) && !code.contains(';');
+        is_single.then_some(Self {
+            guard,
+            opcode,
+            operands,
+        })
+    }
+
+    /// The opcode without its modifiers.
+    pub(crate) fn name(&self) -> &'a str {
+        self.opcode.split('.').next().unwrap_or_default()
+    }
+}
+
+/// As a line, without its end.
+impl fmt::Display for Instruction<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let space = if self.operands.is_empty() { "" } else { " " };
+        write!(
+            f,
+            "\t{}{}{space}{};",
+            self.guard, self.opcode, self.operands
+        )
+    }
+}
+
+/// `text`, with what `rewrite` gives in the place of some of its instructions.
+pub(crate) fn replace_instructions(
+    text: &str,
+    mut rewrite: impl FnMut(Instruction<'_>) -> Option<String>,
+) -> String {
+    let each = |line: &str| {
+        let new = Instruction::parse(line).and_then(&mut rewrite);
+        new.unwrap_or_else(|| line.to_owned()) + "\n"
+    };
+    text.lines().map(each).collect()
+}
+
 /// The name in the first line of a definition.
 fn defined_name(line: &str) -> Option<&str> {
     let after_result = match line.split_once(".func (") {
@@ -138,15 +200,19 @@ fn defined_name(line: &str) -> Option<&str> {
 /// Drops blank lines, rustc's comments, and the function numbers in labels, which would change
 /// all over the file whenever a template is added.
 fn without_noise(ptx: &str) -> Result<String> {
-    let mut clean = String::new();
+    let (mut clean, mut is_inline) = (String::new(), false);
     for line in ptx.lines() {
+        // A user's lines may start with a brace, as only the end of a function should.
+        if line.ends_with(" inline asm") {
+            is_inline = line.contains("// begin");
+        }
         let code = match line.split_once("//") {
             Some((code, comment)) if !comment.starts_with(" @") => code,
             _ => line,
         };
         let words: Vec<&str> = code.split_whitespace().collect();
         if !words.is_empty() {
-            let indent = if code.starts_with(char::is_whitespace) {
+            let indent = if is_inline || code.starts_with(char::is_whitespace) {
                 "\t"
             } else {
                 ""
@@ -210,6 +276,14 @@ pub(crate) fn callee(line: &str) -> Option<&str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_brace_in_inline_assembly_does_not_end_the_function() {
+        let ptx =
+            ".entry k()\n{\n\t// begin inline asm\n\t{\nexit;\n}\n\t// end inline asm\n\tret;\n}\n";
+        let text = &Module::parse(ptx).unwrap().items[0].text;
+        assert_eq!(text, ".entry k()\n{\n\t{\n\texit;\n\t}\n\tret;\n}\n");
+    }
 
     #[test]
     fn kernels_of_another_format_are_refused() {

@@ -1,8 +1,9 @@
 //! Checks that the compiler can build for the GPU, and says what to run if it can't.
 
-use std::env;
-use std::path::PathBuf;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -11,28 +12,60 @@ pub(crate) const TRIPLE: &str = "nvptx64-nvidia-cuda";
 const TESTED: (u32, u32) = (1, 95);
 
 /// Each target, with the oldest version of PTX from 7.0 on that has it.
-const TARGETS: [(&str, u32); 10] = [
+const TARGETS: [(&str, u32); 25] = [
     ("sm_70", 70),
     ("sm_72", 70),
     ("sm_75", 70),
     ("sm_80", 70),
     ("sm_86", 71),
     ("sm_87", 74),
+    ("sm_88", 90),
     ("sm_89", 78),
     ("sm_90", 78),
+    ("sm_90a", 80),
     ("sm_100", 86),
+    ("sm_100a", 86),
+    ("sm_100f", 88),
+    ("sm_103", 88),
+    ("sm_103a", 88),
+    ("sm_103f", 88),
+    ("sm_110", 90),
+    ("sm_110a", 90),
+    ("sm_110f", 90),
     ("sm_120", 87),
+    ("sm_120a", 87),
+    ("sm_120f", 88),
+    ("sm_121", 88),
+    ("sm_121a", 88),
+    ("sm_121f", 88),
 ];
 
-pub(crate) fn ptx_version(target: &str) -> Result<u32> {
-    let Some(&(_, version)) = TARGETS.iter().find(|&&(name, _)| name == target) else {
-        let names = TARGETS.map(|(name, _)| name).join(", ");
-        bail!("there is no target {target:?}; choose from {names}");
-    };
-    Ok(version)
+/// The oldest GPU that some PTX is for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Target {
+    pub(crate) name: &'static str,
+    pub(crate) ptx_version: u32,
+}
+
+impl Target {
+    pub(crate) fn named(wanted: &str) -> Result<Self> {
+        let Some(&(name, ptx_version)) = TARGETS.iter().find(|&&(name, _)| name == wanted) else {
+            let names = TARGETS.map(|(name, _)| name).join(", ");
+            bail!("there is no target {wanted:?}; choose from {names}");
+        };
+        Ok(Self { name, ptx_version })
+    }
+
+    /// 90 for `sm_90` and `sm_90a`.
+    pub(crate) fn capability(self) -> u32 {
+        let digits = self.name.trim_matches(|c: char| !c.is_ascii_digit());
+        digits.parse().expect("every target has a number")
+    }
 }
 
 pub(crate) struct Toolchain {
+    /// All that `rustc --version` says.
+    version: String,
     release: (u32, u32),
     /// The source of the standard library.
     pub(crate) library: PathBuf,
@@ -40,8 +73,10 @@ pub(crate) struct Toolchain {
 
 impl Toolchain {
     pub(crate) fn find() -> Result<Self> {
+        let version = ask_rustc(&["--version"])?;
         let toolchain = Self {
-            release: release(&ask_rustc(&["--version"])?)?,
+            release: release(&version)?,
+            version,
             library: PathBuf::from(ask_rustc(&["--print=sysroot"])?).join("lib/rustlib/src/rust"),
         };
         toolchain.check()?;
@@ -65,6 +100,13 @@ impl Toolchain {
         Ok(())
     }
 
+    /// Part of a folder's name, which differs for any other compiler or `inputs`.
+    pub(crate) fn key(&self, inputs: impl Hash) -> String {
+        let mut hasher = DefaultHasher::new();
+        (&self.version, inputs).hash(&mut hasher);
+        format!("{:016x}", hasher.finish())
+    }
+
     /// What to add to the news that the build failed.
     pub(crate) fn advice(&self) -> String {
         let (major, minor) = self.release;
@@ -85,10 +127,35 @@ fn mend() -> String {
     )
 }
 
+/// The compiler of the outer build, which here takes unstable flags.
+pub(crate) fn rustc() -> Command {
+    let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or_else(|| "rustc".into()));
+    rustc.env("RUSTC_BOOTSTRAP", "1");
+    rustc
+}
+
+/// Unless `output` exists, has rustc write it, with the arguments that `describe` adds.
+pub(crate) fn build_once(output: &Path, describe: impl FnOnce(&mut Command)) -> Result<()> {
+    if output.exists() {
+        return Ok(());
+    }
+    // An interrupted build must leave nothing under the final name.
+    let drafts = output.with_file_name("drafts");
+    let draft = drafts.join(output.file_name().unwrap_or_default());
+    fs::create_dir_all(&drafts).with_context(|| format!("making {}", drafts.display()))?;
+    let mut rustc = rustc();
+    describe(&mut rustc);
+    run(rustc.arg("-o").arg(&draft))?;
+    Ok(fs::rename(draft, output)?)
+}
+
 fn ask_rustc(arguments: &[&str]) -> Result<String> {
-    let rustc = env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
-    let answer = Command::new(rustc).args(arguments).output();
-    let answer = answer.context("starting rustc")?;
+    run(rustc().args(arguments))
+}
+
+/// What rustc prints. An error holds its complaints.
+pub(crate) fn run(rustc: &mut Command) -> Result<String> {
+    let answer = rustc.output().context("starting rustc")?;
     let complaint = String::from_utf8_lossy(&answer.stderr);
     ensure!(answer.status.success(), "rustc failed: {complaint}");
     Ok(String::from_utf8(answer.stdout)?.trim_end().to_owned())
@@ -109,6 +176,7 @@ mod tests {
 
     fn toolchain(version: &str) -> Toolchain {
         Toolchain {
+            version: version.to_owned(),
             release: release(version).unwrap(),
             library: env!("CARGO_MANIFEST_DIR").into(),
         }
@@ -131,7 +199,7 @@ mod tests {
 
     #[test]
     fn an_unknown_target_lists_the_known_ones() {
-        let error = ptx_version("sm_61").unwrap_err().to_string();
+        let error = Target::named("sm_61").unwrap_err().to_string();
         assert!(error.contains("\"sm_61\"; choose from sm_70, "), "{error}");
     }
 }

@@ -5,52 +5,51 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use serde_json::Value;
 
-#[derive(Default)]
+use crate::cargo::Artifact;
+
 pub(crate) struct Watched {
-    pub(crate) files: BTreeSet<PathBuf>,
+    files: BTreeSet<PathBuf>,
     /// Those that the source reads with `env!`, and those that build scripts name.
-    pub(crate) variables: BTreeSet<String>,
+    variables: BTreeSet<String>,
 }
 
 impl Watched {
-    /// From cargo's messages about the build that gave `archive`.
-    pub(crate) fn of(messages: &[Value], archive: &Path, library: &Path) -> Result<Self> {
-        let mut watched = Self::default();
-        let rule = archive.with_extension("d");
+    /// For a build in `work` whose scripts named `variables`.
+    pub(crate) fn of(
+        root: &Artifact,
+        dependencies: &[Artifact],
+        variables: BTreeSet<String>,
+        work: &Path,
+    ) -> Result<Self> {
+        // Beside the root's library, cargo documents a rule with the sources of all local crates.
+        let library = root.files.first();
+        let rule = library
+            .context("cargo named no output")?
+            .with_extension("d");
         let text = fs::read_to_string(&rule).with_context(|| format!("reading {}", rule.display()));
-        watched.files.extend(prerequisites(&text?));
-
-        // A crate from a registry or from git changes only along with a lock file.
-        let is_local = |artifact: &&Value| {
-            artifact["manifest_path"].is_string()
-                && (artifact["package_id"].as_str()).is_some_and(|id| id.starts_with("path+"))
-        };
-        for artifact in messages.iter().filter(is_local) {
-            let manifest = Path::new(artifact["manifest_path"].as_str().unwrap_or_default());
-            if !manifest.starts_with(library) {
-                watched.add_manifests(manifest);
+        let files = prerequisites(&text?).into_iter().collect();
+        let mut watched = Self { files, variables };
+        for artifact in dependencies.iter().chain([root]) {
+            // A crate from a registry or from git changes only along with a lock file.
+            if artifact.is_local && !artifact.manifest.starts_with(work) {
+                watched.add_manifests(&artifact.manifest);
             }
+            let rules = artifact.files.iter().filter_map(|file| rustc_rule(file));
+            rules.for_each(|rule| watched.variables.extend(variables_in(&rule)));
         }
-        if let Some(rules) = archive.parent().map(|folder| folder.join("deps")) {
-            watched.add_variables(&rules)?;
-        }
-        // What a build script printed lies beside its folder.
-        for out_dir in messages
-            .iter()
-            .filter_map(|message| message["out_dir"].as_str())
-        {
-            let printed = fs::read(Path::new(out_dir).with_file_name("output")).unwrap_or_default();
-            watched
-                .variables
-                .extend(variables(&String::from_utf8_lossy(&printed)));
-        }
-        // The standard library comes with the compiler, and the build's own files with the build.
-        let work = archive.ancestors().nth(3).unwrap_or(archive);
-        let is_input = |file: &PathBuf| !file.starts_with(library) && !file.starts_with(work);
-        watched.files.retain(is_input);
+        watched.files.retain(|file| !file.starts_with(work));
         Ok(watched)
+    }
+
+    /// Tells the cargo that runs this build script.
+    pub(crate) fn announce(&self) {
+        for path in &self.files {
+            println!("cargo::rerun-if-changed={}", path.display());
+        }
+        for variable in &self.variables {
+            println!("cargo::rerun-if-env-changed={variable}");
+        }
     }
 
     /// The package's manifest, and those of its workspace with the lock file.
@@ -65,17 +64,25 @@ impl Watched {
             }
         }
     }
+}
 
-    /// Only rustc's own rules name the variables.
-    fn add_variables(&mut self, folder: &Path) -> Result<()> {
-        for entry in fs::read_dir(folder)? {
-            let path = entry?.path();
-            if path.extension().is_some_and(|extension| extension == "d") {
-                self.variables.extend(variables(&fs::read_to_string(path)?));
-            }
-        }
-        Ok(())
-    }
+/// Only rustc's own rule names the variables. It writes `NAME.d` along with `libNAME.rmeta`.
+fn rustc_rule(file: &Path) -> Option<String> {
+    let name = file.file_name()?.to_str()?;
+    let name = name.strip_prefix("lib")?.strip_suffix(".rmeta")?;
+    fs::read_to_string(file.with_file_name(format!("{name}.d"))).ok()
+}
+
+/// The variables that build scripts have named in `work`, with those in what cargo has just `printed`.
+/// Cargo shows a script's output only when it runs it, so they are kept in a file.
+pub(crate) fn variables_of_scripts(printed: &str, work: &Path) -> Result<BTreeSet<String>> {
+    let file = work.join("variables");
+    let known = fs::read_to_string(&file).unwrap_or_default();
+    let known = known.lines().map(str::to_owned);
+    let all: BTreeSet<String> = known.chain(variables_in(printed)).collect();
+    let text: String = all.iter().flat_map(|name| [name, "\n"]).collect();
+    fs::write(&file, text).with_context(|| format!("writing {}", file.display()))?;
+    Ok(all)
 }
 
 /// The files after the colon of a rule for `make`, in which a backslash protects a space.
@@ -85,19 +92,19 @@ fn prerequisites(rule: &str) -> Vec<PathBuf> {
     files.map(|file| file.replace('\0', " ").into()).collect()
 }
 
-/// From rustc's rule or a build script's output. Cargo sets some itself,
-/// and would take a change in the outer build's for one of these.
-fn variables(rule: &str) -> impl Iterator<Item = String> {
+/// From rustc's rule, or from lines of build scripts after their package's name in brackets.
+/// Cargo sets some itself, and would take a change in the outer build's for one of these.
+fn variables_in(rule: &str) -> impl Iterator<Item = String> {
     rule.lines()
         .filter_map(|line| {
             let starts = [
                 "# env-dep:",
-                "cargo:rerun-if-env-changed=",
-                "cargo::rerun-if-env-changed=",
+                "] cargo:rerun-if-env-changed=",
+                "] cargo::rerun-if-env-changed=",
             ];
             starts
                 .iter()
-                .find_map(|start| line.strip_prefix(start))?
+                .find_map(|start| Some(line.split_once(start)?.1))?
                 .split('=')
                 .next()
         })
@@ -112,13 +119,13 @@ mod tests {
     #[test]
     fn reads_rules_with_spaces_and_variables() {
         let rule = "/a\\ b/lib.a: /a\\ b/lib.rs /c.rs\n\n# env-dep:TILE=16\n# env-dep:UNSET\n\
-            # env-dep:CARGO_PKG_NAME=x\ncargo::rerun-if-env-changed=ROWS\n";
+            # env-dep:CARGO_PKG_NAME=x\n[k 0.1.0] cargo::rerun-if-env-changed=ROWS\n";
         assert_eq!(
             prerequisites(rule),
             ["/a b/lib.rs", "/c.rs"].map(PathBuf::from)
         );
         assert_eq!(
-            variables(rule).collect::<Vec<_>>(),
+            variables_in(rule).collect::<Vec<_>>(),
             ["TILE", "UNSET", "ROWS"]
         );
     }

@@ -7,7 +7,7 @@ use crate::storage::Strided;
 use crate::{ArrayView, ArrayViewMut, Device, Element, Result};
 
 /// Checks all that can be checked of elements at `first`.
-fn checked<'a, T: Element>(
+pub(crate) fn checked<'a, T: Element>(
     device: &'a Device,
     first: *const T,
     shape: &[usize],

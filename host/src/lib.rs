@@ -20,7 +20,7 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `cuda` | NVIDIA GPUs. It changes no signature |
+//! | `cuda` | NVIDIA GPUs, and views of `cust`'s buffers. It changes no signature |
 //! | `dlpack` | Memory shared with PyTorch, CuPy and NumPy |
 //! | `image` | Conversions to and from the buffers of `image` 0.25 |
 //! | `ndarray` | Conversions to and from the arrays and views of `ndarray` 0.17 |
@@ -78,6 +78,8 @@ pub use image::{
     AsImage, AsImageMut, Border, ColorRange, ColorStandard, Flip, Image, ImageView, ImageViewMut,
     IndexPixel, Interpolation, Pixel, Rect, Size, Threshold, Turn,
 };
+#[cfg(feature = "cuda")]
+pub use interop::cust;
 #[cfg(feature = "dlpack")]
 pub use interop::dlpack;
 #[cfg(feature = "npy")]

@@ -17,7 +17,7 @@
 #![no_std]
 #![cfg_attr(
     target_arch = "nvptx64",
-    feature(allow_internal_unstable, asm_experimental_arch, core_intrinsics),
+    feature(allow_internal_unstable, asm_experimental_arch, link_llvm_intrinsics),
     allow(internal_features)
 )]
 
@@ -101,7 +101,10 @@ pub const fn is_gpu() -> bool {
     cfg!(target_arch = "nvptx64")
 }
 
-// These serve the macros and the `ironwarp` crate of the same version, and may change in any release.
+// These serve the macros, the builder and `ironwarp` of the same version, and may change in any release.
+/// Where this crate and its macros lie, so that the builder can compile these very copies.
+#[doc(hidden)]
+pub const FOLDERS: [&str; 2] = [env!("CARGO_MANIFEST_DIR"), ironwarp_macros::folder!()];
 #[doc(hidden)]
 pub mod arch;
 #[doc(hidden)]

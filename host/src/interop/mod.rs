@@ -1,5 +1,7 @@
 //! Other libraries' arrays and files, each behind a feature.
 
+#[cfg(feature = "cuda")]
+pub mod cust;
 #[cfg(feature = "dlpack")]
 pub mod dlpack;
 #[cfg(feature = "image")]

@@ -15,6 +15,8 @@ use crate::{Device, Result};
 pub struct RawArgument<'a> {
     given: Given<'a>,
     is_written: bool,
+    /// Whether its length follows as a second parameter.
+    is_slice: bool,
 }
 
 impl<'a> RawArgument<'a> {
@@ -23,6 +25,7 @@ impl<'a> RawArgument<'a> {
         Self {
             given: Given::Value(bytemuck::bytes_of(value)),
             is_written: false,
+            is_slice: false,
         }
     }
 
@@ -32,6 +35,16 @@ impl<'a> RawArgument<'a> {
         Self {
             given: Given::Array(array.raw()),
             is_written: false,
+            is_slice: false,
+        }
+    }
+
+    /// Two parameters: the address and the number of elements of a contiguous array or view, which
+    /// the kernel only reads. That is how a `cuda_std` kernel takes a `&[T]`.
+    pub fn slice(array: &'a impl Holder) -> Self {
+        Self {
+            is_slice: true,
+            ..Self::pointer(array)
         }
     }
 
@@ -40,6 +53,7 @@ impl<'a> RawArgument<'a> {
         Self {
             given: Given::Array(A::raw(array)),
             is_written: true,
+            is_slice: false,
         }
     }
 }
@@ -48,6 +62,7 @@ impl fmt::Debug for RawArgument<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.given {
             Given::Value(bytes) => write!(f, "value({bytes:02x?})"),
+            Given::Array(view) if self.is_slice => write!(f, "slice({:#x})", view.address),
             Given::Array(view) if self.is_written => write!(f, "pointer_mut({:#x})", view.address),
             Given::Array(view) => write!(f, "pointer({:#x})", view.address),
         }
@@ -72,7 +87,7 @@ impl Module {
     /// # Errors
     ///
     /// There is no such kernel; the number of arguments or the size of one is not that in the PTX;
-    /// an array is on another device; the grid is past a limit; or the driver refuses the PTX, and
+    /// an array is on another device; a slice is not contiguous; the grid is past a limit; or the driver refuses the PTX, and
     /// then the error holds its log.
     ///
     /// # Safety
@@ -92,6 +107,9 @@ impl Module {
             for argument in arguments {
                 match argument.given {
                     Given::Value(bytes) => packed.value(bytes),
+                    Given::Array(view) if argument.is_slice => {
+                        packed.slice((name, device), view)?
+                    }
                     Given::Array(view) => {
                         packed.address((name, device), view, argument.is_written)?
                     }

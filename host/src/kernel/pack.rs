@@ -48,6 +48,15 @@ impl<'a> Packed<'a> {
         self.add(launch, view, is_written, &[view.address as u64])
     }
 
+    /// Adds the address and the length of a contiguous array, as two parameters.
+    pub(super) fn slice(&mut self, launch: (&str, &Device), view: &'a Strided<'a>) -> Result<()> {
+        let remedy = "pass its pointer and its strides";
+        check_contiguous(&view.layout, remedy).map_err(|error| self.blame(launch.0, error))?;
+        self.address(launch, view, false)?;
+        self.value(&(view.layout.len() as u64).to_ne_bytes());
+        Ok(())
+    }
+
     fn add(
         &mut self,
         (name, device): (&str, &Device),
@@ -97,13 +106,10 @@ fn words(view: &Strided<'_>, form: ArrayForm, grid: Blocks) -> Result<Words> {
     };
     let mut words = Words::from_slice(&[address as u64]);
     let axes = item_axes(layout, form)?;
+    if let Passing::Pointer | Passing::Slice = form.passing {
+        check_contiguous(layout, "a `View` takes any strides")?;
+    }
     match form.passing {
-        Passing::Pointer | Passing::Slice if !layout.is_contiguous() => fail!(
-            InvalidArgument,
-            "it must be contiguous, but has shape {:?} and strides {:?}; a `View` takes any strides",
-            layout.shape(),
-            layout.strides()
-        ),
         Passing::Pointer => {}
         Passing::Slice => words.push(axes[0].0 as u64),
         Passing::Strided | Passing::PerThread | Passing::PerBlock => {
@@ -116,6 +122,18 @@ fn words(view: &Strided<'_>, form: ArrayForm, grid: Blocks) -> Result<Words> {
         }
     }
     Ok(words)
+}
+
+fn check_contiguous(layout: &Layout, remedy: &str) -> Result<()> {
+    if !layout.is_contiguous() {
+        fail!(
+            InvalidArgument,
+            "it must be contiguous, but has shape {:?} and strides {:?}; {remedy}",
+            layout.shape(),
+            layout.strides()
+        );
+    }
+    Ok(())
 }
 
 /// The axes along which the kernel's items lie.

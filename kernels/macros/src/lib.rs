@@ -29,3 +29,10 @@ pub fn next_number(_: TokenStream) -> TokenStream {
     static USES: AtomicU64 = AtomicU64::new(0);
     TokenTree::from(Literal::u64_suffixed(USES.fetch_add(1, Ordering::Relaxed))).into()
 }
+
+/// The folder of this crate.
+#[doc(hidden)]
+#[proc_macro]
+pub fn folder(_: TokenStream) -> TokenStream {
+    TokenTree::from(Literal::string(env!("CARGO_MANIFEST_DIR"))).into()
+}

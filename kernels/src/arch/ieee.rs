@@ -16,34 +16,39 @@ pub trait Ieee: Copy {
     fn round_to_even(self) -> Self;
 }
 
+// The GPU's go by LLVM's names, which last, where rustc's intrinsics are renamed at will. Inline
+// assembly would keep the optimiser from folding constants and from turning branches into selections.
 macro_rules! ieee {
-    ($float:ty { $($name:ident($($arg:ident),*) = $cpu:ident | $gpu:ident;)* }) => {
+    ($($name:ident($($arg:ident),*) = $cpu:ident | $llvm:literal;)*) => {
+        ieee!(f32: $($name($($arg),*) = $cpu | $llvm;)*);
+        ieee!(f64: $($name($($arg),*) = $cpu | $llvm;)*);
+    };
+    ($float:ident: $($name:ident($($arg:ident),*) = $cpu:ident | $llvm:literal;)*) => {
         impl Ieee for $float {$(
+            #[cfg(not(target_arch = "nvptx64"))]
             #[inline(always)]
             fn $name(self $(, $arg: Self)*) -> Self {
-                #[cfg(not(target_arch = "nvptx64"))]
-                return self.$cpu($($arg),*);
-                #[cfg(target_arch = "nvptx64")]
-                return core::intrinsics::$gpu(self $(, $arg)*);
+                self.$cpu($($arg),*)
+            }
+
+            #[cfg(target_arch = "nvptx64")]
+            #[inline(always)]
+            fn $name(self $(, $arg: Self)*) -> Self {
+                unsafe extern "C" {
+                    #[link_name = concat!("llvm.", $llvm, ".", stringify!($float))]
+                    safe fn $name(x: $float $(, $arg: $float)*) -> $float;
+                }
+                $name(self $(, $arg)*)
             }
         )*}
     };
 }
 
-ieee!(f32 {
-    fma(a, b) = mul_add | fmaf32;
-    root() = sqrt | sqrtf32;
-    round_down() = floor | floorf32;
-    round_up() = ceil | ceilf32;
-    round_to_zero() = trunc | truncf32;
-    round_to_even() = round_ties_even | round_ties_even_f32;
-});
-
-ieee!(f64 {
-    fma(a, b) = mul_add | fmaf64;
-    root() = sqrt | sqrtf64;
-    round_down() = floor | floorf64;
-    round_up() = ceil | ceilf64;
-    round_to_zero() = trunc | truncf64;
-    round_to_even() = round_ties_even | round_ties_even_f64;
-});
+ieee! {
+    fma(a, b) = mul_add | "fma";
+    root() = sqrt | "sqrt";
+    round_down() = floor | "floor";
+    round_up() = ceil | "ceil";
+    round_to_zero() = trunc | "trunc";
+    round_to_even() = round_ties_even | "rint";
+}

@@ -16,7 +16,7 @@ mod ieee;
 )]
 pub(crate) mod ports;
 #[cfg(target_arch = "nvptx64")]
-mod post;
+pub mod post;
 
 #[cfg(target_arch = "nvptx64")]
 pub(crate) use gpu::{narrow_f16, widen_f16};

@@ -4,6 +4,7 @@
 
 use core::arch::asm;
 use core::fmt::Arguments;
+use core::panic::PanicInfo;
 use core::sync::atomic::Ordering;
 
 use super::{Update, current, format, gpu};
@@ -32,9 +33,9 @@ fn mailbox() -> Option<(*mut Mailbox, *mut Counters)> {
 /// Returns what the counter was.
 ///
 /// # Safety
-/// It is one of the mailbox's.
+/// It is in global memory, and threads only ever add to it.
 #[inline(always)]
-unsafe fn add(counter: *mut u64, amount: u64) -> u64 {
+pub unsafe fn add(counter: *mut u64, amount: u64) -> u64 {
     // SAFETY: the caller's promise.
     unsafe { current::update(counter, Update::Add, amount, Ordering::Relaxed) }
 }
@@ -93,11 +94,37 @@ pub fn print(message: Arguments<'_>, ends_line: bool) {
     }
 }
 
+/// Whether ironwarp loaded the PTX, and so will read what is posted.
+#[inline(always)]
+pub fn has_host() -> bool {
+    mailbox().is_some()
+}
+
+/// Writes where this thread has panicked, and why.
+///
+/// # Safety
+/// The letter is this thread's.
+#[inline(always)]
+pub unsafe fn record(letter: *mut Letter, panic: &PanicInfo<'_>) {
+    // SAFETY: no other thread uses the letter.
+    unsafe {
+        let (mut writer, place) = (Writer::new(letter), current::place());
+        ((*letter).thread, (*letter).block) = (place.thread, place.block);
+        let location = panic.location();
+        (*letter).position = location.map_or([0; 2], |at| [at.line(), at.column()]);
+        writer.text(location.map_or("", |at| at.file()).as_bytes());
+        // A `PanicMessage` is that reference, and offers no way to it but formatting.
+        let message: &Arguments<'_> = core::mem::transmute(panic.message());
+        post(letter, &mut writer, message);
+    }
+}
+
 /// Records the first panic, and ends the thread. A trap would destroy the context. The GPU lets
 /// barriers and shuffles go on without threads that have ended.
-#[cfg(not(feature = "entry-points"))]
-#[panic_handler]
-fn panic(panic: &core::panic::PanicInfo<'_>) -> ! {
+///
+/// Our own templates have another handler, and so has the builder's shim for `cuda_std`.
+#[cfg_attr(not(any(feature = "entry-points", ironwarp_shim)), panic_handler)]
+pub fn panic(panic: &PanicInfo<'_>) -> ! {
     let Some((mailbox, counters)) = mailbox() else {
         // Nobody would hear of it otherwise.
         gpu::trap()
@@ -105,15 +132,7 @@ fn panic(panic: &core::panic::PanicInfo<'_>) -> ! {
     // SAFETY: both live as long as the process, and the counter gives the letter to one thread.
     unsafe {
         if add(&raw mut (*counters).panic_is_taken, 1) == 0 {
-            let letter = &raw mut (*mailbox).panic;
-            let (mut writer, place) = (Writer::new(letter), current::place());
-            ((*letter).thread, (*letter).block) = (place.thread, place.block);
-            let location = panic.location();
-            (*letter).position = location.map_or([0; 2], |at| [at.line(), at.column()]);
-            writer.text(location.map_or("", |at| at.file()).as_bytes());
-            // A `PanicMessage` is that reference, and offers no way to it but formatting.
-            let message: &Arguments<'_> = core::mem::transmute(panic.message());
-            post(letter, &mut writer, message);
+            record(&raw mut (*mailbox).panic, panic);
         }
         asm!("exit;", options(noreturn, nostack))
     }

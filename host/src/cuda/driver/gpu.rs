@@ -201,9 +201,14 @@ impl Gpu {
         }
     }
 
+    /// Waits for all work on this GPU, other libraries' included.
+    pub(crate) fn synchronize(&self) -> Result<()> {
+        self.enter()?.synchronize()?;
+        self.after_wait()
+    }
+
     /// As part of a release, waits for the work on `stream`, or else for all work on this GPU, other
     /// libraries' included. Says whether that has ended; if not, what it uses has to be leaked.
-    #[cfg(feature = "dlpack")]
     #[must_use]
     pub(crate) fn outwait(&self, stream: Option<&Stream>) -> bool {
         let mut has_ended = false;
