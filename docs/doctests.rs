@@ -16,6 +16,10 @@ struct Images;
 #[doc = include_str!("interop.md")]
 struct Interop;
 
+#[cfg(all(doctest, feature = "cuda"))]
+#[doc = include_str!("rust-cuda.md")]
+struct RustCuda;
+
 #[cfg(doctest)]
 #[doc = include_str!("transfers.md")]
 struct Transfers;

@@ -21,16 +21,16 @@ static mut TEXT: [u8; LETTER_BYTES + 1] = [0; LETTER_BYTES + 1];
 
 #[panic_handler]
 fn panic(panic: &PanicInfo<'_>) -> ! {
-    if post::has_host() {
-        post::panic(panic)
-    }
-    // SAFETY: the counter is only ever added to, and gives the other statics to one thread.
+    let own = (&raw mut LETTER).cast::<Letter>();
+    let (letter, counter) = post::panic_slot().unwrap_or((own, &raw mut PANICS));
+    // SAFETY: the counter is only ever added to, and gives the letter and `TEXT` to one thread.
     unsafe {
-        if post::add(&raw mut PANICS, 1) == 0 {
-            let letter = (&raw mut LETTER).cast::<Letter>();
+        if post::add(counter, 1) == 0 {
             post::record(letter, panic);
-            print(letter);
-            gpu::trap()
+            if letter == own {
+                print(own);
+                gpu::trap()
+            }
         }
         // A trap would end the first thread before it has printed.
         asm!("exit;", options(noreturn, nostack))

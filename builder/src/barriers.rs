@@ -44,7 +44,7 @@ fn unaligned(line: &str) -> String {
 }
 
 /// The lines that each branch or return may skip or repeat.
-fn jumps(lines: &[&str]) -> Vec<std::ops::Range<usize>> {
+pub(crate) fn jumps(lines: &[&str]) -> Vec<std::ops::Range<usize>> {
     let labels: BTreeMap<&str, usize> = (lines.iter().enumerate())
         .filter_map(|(position, line)| Some((line.trim().strip_suffix(':')?, position)))
         .collect();

@@ -220,8 +220,9 @@ pub(crate) fn isolated_cargo(compiler: &Compiler, options: &Options) -> Command 
         .env("CARGO_BUILD_BUILD_DIR", &work)
         // This outranks cargo's configuration, which is meant for the host.
         .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
+        // Cargo lists the sources in this folder by relative paths, and all others by whole ones.
+        .env("CARGO_BUILD_DEP_INFO_BASEDIR", &compiler.folder)
         // Empty and not unset, to outrank configuration files too.
-        .env("CARGO_BUILD_DEP_INFO_BASEDIR", "")
         .env("RUSTC_WRAPPER", "")
         .env("RUSTC_WORKSPACE_WRAPPER", "")
         // The target is unstable.

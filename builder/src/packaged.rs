@@ -75,13 +75,26 @@ pub(crate) fn dependencies(compiler: &Compiler, tail: &str, options: &Options) -
     );
     fs::write(&manifest, text)?;
 
+    // Cargo looks for its configuration from the build script's package up, which may lie far from
+    // the program. The program's own, which may say where crates come from, is above its target folder.
+    let mut options = options.clone();
+    let configurations = folder
+        .ancestors()
+        .map(|above| above.join(".cargo/config.toml"));
+    let nearest = configurations.filter(|file| file.is_file()).take(1);
+    let configure: Vec<_> = nearest
+        .map(|file| format!("--config={}", file.display()))
+        .collect();
+    options.arguments.extend_from_slice(&configure);
+
     // The outer build has fetched these crates, and `--offline` prefers the versions at hand. If it
     // finds none, the build below asks the registry, or gives the error.
-    let mut resolve = cargo::isolated_cargo(compiler, options);
+    let mut resolve = cargo::isolated_cargo(compiler, &options);
+    resolve.args(configure);
     resolve.args(["generate-lockfile", "--offline", "--manifest-path"]);
     resolve.arg(&manifest).output().context("starting cargo")?;
 
-    Library::compile_in_place(compiler, &manifest, options)
+    Library::compile_in_place(compiler, &manifest, &options)
 }
 
 /// As a string of TOML, whose escapes include those of JSON.

@@ -38,7 +38,8 @@ impl Watched {
             let rules = artifact.files.iter().filter_map(|file| rustc_rule(file));
             rules.for_each(|rule| watched.variables.extend(variables_in(&rule)));
         }
-        watched.files.retain(|file| !file.starts_with(work));
+        // The others are the build's own.
+        watched.files.retain(|file| file.is_absolute());
         Ok(watched)
     }
 

@@ -1,6 +1,7 @@
 //! The API of rust-cuda's `cuda_builder`, for kernels that are written with `cuda_std`.
 
 mod arch;
+mod bounds;
 mod floats;
 mod formatting;
 mod indirect;
@@ -33,7 +34,8 @@ use crate::packaged::Names;
 #[must_use = "nothing is compiled until `build` is called"]
 pub struct CudaBuilder {
     path_to_crate: PathBuf,
-    /// `false` turns on debug assertions and overflow checks. The code is optimised all the same.
+    /// `false` turns on debug assertions and overflow checks, and a failed bounds check then gives
+    /// its message. The code is optimised all the same.
     pub release: bool,
     /// `true` is an error: no current driver runs 32-bit PTX.
     pub nvptx_32: bool,

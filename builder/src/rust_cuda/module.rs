@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::{CudaBuilder, floats, formatting, indirect, remainder, repair, shared};
+use super::{CudaBuilder, bounds, floats, formatting, indirect, remainder, repair, shared};
 use crate::link::Symbols;
 use crate::ptx::{Kind, Module};
 use crate::toolchain::Target;
@@ -11,8 +11,7 @@ use crate::{barriers, kernels, ordering};
 /// The driver defines them.
 const SYSTEM_CALLS: [&str; 4] = ["__assertfail", "free", "malloc", "vprintf"];
 
-pub(super) fn finish(ptx: &str, builder: &CudaBuilder, target: Target) -> Result<String> {
-    let mut module = Module::parse(ptx)?;
+pub(super) fn finish(mut module: Module, builder: &CudaBuilder, target: Target) -> Result<String> {
     for item in &mut module.items {
         if SYSTEM_CALLS.contains(&&*item.name) && item.kind == Kind::Missing {
             item.kind = Kind::Variable;
@@ -20,6 +19,9 @@ pub(super) fn finish(ptx: &str, builder: &CudaBuilder, target: Target) -> Result
             repair::repair(item);
             remainder::make_exact(item);
             floats::apply(item, builder);
+            if builder.release {
+                bounds::trap_at_once(item);
+            }
         }
         // The shim's and the allocator's are there for the kernels alone.
         let is_ours = item.name.starts_with("__nv") || item.name == "memcmp";

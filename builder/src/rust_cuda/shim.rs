@@ -13,9 +13,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{CudaBuilder, EmitOption, copy_file, module};
-use crate::cargo::{Artifact, Library, Options};
+use super::{CudaBuilder, EmitOption, bounds, copy_file, module};
+use crate::cargo::{Library, Options};
 use crate::compile::{Compiler, add_extern};
+use crate::ptx::Module;
 use crate::{packaged, toolchain};
 
 macro_rules! sources {
@@ -55,20 +56,27 @@ pub(super) fn compile(
 
     // A second copy would bring a second `memcmp`.
     let own_copy = library.find("ironwarp_kernels");
-    let from_support =
-        |name| -> Result<&Artifact> { support.find(name).context("cargo built too little") };
-    let mut rustc = compiler.linker(&shim.join("lib.rs"), &[&library, &support]);
-    rustc.args(&options.flags);
-    add_extern(&mut rustc, "kernels", &library.root);
-    add_extern(&mut rustc, "libm", from_support("libm")?);
-    let ours = own_copy.map_or_else(|| from_support("ironwarp_kernels"), Ok)?;
-    add_extern(&mut rustc, "ironwarp_kernels", ours);
-    rustc.args(
-        extras
-            .iter()
-            .map(|(form, _)| format!("--emit={}", form.names().0)),
-    );
-    let ptx = compiler.link(rustc)?;
+    let ours = own_copy.or(support.find("ironwarp_kernels"));
+    let (ours, libm) = (ours.zip(support.find("libm"))).context("cargo built too little")?;
+    let link = |more: &[String]| {
+        let mut rustc = compiler.linker(&shim.join("lib.rs"), &[&library, &support]);
+        rustc.args(&options.flags).args(more);
+        add_extern(&mut rustc, "kernels", &library.root);
+        add_extern(&mut rustc, "ironwarp_kernels", ours);
+        add_extern(&mut rustc, "libm", libm);
+        Module::parse(&compiler.link(rustc)?)
+    };
+    let emit = |(form, _): &(EmitOption, _)| format!("--emit={}", form.names().0);
+    let mut linked = link(&extras.iter().map(emit).collect::<Vec<_>>())?;
+    if linked.items.iter().any(bounds::checks_tiles) {
+        // LLVM has the switch only for a whole module. Both have the same items in the same order.
+        let unreduced = link(&["-Cllvm-args=-disable-lsr".to_owned()])?;
+        for (item, other) in linked.items.iter_mut().zip(unreduced.items) {
+            if item.name == other.name && bounds::checks_tiles(item) {
+                *item = other;
+            }
+        }
+    }
     for (form, path) in extras {
         copy_file(&compiler.linked(form.names().1), path)
             .with_context(|| format!("writing {}", path.display()))?;
@@ -76,7 +84,7 @@ pub(super) fn compile(
 
     let mut builder = builder.clone();
     builder.fma_contraction &= own_copy.is_none();
-    module::finish(&ptx, &builder, target)
+    module::finish(linked, &builder, target)
 }
 
 /// Writes the shim and compiles its tools. Returns its folder, and what makes cargo use it.

@@ -94,10 +94,18 @@ pub fn print(message: Arguments<'_>, ends_line: bool) {
     }
 }
 
-/// Whether ironwarp loaded the PTX, and so will read what is posted.
+/// The letter for a panic, and the counter that gives it to one thread. `None` if something other
+/// than ironwarp loaded the PTX.
 #[inline(always)]
-pub fn has_host() -> bool {
-    mailbox().is_some()
+pub fn panic_slot() -> Option<(*mut Letter, *mut u64)> {
+    let (mailbox, counters) = mailbox()?;
+    // SAFETY: both live as long as the process.
+    Some(unsafe {
+        (
+            &raw mut (*mailbox).panic,
+            &raw mut (*counters).panic_is_taken,
+        )
+    })
 }
 
 /// Writes where this thread has panicked, and why.
@@ -123,16 +131,17 @@ pub unsafe fn record(letter: *mut Letter, panic: &PanicInfo<'_>) {
 /// barriers and shuffles go on without threads that have ended.
 ///
 /// Our own templates have another handler, and so has the builder's shim for `cuda_std`.
-#[cfg_attr(not(any(feature = "entry-points", ironwarp_shim)), panic_handler)]
-pub fn panic(panic: &PanicInfo<'_>) -> ! {
-    let Some((mailbox, counters)) = mailbox() else {
+#[cfg(not(any(feature = "entry-points", ironwarp_shim)))]
+#[panic_handler]
+fn panic(panic: &PanicInfo<'_>) -> ! {
+    let Some((letter, counter)) = panic_slot() else {
         // Nobody would hear of it otherwise.
         gpu::trap()
     };
-    // SAFETY: both live as long as the process, and the counter gives the letter to one thread.
+    // SAFETY: the counter gives the letter to one thread.
     unsafe {
-        if add(&raw mut (*counters).panic_is_taken, 1) == 0 {
-            record(&raw mut (*mailbox).panic, panic);
+        if add(counter, 1) == 0 {
+            record(letter, panic);
         }
         asm!("exit;", options(noreturn, nostack))
     }

@@ -67,7 +67,8 @@ fn ptxas_takes_it_and_any_block_has_the_registers() {
     for (name, most) in [
         ("saxpy", 16),
         ("tiled_product", 32),
-        ("fail", 40),
+        ("checked_product", 32),
+        ("fail", 32),
         ("report", 64),
     ] {
         let (_, rest) = log.split_once(&format!("entry function '{name}'")).unwrap();

@@ -62,7 +62,7 @@ fn the_largest_block_prints_with_the_default_stack() {
     prints(PTX, case, &expected);
 }
 
-fn panics(how: u32, expected: &[&str]) {
+fn panics(how: u32, message: Option<&str>) {
     let case = |module: &Module, stream: &Stream| {
         let x = upload(&[0.5f32, 1.5, 2.5]);
         unsafe {
@@ -72,25 +72,22 @@ fn panics(how: u32, expected: &[&str]) {
         Ok(())
     };
     let place = "thread (3, 0, 0) of block (0, 0, 0) panicked at kernels/src/heap.rs:";
-    prints(PTX, case, &[expected, &[place]].concat());
+    prints(PTX, case, &message.map_or(vec![], |text| vec![place, text]));
 }
 
 #[test]
 fn an_index_out_of_bounds_traps() {
-    panics(
-        0,
-        &[":\nindex out of bounds: the len is 3 but the index is 3\n"],
-    );
+    panics(0, None);
 }
 
 #[test]
 fn a_panic_with_values_traps() {
-    panics(1, &[":\n1.5 is -25% of true\n"]);
+    panics(1, Some(":\n1.5 is -25% of true\n"));
 }
 
 #[test]
 fn a_failed_assertion_traps() {
-    panics(2, &["`left == right` failed\n  left: 3\n right: 4\n"]);
+    panics(2, Some("`left == right` failed\n  left: 3\n right: 4\n"));
 }
 
 #[test]
@@ -104,4 +101,21 @@ fn an_overflow_traps_without_release() {
         Ok(())
     };
     prints(WITH_OTHER_OPTIONS, case, &["attempt to add with overflow"]);
+}
+
+#[test]
+fn an_index_traps_with_a_message_without_release() {
+    let case = |module: &Module, stream: &Stream| {
+        let x = upload(&[0f32; 4]);
+        unsafe {
+            launch!(module.arithmetic<<<1, 1, 0, stream>>>(x.as_device_ptr(), 4usize, x.as_device_ptr()))?;
+        }
+        assert!(stream.synchronize().is_err());
+        Ok(())
+    };
+    prints(
+        WITH_OTHER_OPTIONS,
+        case,
+        &["the len is 4 but the index is 4"],
+    );
 }

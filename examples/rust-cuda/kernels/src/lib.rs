@@ -4,7 +4,7 @@
     feature(register_attr),
     register_attr(nvvm_internal)
 )]
-#![allow(improper_ctypes_definitions)]
+#![allow(improper_ctypes_definitions, unexpected_cfgs)]
 
 use cuda_std::prelude::*;
 

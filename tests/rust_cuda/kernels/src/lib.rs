@@ -6,7 +6,11 @@
     feature(register_attr, asm_experimental_arch),
     register_attr(nvvm_internal)
 )]
-#![allow(improper_ctypes_definitions, clippy::missing_safety_doc)]
+#![allow(
+    improper_ctypes_definitions,
+    unexpected_cfgs,
+    clippy::missing_safety_doc
+)]
 
 extern crate alloc;
 
