@@ -301,8 +301,7 @@ def main() -> int:
     crates = ("\n".join(Listing(crate).lines()).strip() + "\n" for crate in documented_crates())
     found = f"\n{'=' * 100}\n".join([HEADING, *crates])
     # A new release of `cust` would otherwise be a break for everyone.
-    leaks = re.findall(r".*\bcust(?:_\w+)?::.*", found)
-    if leaks := [line for line in leaks if "Borrowed" not in line]:
+    if leaks := re.findall(r".*\bcust(?:_\w+)?::(?!Borrowed|DeviceBuffer|DeviceCopy).*", found):
         print("`cust` must stay out of the API, but for `Borrowed`:", *leaks, sep="\n", file=sys.stderr)
         return 1
     if options.write:

@@ -1,7 +1,7 @@
 //! Stands in for `cuda_std::io`, and is compiled as a part of that crate.
 //!
-//! The original takes a printed `%` for one of C's conversions, and hands `__assertfail` strings
-//! that have no end.
+//! The original takes a printed `%` for one of C's conversions, and its assertions hand
+//! `__assertfail` strings that have no end. The wrapper exports those of `core` instead.
 
 use core::ffi::c_void;
 use core::fmt::Arguments;
@@ -35,14 +35,4 @@ macro_rules! print {
 macro_rules! println {
     () => { $crate::print!("\n") };
     ($($message:tt)*) => { $crate::print!("{}\n", ::core::format_args!($($message)*)) };
-}
-
-#[macro_export]
-macro_rules! assert_eq {
-    ($($operands:tt)*) => { ::core::assert_eq!($($operands)*) };
-}
-
-#[macro_export]
-macro_rules! assert_ne {
-    ($($operands:tt)*) => { ::core::assert_ne!($($operands)*) };
 }

@@ -1,6 +1,6 @@
 //! The root of a rust-cuda build. It defines what `rustc_codegen_nvvm` and libdevice would have.
 
-#![no_std]
+// The builder's flags make it `no_std`, as they do every crate.
 #![feature(asm_experimental_arch)]
 
 extern crate kernels;

@@ -24,6 +24,10 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
             rustc.env("UNSTABLE_RUSTDOC_TEST_LINE", "0");
             rustc.stdin(Stdio::piped());
         }
+        // Our edits would trip a crate's `deny`. The host's build of the crate has its lints.
+        if !arguments.iter().any(|word| word == "--cap-lints") {
+            rustc.arg("--cap-lints=allow");
+        }
         // It would need a linker. The `rlib` beside it is all that we read.
         if let Some(position) = arguments.iter().position(|word| word == "cdylib") {
             arguments.drain(position - 1..=position);
@@ -54,6 +58,7 @@ fn edit(root: &Path, arguments: &[OsString]) -> Result<Option<String>, Box<dyn E
             let module = format!("pub mod {name}");
             text = text.replace(&format!("{module};"), &format!("{module} {{\n{body}\n}}"));
         }
+        text += "\npub use core::{assert_eq, assert_ne};";
         // It drops the message. The shim has one that does not.
         text = text.replace("#[panic_handler]", "");
     }

@@ -102,8 +102,14 @@ impl Compiler {
             .arg("--emit=asm,link")
             .arg("--out-dir")
             .arg(&self.folder);
-        toolchain::run(&mut rustc)
-            .with_context(|| format!("linking for the GPU{}", self.toolchain.advice()))?;
+        if let Err(error) = toolchain::run(&mut rustc) {
+            // LLVM does not say which.
+            let advice = match error.to_string().contains("unsupported library call") {
+                true => ", which lacks a function: most likely a cast between a float and a 128-bit integer".to_owned(),
+                false => self.toolchain.advice(),
+            };
+            return Err(error.context(format!("linking for the GPU{advice}")));
+        }
         fs::read_to_string(self.linked("s")).context("reading the PTX")
     }
 

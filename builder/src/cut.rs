@@ -234,7 +234,7 @@ mod tests {
         \t.param .b32 _ZN1m4rare17h0123456789abcdefE_param_0\n)\n{\n\
         \tmov.b64 %rd1, _ZN1m5TABLE17h0123456789abcdefE;\n\tret;\n}\n\
         .visible .func template_f()\n{\n\t// begin inline asm\n\tmov.b64 %rd1, %in_0;\n\
-        \t@%p1 bra $L__BB7_2;\n\tmov.b32 %out_0, %r1;\n\tret;\n$L__BB7_2:\n\
+        \t// end inline asm\n\t@%p1 bra $L__BB7_2;\n\tmov.b32 %out_0, %r1;\n\tret;\n$L__BB7_2:\n\
         \tcall.uni (r), CALLEE, (a);\n\tret;\n}\n";
 
     fn calling(callee: &str) -> Module {

@@ -122,7 +122,7 @@ impl Builder {
             arguments: features.chain(defaults).collect(),
             ..Options::default()
         };
-        let compiler = Compiler::new(Target::named(&self.target)?, &[], work)?;
+        let compiler = Compiler::new(Target::portable(&self.target)?, &[], work)?;
         let library = Library::compile(&compiler, &self.folder, &options)?;
         let mut module = Module::parse(&compiler.ptx_of(&library)?)?;
         barriers::allow_divergence(&mut module);

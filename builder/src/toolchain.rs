@@ -12,7 +12,7 @@ pub(crate) const TRIPLE: &str = "nvptx64-nvidia-cuda";
 const TESTED: (u32, u32) = (1, 95);
 
 /// Each target, with the oldest version of PTX from 7.0 on that has it.
-const TARGETS: [(&str, u32); 25] = [
+const TARGETS: [(&str, u32); 28] = [
     ("sm_70", 70),
     ("sm_72", 70),
     ("sm_75", 70),
@@ -26,6 +26,9 @@ const TARGETS: [(&str, u32); 25] = [
     ("sm_100", 86),
     ("sm_100a", 86),
     ("sm_100f", 88),
+    ("sm_101", 86),
+    ("sm_101a", 86),
+    ("sm_101f", 88),
     ("sm_103", 88),
     ("sm_103a", 88),
     ("sm_103f", 88),
@@ -49,8 +52,21 @@ pub(crate) struct Target {
 
 impl Target {
     pub(crate) fn named(wanted: &str) -> Result<Self> {
-        let Some(&(name, ptx_version)) = TARGETS.iter().find(|&&(name, _)| name == wanted) else {
-            let names = TARGETS.map(|(name, _)| name).join(", ");
+        Self::among(wanted, |_| true)
+    }
+
+    /// One whose PTX also runs on all later GPUs, as that of a function in an expression must.
+    pub(crate) fn portable(wanted: &str) -> Result<Self> {
+        Self::among(wanted, |name| !name.ends_with(['a', 'f']))
+    }
+
+    fn among(wanted: &str, is_allowed: fn(&str) -> bool) -> Result<Self> {
+        let allowed = || TARGETS.into_iter().filter(|(name, _)| is_allowed(name));
+        let Some((name, ptx_version)) = allowed().find(|&(name, _)| name == wanted) else {
+            let names = allowed()
+                .map(|(name, _)| name)
+                .collect::<Vec<_>>()
+                .join(", ");
             bail!("there is no target {wanted:?}; choose from {names}");
         };
         Ok(Self { name, ptx_version })

@@ -10,6 +10,19 @@ const FLUSHING: [&str; 12] = [
     "abs", "add", "div", "fma", "max", "min", "mul", "neg", "rcp", "setp", "sqrt", "sub",
 ];
 
+/// Spells the types in inline assembly so that [`apply`] leaves it alone, and then restores them.
+pub(super) fn shield_inline(ptx: &str) -> String {
+    let each = |piece: &str| match piece.split_once("// end inline asm") {
+        Some((inline, _)) => {
+            inline.replace(".f32", ".F32").replace(".f64", ".F64") + &piece[inline.len()..]
+        }
+        None => piece.to_owned(),
+    };
+    ptx.split_inclusive("// begin inline asm")
+        .map(each)
+        .collect()
+}
+
 pub(super) fn apply(function: &mut Item, builder: &CudaBuilder) {
     let mut mentions = BTreeMap::<&str, u32>::new();
     for word in function.text.split([',', ' ', ';', '{', '}']) {
@@ -30,6 +43,10 @@ pub(super) fn apply(function: &mut Item, builder: &CudaBuilder) {
             .to_string(),
         )
     });
+    function.text = function
+        .text
+        .replace(".F32", ".f32")
+        .replace(".F64", ".f64");
 }
 
 fn relaxed(opcode: &str, is_used_once: bool, builder: &CudaBuilder) -> String {
@@ -65,8 +82,9 @@ mod tests {
     fn opcodes(builder: CudaBuilder) -> String {
         let ptx = ".entry k()\n{\n\tmul.rn.f32 %r1, %r0, %r0;\n\tmul.rn.f32 %r2, %r1, %r1;\n\
             \tadd.rn.f32 %r3, %r2, %r0;\n\tdiv.rn.f32 %r4, %r3, %r0;\n\tsqrt.rn.f32 %r5, %r4;\n\
-            \tcvt.f64.f32 %rd1, %r5;\n\tdiv.rn.f64 %rd2, %rd1, %rd1;\n}\n";
-        let kernel = &mut Module::parse(ptx).unwrap().items[0];
+            \tcvt.f64.f32 %rd1, %r5;\n\tdiv.rn.f64 %rd2, %rd1, %rd1;\n\
+            \t// begin inline asm\n\tadd.rn.f32 %r6, %r5, %r5;\n\t// end inline asm\n}\n";
+        let kernel = &mut Module::parse(&shield_inline(ptx)).unwrap().items[0];
         apply(kernel, &builder);
         let instructions = kernel.text.lines().filter_map(Instruction::parse);
         instructions
@@ -79,12 +97,12 @@ mod tests {
         let builder = CudaBuilder::new(".");
         assert_eq!(
             opcodes(builder.clone().fast_div(true)),
-            "mul.rn.f32 mul.f32 add.f32 div.full.f32 sqrt.rn.f32 cvt.f64.f32 div.rn.f64 "
+            "mul.rn.f32 mul.f32 add.f32 div.full.f32 sqrt.rn.f32 cvt.f64.f32 div.rn.f64 add.rn.f32 "
         );
         assert_eq!(
             opcodes(builder.fma_contraction(false).ftz(true).fast_sqrt(true)),
             "mul.rn.ftz.f32 mul.rn.ftz.f32 add.rn.ftz.f32 div.rn.ftz.f32 sqrt.approx.ftz.f32 \
-             cvt.ftz.f64.f32 div.rn.f64 "
+             cvt.ftz.f64.f32 div.rn.f64 add.rn.f32 "
         );
     }
 }

@@ -205,7 +205,10 @@ impl CudaBuilder {
     }
 
     fn write_module(&self) -> Result<PathBuf> {
-        let out_dir = crate::out_dir()?;
+        // `cuda_builder` also works outside a build script.
+        let own_folder = || std::path::absolute(self.path_to_crate.join("target/cuda-builder"));
+        let out_dir = crate::out_dir().or_else(|_| own_folder())?;
+        fs::create_dir_all(&out_dir)?;
         let name = Names::of(&self.path_to_crate.join("Cargo.toml"))?.library;
         if crate::is_docs_rs() {
             return crate::write_module(&out_dir, &name, "", "");

@@ -16,9 +16,9 @@ pub(super) fn finish(mut module: Module, builder: &CudaBuilder, target: Target) 
         if SYSTEM_CALLS.contains(&&*item.name) && item.kind == Kind::Missing {
             item.kind = Kind::Variable;
         } else if item.kind != Kind::Variable {
-            repair::repair(item);
             remainder::make_exact(item);
             floats::apply(item, builder);
+            repair::repair(item);
             if builder.release {
                 bounds::trap_at_once(item);
             }

@@ -1,7 +1,8 @@
 //! Makes `%` of floats exact, as it is in Rust and under NVVM.
 //!
 //! LLVM writes `x - trunc(x / y) * y`, which is wrong whenever the quotient rounds to another whole
-//! number. Its `fma` becomes a call of `fmod`. By a power of two it multiplies instead, which is exact.
+//! number. Its `fma` becomes a call of `fmod`. By a power of two it multiplies instead, which is
+//! exact unless the quotient overflows.
 
 use std::collections::BTreeMap;
 

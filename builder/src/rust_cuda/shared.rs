@@ -95,6 +95,8 @@ impl<'a> Step<'a> {
 struct Pointers<'a> {
     may: BTreeSet<&'a str>,
     must: BTreeSet<&'a str>,
+    /// Those that may hold some other address, and so are no mere offset.
+    foreign: BTreeSet<&'a str>,
 }
 
 impl<'a> Pointers<'a> {
@@ -103,12 +105,16 @@ impl<'a> Pointers<'a> {
         let mut known = Self {
             may: BTreeSet::new(),
             must: BTreeSet::new(),
+            foreign: BTreeSet::new(),
         };
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {
             for step in &steps {
                 if step.inputs.iter().any(|input| known.may(input)) {
                     has_changed |= known.may.insert(step.result);
+                }
+                if known.may_be_foreign(step) {
+                    has_changed |= known.foreign.insert(step.result);
                 }
             }
         }
@@ -131,15 +137,33 @@ impl<'a> Pointers<'a> {
         is_symbol(word) || self.must.contains(word)
     }
 
+    fn is_offset(&self, word: &str) -> bool {
+        let is_number = word.starts_with(|c: char| c == '-' || c.is_ascii_digit());
+        is_number || (word.starts_with("%rd") && !self.may(word) && !self.foreign.contains(word))
+    }
+
+    /// Whatever is loaded may be an address, until it is scaled or masked.
+    fn may_be_foreign(&self, step: &Step<'_>) -> bool {
+        let addends = match (step.name, &step.inputs[..]) {
+            ("shl" | "shr" | "mul" | "cvt" | "div" | "rem" | "bfe", _) => return false,
+            ("and", [_, mask]) if mask.parse::<u32>().is_ok() => return false,
+            (_, []) => return true,
+            ("mad", [_, _, addend @ ..]) => addend,
+            ("selp", [choices @ .., _]) => choices,
+            (_, all) => all,
+        };
+        !addends.iter().all(|word| self.is_offset(word))
+    }
+
     /// Whether the step's result points into shared memory.
     fn stays_inside(&self, step: &Step<'_>) -> bool {
-        let is_offset = |base, offset| self.must(base) && !self.may(offset);
+        let is_offset = |base, offset| self.must(base) && self.is_offset(offset);
         match (step.name, &step.inputs[..]) {
             ("mov" | "cvta", &[a]) => self.must(a),
             ("selp", &[a, b, _]) => self.must(a) && self.must(b),
             ("add" | "or", &[a, b]) => is_offset(a, b) || is_offset(b, a),
             ("sub", &[a, b]) => is_offset(a, b),
-            ("mad", &[a, b, base]) => is_offset(base, a) && is_offset(base, b),
+            ("mad", &[a, b, base]) => self.must(base) && !self.may(a) && !self.may(b),
             _ => false,
         }
     }
@@ -251,7 +275,7 @@ mod tests {
     fn accesses_are_shared_generic_or_left_alone() {
         let module = relocated(
             ".entry k()\n{\n\tcvta.to.global.u64 %rd1, %rd0;\n\tmov.b64 %rd2, __nvvm_shared_0;\n\
-             $L1:\n\tld.global.b64 %rd3, [%rd2+4];\n\tadd.s64 %rd2, %rd2, %rd3;\n\t@%p1 bra $L1;\n\
+             $L1:\n\tld.global.b64 %rd3, [%rd2+4];\n\tshl.b64 %rd9, %rd3, 2;\n\tadd.s64 %rd2, %rd2, %rd9;\n\t@%p1 bra $L1;\n\
              \tselp.b64 %rd4, %rd1, %rd2, %p2;\n\tld.global.nc.b32 %r1, [%rd4];\n\
              \tcvta.global.u64 %rd5, %rd2;\n\tatom.relaxed.gpu.add.u32 %r2, [%rd5], 1;\n\
              \tst.global.b32 [__nvvm_shared_0+4], %r1;\n\tst.global.b64 [%rd1], %rd5;\n\
@@ -267,7 +291,8 @@ mod tests {
             "cvta.to.global.u64 %rd1, %rd0;",
             "cvta.shared.u64 %rd2, __nvvm_shared_0;",
             "mov.b64 %shared2, __nvvm_shared_0;",
-            "ld.shared.b64 %rd3, [%shared2+4];\n\tadd.s64 %shared2, %shared2, %rd3;",
+            "ld.shared.b64 %rd3, [%shared2+4];",
+            "add.s64 %shared2, %shared2, %rd9;",
             "\tld.b32 %r1, [%rd4];",
             "mov.b64 %rd5, %rd2;",
             "atom.relaxed.gpu.shared.add.u32 %r2, [%shared5], 1;",
@@ -276,6 +301,21 @@ mod tests {
             "ld.global.b32 %r3, [%rd3];",
         ] {
             assert!(text.contains(expected), "{expected} is not in {text}");
+        }
+    }
+
+    #[test]
+    fn a_distance_within_shared_memory_does_not_make_an_access_shared() {
+        for sum in [
+            "sub.s64 %rd4, %rd2, %rd3;\n\tadd.s64 %rd5, %rd4, %rd1",
+            "sub.s64 %rd4, %rd1, %rd3;\n\tadd.s64 %rd5, %rd2, %rd4",
+        ] {
+            let kernel = format!(
+                ".entry k()\n{{\n\tcvta.to.global.u64 %rd1, %rd0;\n\tmov.b64 %rd2, __nvvm_shared_0;\n\
+                 \tld.b64 %rd3, [%rd0];\n\t{sum};\n\tst.global.b32 [%rd5], 1;\n}}\n"
+            );
+            let text = &relocated(&kernel).unwrap().items[1].text;
+            assert!(text.contains("\tst.b32 [%rd5], 1;"), "{text}");
         }
     }
 

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{CudaBuilder, EmitOption, bounds, copy_file, module};
+use super::{CudaBuilder, EmitOption, bounds, copy_file, floats, module};
 use crate::cargo::{Library, Options};
 use crate::compile::{Compiler, add_extern};
 use crate::ptx::Module;
@@ -64,7 +64,7 @@ pub(super) fn compile(
         add_extern(&mut rustc, "kernels", &library.root);
         add_extern(&mut rustc, "ironwarp_kernels", ours);
         add_extern(&mut rustc, "libm", libm);
-        Module::parse(&compiler.link(rustc)?)
+        Module::parse(&floats::shield_inline(&compiler.link(rustc)?))
     };
     let emit = |(form, _): &(EmitOption, _)| format!("--emit={}", form.names().0);
     let mut linked = link(&extras.iter().map(emit).collect::<Vec<_>>())?;
@@ -114,6 +114,8 @@ fn prepare(compiler: &Compiler, builder: &CudaBuilder) -> Result<(PathBuf, Optio
         format!("-Ldependency={}", folder.display()),
         // Crates count on `cuda_builder` for this.
         "-Zcrate-attr=no_std".to_owned(),
+        // A `match` over shared arrays would become a global table of their addresses.
+        "-Cjump-tables=no".to_owned(),
         "--cfg=ironwarp_shim".to_owned(),
         "-Aexplicit_builtin_cfgs_in_flags".to_owned(),
     ];

@@ -62,6 +62,18 @@ fn races_through_an_address_that_escapes() {
 }
 
 #[test]
+fn a_distance_in_shared_memory_indexes_global_memory() {
+    on_gpu(|module, stream| {
+        let out = upload(&[0u32; 4]);
+        unsafe {
+            launch!(module.distance<<<1, 1, 0, stream>>>(2u32, 5usize, out.as_device_ptr()))?
+        };
+        assert_eq!(download(&out), [0, 0, 0, 7]);
+        Ok(())
+    });
+}
+
+#[test]
 fn races_around_barriers() {
     on_gpu(|module, stream| {
         let (out, votes) = (upload(&[0u32; 128]), upload(&[9u32; 4]));

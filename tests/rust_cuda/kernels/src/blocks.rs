@@ -143,6 +143,34 @@ pub unsafe fn escapes(global: *const u32, picks_shared: bool, out: *mut u32) {
     *out.add(thread::index_1d() as usize) = found + 1_000_000 * flags;
 }
 
+#[inline(never)]
+unsafe fn first_zero(mut cursor: *const u32) -> *const u32 {
+    while *cursor != 0 {
+        cursor = cursor.add(1);
+    }
+    cursor
+}
+
+/// Picks one of four shared arrays, and indexes global memory by a distance within it.
+#[kernel]
+pub unsafe fn distance(which: u32, zero_at: usize, out: *mut u32) {
+    macro_rules! array {
+        () => {{
+            #[address_space(shared)]
+            static mut ARRAY: [u32; 8] = [0; 8];
+            addr_of_mut!(ARRAY).cast::<u32>()
+        }};
+    }
+    let array = match which % 4 {
+        0 => array!(),
+        1 => array!(),
+        2 => array!(),
+        _ => array!(),
+    };
+    (0..8).for_each(|i| *array.add(i) = u32::from(i != zero_at));
+    *out.offset(array.add(8).offset_from(first_zero(array))) = 7;
+}
+
 /// LLVM copies this barrier into both sides of the branch.
 #[kernel]
 pub unsafe fn around_a_barrier(out: *mut u32) {

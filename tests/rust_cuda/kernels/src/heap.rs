@@ -65,7 +65,7 @@ pub unsafe fn fail(how: u32, x: &[f32], out: *mut f32) {
         0 => *out = x[own],
         1 if own == 3 => panic!("{} is {}% of {}", x[1], -25, true),
         2 if own == 3 => {
-            cuda_std::assert_eq!(own, 4);
+            assert_eq!(own, 4);
         }
         _ => {}
     }

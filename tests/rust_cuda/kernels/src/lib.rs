@@ -11,6 +11,7 @@
     unexpected_cfgs,
     clippy::missing_safety_doc
 )]
+#![deny(unused_imports, unused_attributes)]
 
 extern crate alloc;
 
