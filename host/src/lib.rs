@@ -35,62 +35,45 @@
     reason = "a private supertrait seals a trait, and keeps its own items from dependents too"
 )]
 
-mod array;
-#[doc(hidden)]
-pub mod bindings;
-pub mod blas;
-mod capture;
+mod api;
 mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;
-mod device;
-mod element;
+mod dispatch;
 mod error;
-mod explain;
-mod expr;
-mod float_mode;
-mod foreign;
-mod graph;
-mod image;
-mod interop;
-mod job;
-pub mod kernel;
-mod layout;
-pub mod offload;
-#[cfg(feature = "cuda")]
-mod pipeline;
+mod memory;
 mod plan;
-mod reduce;
-mod resident;
-mod shortcut;
-mod simd;
-mod storage;
-mod transfer;
+mod sys;
 
-pub use array::{Array, ArrayView, ArrayViewMut, AsView, AsViewMut};
-pub use device::{Device, Event, Pool, PoolStats};
-pub use element::{Bits, Element, Float, Integer, Number};
-pub use error::{Error, ErrorKind, Result};
-pub use expr::{Expr, IntoExpr, MAX_INPUTS, MAX_OPERATIONS};
-pub use graph::{ArrayList, Arrays, Graph};
-pub use half::{bf16, f16};
-pub use image::{
+pub use api::array::{Array, ArrayView, ArrayViewMut, AsView, AsViewMut};
+#[doc(hidden)]
+pub use api::bindings;
+pub use api::device::{Device, Event, Pool, PoolStats};
+pub use api::element::{Bits, Element, Float, Integer, Number};
+pub use api::expr::{Expr, IntoExpr, MAX_INPUTS, MAX_OPERATIONS};
+pub use api::graph::{ArrayList, Arrays, Graph};
+pub use api::image::{
     AsImage, AsImageMut, Border, ColorRange, ColorStandard, Flip, Image, ImageView, ImageViewMut,
     IndexPixel, Interpolation, Pixel, Rect, Size, Threshold, Turn,
 };
 #[cfg(feature = "cuda")]
-pub use interop::cust;
+pub use api::interop::cust;
 #[cfg(feature = "dlpack")]
-pub use interop::dlpack;
+pub use api::interop::dlpack;
 #[cfg(feature = "npy")]
-pub use interop::npy;
-pub use kernel::{Grid, Module};
-pub use layout::MAX_RANK;
-pub use reduce::Axes;
+pub use api::interop::npy;
+pub use api::kernel::{Grid, Module};
+pub use api::reduce::Axes;
+pub use api::{blas, kernel};
+pub use dispatch::offload;
+pub use error::{Error, ErrorKind, Result};
+pub use half::{bf16, f16};
+pub use plan::layout::MAX_RANK;
 
 /// The names that most programs need.
 pub mod prelude {
+    pub use crate::api::blas;
     pub use crate::{
-        Array, ArrayView, ArrayViewMut, Device, Element, Expr, Float, Image, Rect, Size, blas,
+        Array, ArrayView, ArrayViewMut, Device, Element, Expr, Float, Image, Rect, Size,
     };
 }

@@ -11,8 +11,8 @@ use std::{process, ptr, thread};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::float_mode::in_default_mode;
-use crate::resident;
+use crate::sys::float_mode::in_default_mode;
+use crate::sys::keep_loaded;
 
 /// Work is counted in bytes of memory traffic. Below this, one thread is done about when a second
 /// has woken.
@@ -92,7 +92,7 @@ fn own_pool() -> Option<&'static ThreadPool> {
     static CURRENT: AtomicPtr<Owned> = AtomicPtr::new(ptr::null_mut());
 
     // The threads outlive the call.
-    resident::stay_loaded();
+    keep_loaded::stay_loaded();
     let process = process::id();
     loop {
         let seen = CURRENT.load(Acquire);

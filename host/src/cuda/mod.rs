@@ -1,27 +1,22 @@
 //! The GPU back end: chooses a launch for a plan, joins its kernel from templates, and runs it.
 
-mod cache;
+mod codegen;
 mod driver;
-mod filter;
-mod join;
-mod launch;
-mod letter;
-mod lines;
-mod map;
+mod ops;
 #[cfg(test)]
 mod ptxas;
-mod user;
+mod runtime;
 
 use std::sync::Arc;
 
 pub(crate) use driver::{
-    Buffer, Direction, Entered, Event, Gpu, Graph, LANE_BYTES, LANES, Lane, Lease, Pinned,
-    Recorder, Registration, Rows, Stream,
+    Buffer, Direction, Entered, Event, Gpu, Graph, Lease, Pinned, Recorder, Registration, Rows,
+    SLOT_BYTES, SLOTS, StagingSlot, Stream,
 };
-pub(crate) use filter::filter;
-pub(crate) use lines::{fold_to_states, lines};
-pub(crate) use map::{map, map_dense};
-pub(crate) use user::Loaded;
+pub(crate) use ops::axis::{fold_to_states, lines};
+pub(crate) use ops::kernel::Loaded;
+pub(crate) use ops::map::{map, map_dense};
+pub(crate) use ops::separable::filter;
 
 use crate::plan::Usage;
 use crate::{ErrorKind, Result};
@@ -32,7 +27,7 @@ const WORD: usize = 4;
 /// Every buffer comes from here, so that scratch that is merely kept never stands in its way.
 fn new_buffer(on: &Entered<'_>, bytes: usize) -> Result<Buffer> {
     match Buffer::new(on, bytes) {
-        Err(error) if error.kind() == ErrorKind::OutOfMemory && lines::release_partials() => {
+        Err(error) if error.kind() == ErrorKind::OutOfMemory && ops::axis::release_partials() => {
             Buffer::new(on, bytes)
         }
         result => result,
@@ -64,6 +59,6 @@ pub(crate) fn allocate_pinned(gpu: &'static Gpu, bytes: usize) -> Result<Pinned>
 /// Gives back all memory of `gpu` that no array is using.
 pub(crate) fn trim(gpu: &Gpu) -> Result<()> {
     Gpu::check_process()?;
-    lines::release_partials();
+    ops::axis::release_partials();
     gpu.trim()
 }

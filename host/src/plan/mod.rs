@@ -1,17 +1,18 @@
 //! Validated work as plain data. The back ends run it, and know nothing of arrays or expressions.
 
-mod filter;
-mod lines;
+mod axis;
+pub(crate) mod layout;
 mod nest;
 mod program;
 mod reducer;
+mod separable;
 mod user;
 
-pub(crate) use filter::{FilterFunctions, FilterPlan, MAX_TAPS};
-pub(crate) use lines::{LONGEST_FOLDED_LINE, LinePlan, LineWork, Lines};
+pub(crate) use axis::{LONGEST_FOLDED_LINE, LinePlan, LineWork, Lines};
 pub(crate) use nest::{MAX_LOOPS, Nest, Source, Walk};
 pub(crate) use program::{Function, Program, Step, Value};
 pub(crate) use reducer::Reducer;
+pub(crate) use separable::{FilterFunctions, FilterPlan, MAX_TAPS};
 pub(crate) use user::{Blocks, Panic, UserTemplate};
 
 /// What some work does to an operand.

@@ -6,7 +6,7 @@ use std::ops::Range;
 use ironwarp_kernels::scalar::DType;
 use smallvec::SmallVec;
 
-use crate::layout::MAX_RANK;
+use crate::plan::layout::MAX_RANK;
 
 /// One more than an array's axes, as work along lines needs a loop of each kind.
 pub(crate) const MAX_LOOPS: usize = MAX_RANK + 1;

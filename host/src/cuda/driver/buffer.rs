@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::gpu::Gpu;
+use super::hazards::{Hazards, Waited};
 use super::status::{OUT_OF_MEMORY, Status, call};
 use super::stream::{Entered, Stream};
-use super::users::{Users, Waited};
 use crate::error::{Result, fail};
 use crate::plan::Usage;
 
@@ -19,9 +19,9 @@ pub(crate) struct Buffer {
     gpu: &'static Gpu,
     address: u64,
     bytes: usize,
-    /// A copy of [`Users::owner`], or null, to be read without the lock. It is only compared.
+    /// A copy of [`Hazards::owner`], or null, to be read without the lock. It is only compared.
     owner: AtomicPtr<Stream>,
-    users: Mutex<Users<Arc<Stream>>>,
+    hazards: Mutex<Hazards<Arc<Stream>>>,
 }
 
 impl Buffer {
@@ -36,7 +36,7 @@ impl Buffer {
             },
             bytes,
             owner: AtomicPtr::new(Arc::as_ptr(stream).cast_mut()),
-            users: Mutex::new(Users::new(Arc::clone(stream))),
+            hazards: Mutex::new(Hazards::new(Arc::clone(stream))),
         })
     }
 
@@ -69,9 +69,9 @@ impl Buffer {
                 stream.gpu().ordinal()
             );
         }
-        let mut users = self.users.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut hazards = self.hazards.lock().unwrap_or_else(PoisonError::into_inner);
         self.owner.store(ptr::null_mut(), Ordering::SeqCst);
-        users.announce(stream, usage, |other| -> Status<Waited> {
+        hazards.announce(stream, usage, |other| -> Status<Waited> {
             let waited = if other.is_entered() {
                 Waited::Partly
             } else {
@@ -83,8 +83,8 @@ impl Buffer {
             }
             Ok(waited)
         })?;
-        users.forget(|other| other.is_spent(&on.current));
-        if let Some(owner) = users.owner() {
+        hazards.forget(|other| other.is_spent(&on.current));
+        if let Some(owner) = hazards.owner() {
             self.owner
                 .store(Arc::as_ptr(owner).cast_mut(), Ordering::SeqCst);
         }
@@ -127,10 +127,13 @@ impl Drop for Buffer {
         if self.address == DANGLING {
             return;
         }
-        let users = self.users.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let hazards = self
+            .hazards
+            .get_mut()
+            .unwrap_or_else(PoisonError::into_inner);
         self.gpu.release(|current| {
-            let last = users.streams().last().expect("a buffer has a user");
-            let others = users.streams().filter(|other| *other != last);
+            let last = hazards.streams().last().expect("a buffer has a user");
+            let others = hazards.streams().filter(|other| *other != last);
             // SAFETY: the stream is live, the memory is ours, and the free follows every use of it.
             let free = |stream| unsafe {
                 call!(cuMemFreeAsync(self.address, stream))

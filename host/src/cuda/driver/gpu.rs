@@ -8,9 +8,9 @@ use cust::sys::CUdevice_attribute::{self, *};
 
 use super::context::{Context, Current};
 use super::early_launch::EarlyLaunch;
-use super::lanes::Lanes;
 use super::mailbox::LazyMailbox;
 use super::pool::Pool;
+use super::staging::StagingRing;
 use super::status::{Status, call, check};
 use super::stream::{self, Stream};
 use super::{fork, startup};
@@ -32,7 +32,7 @@ pub(crate) struct Gpu {
     pub(super) max_pitch: usize,
     pub(super) early_launch: Option<EarlyLaunch>,
     pub(super) pool: Pool,
-    pub(super) lanes: Lanes,
+    pub(super) slots: StagingRing,
     pub(super) mailbox: LazyMailbox,
     pub(super) context: Context,
     /// Set as soon as the GPU has its address, which a stream refers to.
@@ -119,7 +119,7 @@ impl Gpu {
             max_pitch,
             early_launch,
             pool,
-            lanes: Lanes::default(),
+            slots: StagingRing::default(),
             mailbox: LazyMailbox::default(),
             context,
             stream: OnceLock::new(),

@@ -14,7 +14,7 @@ use super::gpu::Gpu;
 use super::host_memory::HostMemory;
 use super::status::{Status, call};
 use super::stream::{Entered, Priority, Stream};
-use crate::cuda::letter;
+use crate::cuda::runtime::message;
 use crate::{Error, Result};
 
 /// The variable through which a module finds the mailbox. The builder defines it.
@@ -226,7 +226,7 @@ impl Mailbox {
         pay(&self.owes_room, offset_of!(Counters, room), room)?;
         let count = |letter: &Letter| {
             panics.fetch_add(1, Ordering::SeqCst);
-            letter::panic(letter).into_error(format_args!("cuda:{}", gpu.ordinal()))
+            message::panic(letter).into_error(format_args!("cuda:{}", gpu.ordinal()))
         };
         // SAFETY: the letter is ours, and so is the lock.
         let panic = unsafe { take(self.panic_letter(), count) };
@@ -245,7 +245,7 @@ impl Mailbox {
     fn print_lines(&self) {
         let (mut text, mut count) = (String::new(), 0);
         // SAFETY: the letter is ours, and so is the lock.
-        while let Some(line) = unsafe { take(self.next_line(), letter::line) } {
+        while let Some(line) = unsafe { take(self.next_line(), message::line) } {
             text += &line;
             count += 1;
             self.next.fetch_add(1, Ordering::Relaxed);

@@ -142,7 +142,7 @@ impl Gpu {
         (in_use.load(Relaxed), peak.load(Relaxed))
     }
 
-    /// What the pool has taken from the device, and the page-locked bytes of the lanes.
+    /// What the pool has taken from the device, and the page-locked bytes of the slots.
     pub(crate) fn bytes_reserved(&self) -> Result<(usize, usize)> {
         let (_current, mut bytes) = (self.enter()?, 0u64);
         let attribute = CUmemPool_attribute::CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT;
@@ -154,7 +154,7 @@ impl Gpu {
                 (&raw mut bytes).cast()
             ))
         }?;
-        Ok((bytes as usize, self.lanes.bytes()))
+        Ok((bytes as usize, self.slots.bytes()))
     }
 
     pub(crate) fn limit(&self) -> Option<usize> {
@@ -171,7 +171,7 @@ impl Gpu {
     /// Waits for all work on the GPU, and gives back what is not in use.
     pub(crate) fn trim(&self) -> Result<()> {
         self.enter()?.synchronize()?;
-        self.lanes.trim();
+        self.slots.trim();
         let _current = self.enter()?;
         self.pool.trim()?;
         let Budget { in_use, peak, .. } = &self.pool.budget;

@@ -20,7 +20,7 @@ pub(super) fn start() -> Result<usize> {
         fail!(Unavailable, "no NVIDIA driver was found ({message})");
     }
     // What we keep in the driver is never given back, so a reload must find it again.
-    crate::resident::stay_loaded();
+    crate::sys::keep_loaded::stay_loaded();
     fork::watch()?;
 
     let (major, minor) = version().map_err(explain)?;

@@ -1,0 +1,298 @@
+//! Reading and writing the elements of arrays and views.
+
+use std::slice;
+
+use super::{Array, ArrayViewMut, AsView, on_arrays};
+use crate::api::expr::{self, Expr, IntoExpr};
+use crate::cpu::ops::dense;
+use crate::cpu::{self};
+use crate::dispatch::job::Job;
+use crate::dispatch::{capture, transfer};
+use crate::error::{during, fail};
+use crate::memory::storage::Strided;
+use crate::plan::Usage;
+use crate::plan::layout::Layout;
+use crate::{Device, Element, Event, Result};
+
+macro_rules! reading {
+    ([$($receiver:tt)*] $this:ident) => {
+        /// The extent of each axis.
+        pub fn shape(&self) -> &[usize] {
+            self.raw.layout.shape()
+        }
+
+        /// The distance between neighbours along each axis, in elements. It is unspecified where
+        /// there are no neighbours.
+        pub fn strides(&self) -> &[isize] {
+            self.raw.layout.strides()
+        }
+
+        /// The number of axes.
+        pub fn rank(&self) -> usize {
+            self.raw.layout.rank()
+        }
+
+        /// The number of elements.
+        pub fn len(&self) -> usize {
+            self.raw.layout.len()
+        }
+
+        /// Whether there are no elements.
+        pub fn is_empty(&self) -> bool {
+            self.len() == 0
+        }
+
+        /// Whether the elements lie in row-major order with no gaps.
+        pub fn is_contiguous(&self) -> bool {
+            self.raw.layout.is_contiguous()
+        }
+
+        /// The device that holds the elements.
+        pub fn device($($receiver)*) -> &'a Device {
+            $this.raw.device()
+        }
+
+        /// The address of the first element, in the memory of [`device`](Self::device), for other
+        /// libraries. Order their work with ours through [`Device::cuda_stream`].
+        ///
+        /// For a [pinned](Array::pinned) array, this waits for the copies that write it.
+        pub fn as_ptr(&self) -> *const T {
+            self.raw.storage.get().try_settle(Usage::Read);
+            self.raw.address as *const T
+        }
+
+        /// The elements as a slice, if they are contiguous and on the CPU. For a
+        /// [pinned](Array::pinned) array, this waits for the copies that write it. It is `None`
+        /// while a graph is captured, and if that wait fails, which the GPU's next call reports.
+        pub fn as_slice($($receiver)*) -> Option<&'a [T]> {
+            // SAFETY: they are borrowed for `'a`, and no copy is writing them.
+            $this.raw.is_host_slice(Usage::Read).then(|| unsafe {
+                slice::from_raw_parts($this.raw.address as *const T, $this.len())
+            })
+        }
+
+        /// The point after which the work queued so far has written the elements. Reading waits for
+        /// that by itself; this is for `await`, and for other libraries.
+        pub fn ready(&self) -> Result<Event> {
+            during("ready", || ready(&self.raw))
+        }
+
+        /// Copies the elements to `out` in row-major order. Waits for the device.
+        pub fn copy_to_slice(&self, out: &mut [T]) -> Result<()> {
+            during("copy_to_slice", || {
+                let out = slice_like(&self.raw, out.as_mut_ptr(), out.len())?;
+                // SAFETY: `out` is borrowed exclusively.
+                unsafe { transfer::copy(&self.raw, &out) }
+            })
+        }
+
+        /// The elements in row-major order. Waits for the device.
+        pub fn to_vec(&self) -> Result<Vec<T>> {
+            during("to_vec", || to_vec(&self.raw))
+        }
+
+        /// One element. Waits for the device.
+        pub fn get(&self, index: impl AsRef<[usize]>) -> Result<T> {
+            during("get", || read_one(&self.raw.part(self.raw.layout.element(index.as_ref())?)))
+        }
+
+        /// A contiguous copy on the same device.
+        pub fn to_array(&self) -> Result<Array<T>> {
+            during("to_array", || Array::copy_of(&self.raw, self.raw.device()))
+        }
+
+        /// A contiguous copy on `device`.
+        pub fn to_device(&self, device: &Device) -> Result<Array<T>> {
+            during("to_device", || Array::copy_of(&self.raw, device))
+        }
+    };
+}
+on_arrays!(impl[T: Element] T, reading);
+
+const READING: &str = "reading a result on the host";
+
+/// A caller's slice, under the shape of `model`.
+fn slice_like<'a, T: Element>(
+    model: &Strided<'_>,
+    first: *const T,
+    len: usize,
+) -> Result<Strided<'a>> {
+    capture::refuse("copying to or from a slice")?;
+    let shape = model.layout.shape();
+    if len != model.layout.len() {
+        fail!(
+            Shape,
+            "the slice has {len} elements, and shape {shape:?} has {}",
+            model.layout.len()
+        );
+    }
+    Ok(Strided::on_host(first, Layout::packed(shape)?))
+}
+
+fn ready(view: &Strided<'_>) -> Result<Event> {
+    capture::refuse("recording an event")?;
+    #[cfg(feature = "cuda")]
+    if let crate::api::device::Backend::Cuda(stream) = view.device().backend() {
+        return crate::dispatch::job::enter(stream, [view], [])?
+            .record()
+            .map(Event::of);
+    } else if let Some(pinned) = view.storage.get().pinned_memory()
+        && let Some(writer) = pinned.writer()?
+    {
+        return Ok(Event::of(writer));
+    }
+    view.device().record()
+}
+
+fn to_vec<T: Element>(from: &Strided<'_>) -> Result<Vec<T>> {
+    capture::refuse(READING)?;
+    let layout = Layout::packed(from.layout.shape())?;
+    let mut values = cpu::vec_with_capacity::<T>(layout.len())?;
+    // SAFETY: the vector is ours and has room, and the copy writes every element.
+    unsafe {
+        transfer::copy(from, &Strided::on_host(values.as_mut_ptr(), layout))?;
+        values.set_len(layout.len());
+    }
+    Ok(values)
+}
+
+/// The value of a view of one element.
+pub(crate) fn read_one<T: Element>(from: &Strided<'_>) -> Result<T> {
+    capture::refuse(READING)?;
+    let mut value = T::default();
+    // SAFETY: `value` is ours.
+    unsafe { transfer::copy(from, &Strided::on_host(&raw mut value, from.layout))? };
+    Ok(value)
+}
+
+macro_rules! writing {
+    () => {
+        /// As [`as_ptr`](Self::as_ptr), for writing.
+        pub fn as_mut_ptr(&mut self) -> *mut T {
+            self.raw.storage.get().try_settle(Usage::Write);
+            self.raw.address as *mut T
+        }
+
+        /// As [`as_slice`](Self::as_slice), for writing.
+        pub fn as_mut_slice(&mut self) -> Option<&mut [T]> {
+            // SAFETY: they are borrowed exclusively, and no copy is using them.
+            self.raw.is_host_slice(Usage::Write).then(|| unsafe {
+                slice::from_raw_parts_mut(self.raw.address as *mut T, self.len())
+            })
+        }
+
+        /// Sets every element to `value`.
+        #[inline]
+        pub fn fill(&mut self, value: T) -> Result<()> {
+            // SAFETY: the elements are borrowed exclusively.
+            if let Some(elements) = unsafe { self.raw.as_mut_slice() } {
+                dense::fill(elements, value);
+                return Ok(());
+            }
+            // SAFETY: the elements are borrowed exclusively.
+            during("fill", || unsafe { fill(&self.raw, value) })
+        }
+
+        /// Copies the elements of `source`, which has the same shape and may be on any device.
+        ///
+        /// Host memory is done with when this returns, unless it is a [pinned](Array::pinned) array.
+        pub fn copy_from(&mut self, source: &impl AsView<T>) -> Result<()> {
+            during("copy_from", || {
+                check_same_shape(source.raw(), &self.raw)?;
+                // SAFETY: the elements are borrowed exclusively.
+                unsafe { transfer::copy(source.raw(), &self.raw) }
+            })
+        }
+
+        /// Sets the elements, in row-major order, to `values`.
+        pub fn copy_from_slice(&mut self, values: &[T]) -> Result<()> {
+            during("copy_from_slice", || {
+                let values = slice_like(&self.raw, values.as_ptr(), values.len())?;
+                // SAFETY: the elements are borrowed exclusively.
+                unsafe { transfer::copy(&values, &self.raw) }
+            })
+        }
+
+        /// Sets the elements to those of `value`, broadcast to this shape, in one pass.
+        ///
+        /// `value` can't read the output. Use [`update`](Self::update) for that.
+        ///
+        /// ```compile_fail,E0502
+        /// # use ironwarp::prelude::*;
+        /// let mut y = Array::<f32>::zeros(&Device::cpu(), [4])?;
+        /// y.assign(&y + 1.0)?;
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
+        pub fn assign<'e>(&mut self, value: impl IntoExpr<'e, T>) -> Result<()> {
+            // SAFETY: the elements are borrowed exclusively.
+            during("assign", || unsafe {
+                expr::store(&value.into_expr(), &self.raw, None)
+            })
+        }
+
+        /// Replaces each element with a formula of itself, in one pass.
+        ///
+        /// The closure's argument is a placeholder for the old elements. It holds no pointer, and
+        /// evaluating it anywhere but in the closure's result is an error.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let mut y = Array::from_slice(&Device::best(), &[2.0f32, 4.0])?;
+        /// y.update(|y| y * 0.5 + 1.0)?;
+        /// assert_eq!(y.to_vec()?, [2.0, 3.0]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
+        ///
+        /// The formula can't read the output in any other way:
+        ///
+        /// ```compile_fail,E0502
+        /// # use ironwarp::prelude::*;
+        /// let mut y = Array::<f32>::zeros(&Device::cpu(), [4])?;
+        /// let reversed = y.flip(0)?;
+        /// y.update(|y| y + reversed)?;
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
+        pub fn update<'e, E: IntoExpr<'e, T>>(
+            &mut self,
+            formula: impl FnOnce(Expr<'e, T>) -> E,
+        ) -> Result<()> {
+            let old = Expr::placeholder();
+            let new = formula(old.clone()).into_expr();
+            // SAFETY: the elements are borrowed exclusively.
+            during("update", || unsafe {
+                expr::store(&new, &self.raw, Some(&old))
+            })
+        }
+    };
+}
+
+impl<T: Element> Array<T> {
+    writing!();
+}
+
+impl<T: Element> ArrayViewMut<'_, T> {
+    writing!();
+}
+
+/// # Safety
+/// The caller has `out` to itself, and it holds `T`.
+#[inline(never)]
+pub(crate) unsafe fn fill<T: Element>(out: &Strided<'_>, value: T) -> Result<()> {
+    let mut job = Job::default();
+    let value = job.scalar(value);
+    // SAFETY: the caller's promise.
+    unsafe { job.store(&[(value, out)]) }
+}
+
+#[inline]
+pub(crate) fn check_same_shape(a: &Strided<'_>, b: &Strided<'_>) -> Result<()> {
+    if !a.layout.has_shape_of(&b.layout) {
+        fail!(
+            Shape,
+            "the shapes {:?} and {:?} differ",
+            a.layout.shape(),
+            b.layout.shape()
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,256 @@
+//! BLAS level 1 and `gemv`, over arrays and views of any strides.
+//!
+//! In level 1, operands have equal shapes, of any rank. They are not broadcast. For BLAS's
+//! increments, use [`step_axis`](crate::Array::step_axis) and [`flip`](crate::Array::flip).
+
+use ironwarp_kernels::functions::{Add, Mul, MulAdd, Sub};
+use ironwarp_kernels::scalar::cast;
+
+use crate::api::array::{Elements, check_same_shape};
+use crate::api::reduce;
+use crate::cpu::ops::dense;
+use crate::dispatch::job::{Job, check_same_device};
+use crate::error::{during, fail};
+use crate::memory::storage::Strided;
+use crate::plan::{Step, Value};
+use crate::sys::float_mode::in_default_mode;
+use crate::{AsView, AsViewMut, Element, Float, Result};
+
+/// By its bits: a comparison would depend on the host's floating-point mode. They are hidden from
+/// the compiler, which would turn this back into that comparison.
+#[inline(always)]
+fn is_zero<T: Float>(value: T) -> bool {
+    std::hint::black_box(value.to_register()) & !T::SIGN_BIT == 0
+}
+
+fn check_pair(x: &Strided<'_>, y: &Strided<'_>) -> Result<()> {
+    check_same_shape(x, y)?;
+    check_same_device(x.device(), y.device())
+}
+
+/// `y = a * x + y`, rounded once. If `a` is 0, `y` is left alone, even where `x` is NaN.
+///
+/// ```
+/// use ironwarp::prelude::*;
+///
+/// let device = Device::best();
+/// let x = Array::from_slice(&device, &[1.0f32, 2.0])?;
+/// let mut y = Array::from_slice(&device, &[10.0, 20.0])?;
+/// blas::axpy(3.0, &x, &mut y)?;
+/// assert_eq!(y.to_vec()?, [13.0, 26.0]);
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
+#[inline]
+pub fn axpy<T: Float>(a: T, x: &impl AsView<T>, y: &mut impl AsViewMut<T>) -> Result<()> {
+    #[inline(never)]
+    unsafe fn planned<T: Float>(a: T, x: &Strided<'_>, y: &Strided<'_>) -> Result<()> {
+        check_pair(x, y)?;
+        if is_zero(a) {
+            return Ok(());
+        }
+        let mut job = Job::default();
+        let arguments = [job.scalar(a), job.input(x), job.input(y)];
+        let value = job.call::<MulAdd<T>>(&arguments);
+        // SAFETY: the caller's promise.
+        unsafe { job.store(&[(value, y)]) }
+    }
+
+    let (x, y) = (x.raw(), y.raw());
+    // SAFETY: `x` is borrowed, and `y` exclusively.
+    unsafe {
+        if let Some((x, y)) = x.as_slice_with(y).filter(|_| !is_zero(a)) {
+            dense::update(
+                x,
+                y,
+                #[inline(always)]
+                move |x, y| T::mul_add_of(a, x, y),
+            );
+            return Ok(());
+        }
+        during("axpy", || planned(a, x, y))
+    }
+}
+
+/// `y = a * x + b * y`. The sum is rounded once, with `a * x`. An operand whose factor is 0 is not
+/// read, so NaN there does not spread.
+pub fn axpby<T: Float>(a: T, x: &impl AsView<T>, b: T, y: &mut impl AsViewMut<T>) -> Result<()> {
+    during("axpby", || {
+        check_pair(x.raw(), y.raw())?;
+        let (x, mut y) = (x.as_view(), y.as_view_mut());
+        match (is_zero(a), is_zero(b)) {
+            (true, true) => y.fill(T::default()),
+            (true, false) => scal(b, &mut y),
+            (false, true) => y.assign(x * a),
+            (false, false) => y.update(|y| x.mul_add(a, y * b)),
+        }
+    })
+}
+
+/// `x = a * x`. With `a` of 0, NaN and the infinities become NaN.
+#[inline]
+pub fn scal<T: Float>(a: T, x: &mut impl AsViewMut<T>) -> Result<()> {
+    let x = x.raw();
+    // SAFETY: `x` is borrowed exclusively.
+    unsafe {
+        if let Some(x) = x.as_mut_slice() {
+            dense::update_in_place(
+                x,
+                #[inline(always)]
+                move |x| T::product_of(a, x),
+            );
+            return Ok(());
+        }
+        let mut job = Job::default();
+        let arguments = [job.scalar(a), job.input(x)];
+        let value = job.call::<Mul<T>>(&arguments);
+        during("scal", || job.store(&[(value, x)]))
+    }
+}
+
+/// `y = x`, on one device. Between devices, use [`copy_from`](crate::Array::copy_from).
+pub fn copy<T: Element>(x: &impl AsView<T>, y: &mut impl AsViewMut<T>) -> Result<()> {
+    during("copy", || {
+        check_pair(x.raw(), y.raw())?;
+        y.as_view_mut().copy_from(x)
+    })
+}
+
+/// Replaces `x` and `y` with the two values that `formula` makes of them, in one pass.
+fn update_both<T: Element>(
+    x: &mut impl AsViewMut<T>,
+    y: &mut impl AsViewMut<T>,
+    formula: impl FnOnce(&mut Job<'_>, Value, Value) -> [Value; 2],
+) -> Result<()> {
+    let (x, y) = (x.raw(), y.raw());
+    check_pair(x, y)?;
+    let mut job = Job::default();
+    let (old_x, old_y) = (job.input(x), job.input(y));
+    let [new_x, new_y] = formula(&mut job, old_x, old_y);
+    // SAFETY: both are borrowed exclusively.
+    unsafe { job.store(&[(new_x, x), (new_y, y)]) }
+}
+
+/// Exchanges the elements of `x` and `y`.
+pub fn swap<T: Element>(x: &mut impl AsViewMut<T>, y: &mut impl AsViewMut<T>) -> Result<()> {
+    during("swap", || update_both(x, y, |_, x, y| [y, x]))
+}
+
+/// The plane rotation `(x, y) = (c * x + s * y, c * y - s * x)`. Each product is rounded.
+pub fn rot<T: Float>(
+    x: &mut impl AsViewMut<T>,
+    y: &mut impl AsViewMut<T>,
+    c: T,
+    s: T,
+) -> Result<()> {
+    let rotate = |job: &mut Job<'_>, x, y| {
+        let (c, s) = (job.scalar(c), job.scalar(s));
+        let [cx, sy, cy, sx] =
+            [[c, x], [s, y], [c, y], [s, x]].map(|pair| job.call::<Mul<T>>(&pair));
+        [job.call::<Add<T>>(&[cx, sy]), job.call::<Sub<T>>(&[cy, sx])]
+    };
+    during("rot", || update_both(x, y, rotate))
+}
+
+/// The sum of `x * y`, added as by [`sum`](crate::Expr::sum). Products of 16-bit floats stay in `f32`.
+///
+/// To leave the result on the device, use `(&x * &y).sum_into(&mut out)`. Cast 16-bit floats first,
+/// or each product is rounded to 16 bits:
+///
+/// ```
+/// use ironwarp::{f16, prelude::*};
+///
+/// let x = Array::from_slice(&Device::best(), &[300.0, -300.0].map(f16::from_f32))?;
+/// let y = x.abs().eval()?;
+/// assert_eq!(blas::dot(&x, &y)?, f16::ZERO);
+/// assert!((&x * &y).sum()?.is_nan());
+///
+/// let mut out = Array::full(x.device(), [], 1.0)?;
+/// (x.cast::<f32>() * y.cast::<f32>()).sum_into(&mut out)?;
+/// assert_eq!(out.to_vec()?, [0.0]);
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
+pub fn dot<T: Float>(x: &impl AsView<T>, y: &impl AsView<T>) -> Result<T> {
+    during("dot", || {
+        check_pair(x.raw(), y.raw())?;
+        let products = x.as_view().cast::<T::Wide>() * y.as_view().cast::<T::Wide>();
+        Ok(reduce::working_sum(products, None)
+            .of_all()?
+            .unwrap_or_default())
+    })
+}
+
+/// The Euclidean norm, in one pass, with no overflow or underflow on the way.
+pub fn nrm2<T: Float>(x: &impl AsView<T>) -> Result<T> {
+    during("nrm2", || {
+        Ok(reduce::norm(x.as_view().expr())
+            .of_all()?
+            .unwrap_or_default())
+    })
+}
+
+/// [`nrm2`] into an array of rank 0, without waiting.
+pub fn nrm2_into<T: Float>(x: &impl AsView<T>, out: &mut impl AsViewMut<T>) -> Result<()> {
+    // SAFETY: `out` is borrowed exclusively.
+    during("nrm2_into", || unsafe {
+        reduce::norm(x.as_view().expr()).store(None, out.raw())
+    })
+}
+
+/// The sum of the absolute values.
+pub fn asum<T: Float>(x: &impl AsView<T>) -> Result<T> {
+    during("asum", || x.as_view().abs().sum())
+}
+
+/// The position, from 0, of the first largest absolute value, or of the first NaN. `None` if empty.
+pub fn iamax<T: Float>(x: &impl AsView<T>) -> Result<Option<usize>> {
+    during("iamax", || x.as_view().abs().argmax())
+}
+
+/// `y = alpha * a x + beta * y`, for a matrix `a` of any strides. For its transpose, pass `a.t()`.
+///
+/// Each row is added as by [`dot`], so the bits don't depend on the layout. With `beta` of 0, `y`
+/// is not read, and with `alpha` of 0, neither are `a` and `x`. A matrix with no columns gives
+/// `beta * y`, where the reference BLAS returns early.
+pub fn gemv<T: Float>(
+    alpha: T,
+    a: &impl AsView<T>,
+    x: &impl AsView<T>,
+    beta: T,
+    y: &mut impl AsViewMut<T>,
+) -> Result<()> {
+    during("gemv", || {
+        let (a, x, mut y) = (a.as_view(), x.as_view(), y.as_view_mut());
+        if !matches!(*a.shape(), [rows, columns] if x.shape() == [columns] && y.shape() == [rows]) {
+            let (a, x, y) = (a.shape(), x.shape(), y.shape());
+            fail!(
+                Shape,
+                "a, x and y have shapes {a:?}, {x:?} and {y:?}, and not [m, n], [n] and [m]"
+            );
+        }
+        check_same_device(a.device(), x.device())?;
+        check_same_device(a.device(), y.device())?;
+        if is_zero(alpha) || x.is_empty() {
+            return if is_zero(beta) {
+                y.fill(T::default())
+            } else {
+                scal(beta, &mut y)
+            };
+        }
+        let [wide_alpha, wide_beta] = in_default_mode(|| [alpha, beta].map(cast::<T, T::Wide>));
+        let finish = |job: &mut Job<'_>, sum: Value, _: usize| {
+            let alpha = job.scalar(wide_alpha);
+            let value = if is_zero(beta) {
+                job.call::<Mul<T::Wide>>(&[alpha, sum])
+            } else {
+                let old = job.push(Step::Input(1, T::DTYPE));
+                let factors = [job.scalar(wide_beta), job.cast::<T, T::Wide>(old)];
+                let kept = job.call::<Mul<T::Wide>>(&factors);
+                job.call::<MulAdd<T::Wide>>(&[alpha, sum, kept])
+            };
+            job.cast::<T::Wide, T>(value)
+        };
+        let products = a.cast::<T::Wide>() * x.cast::<T::Wide>();
+        // SAFETY: `y` is borrowed exclusively.
+        unsafe { reduce::working_sum::<T>(products, Some(&finish)).store(Some(&[1]), y.raw()) }
+    })
+}

@@ -1,0 +1,52 @@
+//! Asking where an operation on host data would run.
+
+use ironwarp_kernels::reducers::Sum;
+
+use crate::dispatch::job::Job;
+use crate::dispatch::offload::{Decision, Pass};
+use crate::error::during;
+use crate::memory::storage::Strided;
+use crate::plan::layout::Layout;
+use crate::plan::{LineWork, Program, Reducer};
+use crate::{AsView, Element, IntoExpr, Result};
+
+impl Decision {
+    /// For storing `value` in `out`. That stands for `update`, `eval` and BLAS too, so `value` may
+    /// read `out`.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`assign`](crate::Array::assign), the data is on a GPU, or a graph is being captured.
+    pub fn for_assign<'e, T: Element>(
+        out: &impl AsView<T>,
+        value: impl IntoExpr<'e, T>,
+    ) -> Result<Self> {
+        during("Decision::for_assign", || {
+            let (value, mut job) = (value.into_expr(), Job::default());
+            let result = value.lower(&mut job)?;
+            job.program.results.push(result);
+            let plan = job.plan_map(&[(result, out.raw())])?;
+            Self::of(out.raw().device(), plan.map(Pass::Map))
+        })
+    }
+
+    /// For the [`sum`](crate::Expr::sum) of `value`. Other reductions are timed by themselves, but
+    /// start from much the same estimates.
+    ///
+    /// # Errors
+    ///
+    /// Those of `sum`, the data is on a GPU, or a graph is being captured.
+    pub fn for_sum<'e, T: Element>(value: impl IntoExpr<'e, T>) -> Result<Self> {
+        during("Decision::for_sum", || {
+            let items = value.into_expr().cast::<T::Accumulator>();
+            let ((job, layout), sum) = (items.to_job()?, T::Sum::default());
+            let work = LineWork::Reduce {
+                reducer: Reducer::of::<Sum<T::Accumulator>>(),
+                finish: &Program::EMPTY,
+            };
+            let out = Strided::on_host(&raw const sum, Layout::packed(&[])?).on(job.device());
+            let plan = job.plan_lines(&layout, u8::MAX, work, &out)?;
+            Self::of(job.device(), plan.map(Pass::Lines))
+        })
+    }
+}

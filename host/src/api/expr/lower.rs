@@ -1,0 +1,137 @@
+//! Turns an expression's graph into a program, in which each distinct value is computed once.
+
+use std::hash::Hash;
+use std::ptr;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::node::{Node, Operation};
+use crate::Result;
+use crate::dispatch::job::Job;
+use crate::error::fail;
+use crate::memory::storage::Strided;
+use crate::plan::{Step, Value};
+
+/// The most distinct arrays and views that one expression can read. A later release may raise it.
+pub const MAX_INPUTS: usize = 256;
+/// The most operations in one expression. A clone counts once, however often it is used. A later
+/// release may raise it.
+pub const MAX_OPERATIONS: usize = 8192;
+
+/// A map that is a short list until it grows, as most expressions are tiny.
+struct Memo<K> {
+    few: SmallVec<[(K, Value); 16]>,
+    many: FxHashMap<K, Value>,
+}
+
+impl<K: Copy + Eq + Hash> Memo<K> {
+    fn new() -> Self {
+        Self {
+            few: SmallVec::new(),
+            many: FxHashMap::default(),
+        }
+    }
+
+    fn get(&self, key: K) -> Option<Value> {
+        let listed = self.few.iter().find(|(known, _)| *known == key);
+        listed
+            .map(|&(_, value)| value)
+            .or_else(|| self.many.get(&key).copied())
+    }
+
+    fn insert(&mut self, key: K, value: Value) {
+        if self.few.len() < self.few.inline_size() {
+            self.few.push((key, value));
+        } else {
+            self.many.insert(key, value);
+        }
+    }
+}
+
+enum Task<'j> {
+    Visit(&'j Arc<Node>),
+    /// Its arguments' values are on top of the stack.
+    Finish(&'j Arc<Node>),
+}
+
+/// Appends `root` to `job`. `updated` is a placeholder, and the view that it stands for.
+pub(super) fn lower<'j>(
+    root: &'j Arc<Node>,
+    updated: Option<(&Node, &'j Strided<'j>)>,
+    job: &mut Job<'j>,
+) -> Result<Value> {
+    let (mut shared, mut calls) = (Memo::new(), Memo::new());
+    let mut tasks: SmallVec<[Task<'j>; 16]> = SmallVec::new();
+    tasks.push(Task::Visit(root));
+    let mut values = SmallVec::<[Value; 16]>::new();
+    let mut operations = 0;
+    while let Some(task) = tasks.pop() {
+        let (Task::Visit(node) | Task::Finish(node)) = task;
+        let is_shared = Arc::strong_count(node) > 1;
+        if let Some(value) = is_shared.then(|| shared.get(Arc::as_ptr(node))).flatten() {
+            values.push(value);
+            continue;
+        }
+        let value = match (&**node, task) {
+            (Node::Call(_, arguments), Task::Visit(_)) => {
+                operations += 1;
+                if operations > MAX_OPERATIONS {
+                    fail!(
+                        TooLarge,
+                        "the expression is past the limit of {MAX_OPERATIONS} operations; evaluate a part first"
+                    );
+                }
+                tasks.push(Task::Finish(node));
+                for argument in arguments.iter().rev().flatten() {
+                    tasks.push(Task::Visit(argument));
+                }
+                continue;
+            }
+            (&Node::Call(operation, ref arguments), Task::Finish(_)) => {
+                let first = values.len() - arguments.iter().flatten().count();
+                let step = match operation {
+                    Operation::Function(function) => Step::call(function, &values[first..]),
+                    Operation::Fold(reducer) => Step::Fold(reducer, values[first]),
+                    Operation::Load(dtype) => Step::Load(dtype, values[first]),
+                };
+                values.truncate(first);
+                calls.get(step).unwrap_or_else(|| {
+                    let value = job.push(step);
+                    calls.insert(step, value);
+                    value
+                })
+            }
+            // Equal scalars are not merged: the kernel would then depend on their values.
+            (&Node::Scalar(register, dtype), _) => job.raw_scalar(register, dtype),
+            (Node::View(view) | Node::Owned(view, _), _) => input(job, view)?,
+            (Node::Placeholder, _) => match updated {
+                Some((placeholder, view)) if ptr::eq(placeholder, &**node) => input(job, view)?,
+                _ => fail!(
+                    InvalidArgument,
+                    "the placeholder of an `update` is used outside the result of its closure"
+                ),
+            },
+            (Node::Invalid(error), _) => return Err(error.clone()),
+        };
+        if is_shared {
+            shared.insert(Arc::as_ptr(node), value);
+        }
+        values.push(value);
+    }
+    Ok(values[0])
+}
+
+fn input<'j>(job: &mut Job<'j>, view: &'j Strided<'j>) -> Result<Value> {
+    if let Some(&(_, value)) = job.inputs.iter().find(|(known, _)| known.is_same_as(view)) {
+        return Ok(value);
+    }
+    if job.inputs.len() >= MAX_INPUTS {
+        fail!(
+            TooLarge,
+            "the expression is past the limit of {MAX_INPUTS} inputs; evaluate a part first"
+        );
+    }
+    Ok(job.input(view))
+}

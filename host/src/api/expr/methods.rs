@@ -1,0 +1,192 @@
+//! The elementwise methods of expressions, which arrays and views have too.
+
+use ironwarp_kernels::functions::*;
+
+use super::{Expr, IntoExpr, on_operands};
+use crate::api::array::on_arrays;
+use crate::{Element, Float, Integer, Number};
+
+/// Methods that each call one scalar function: `name(argument: element) -> element = Function;`.
+macro_rules! calls {
+    ($receiver:tt $this:ident; $(
+        $(#[$doc:meta])*
+        $name:ident($($other:ident: $kind:ty)?) -> $output:ty = $function:ident;
+    )*) => {$(
+        calls!(@one $receiver $this [$(#[$doc])*] $name($($other: $kind)?) $output, $function);
+    )*};
+    (@one [$($receiver:tt)*] $this:ident [$($doc:tt)*] $name:ident() $output:ty, $function:ident) => {
+        $($doc)*
+        pub fn $name($($receiver)*) -> Expr<'a, $output> {
+            $this.into_expr().unary::<$function<T>>()
+        }
+    };
+    (@one [$($receiver:tt)*] $this:ident [$($doc:tt)*] $name:ident($other:ident: $kind:ty) $output:ty, $function:ident) => {
+        $($doc)*
+        pub fn $name($($receiver)*, $other: impl IntoExpr<'a, $kind>) -> Expr<'a, $output> {
+            $this.into_expr().binary::<$function<T>>($other)
+        }
+    };
+}
+
+macro_rules! of_arrays {
+    ([$($receiver:tt)*] $this:ident) => {
+        /// The elements as an expression.
+        pub fn expr($($receiver)*) -> Expr<'a, T> {
+            $this.into_expr()
+        }
+    };
+}
+on_arrays!(impl[T: Element] T, of_arrays);
+
+macro_rules! of_elements {
+    ([$($receiver:tt)*] $this:ident) => {
+        calls! { [$($receiver)*] $this;
+            /// `self == other`, element by element.
+            eq(other: T) -> bool = Equal;
+            /// `self != other`, element by element.
+            ne(other: T) -> bool = NotEqual;
+            /// `self < other`, element by element.
+            lt(other: T) -> bool = Less;
+            /// `self <= other`, element by element.
+            le(other: T) -> bool = LessOrEqual;
+            /// `self > other`, element by element.
+            gt(other: T) -> bool = Greater;
+            /// `self >= other`, element by element.
+            ge(other: T) -> bool = GreaterOrEqual;
+            /// The lower of each pair. NaN wins, and -0 is below +0.
+            minimum(other: T) -> T = Minimum;
+            /// The higher of each pair. NaN wins, and -0 is below +0.
+            maximum(other: T) -> T = Maximum;
+        }
+
+        /// `self.maximum(low).minimum(high)`. So NaN stays, and `high` wins if the bounds cross.
+        pub fn clamp($($receiver)*, low: impl IntoExpr<'a, T>, high: impl IntoExpr<'a, T>) -> Expr<'a, T> {
+            $this.maximum(low).minimum(high)
+        }
+
+        /// Rust's `as`: floats truncate and clamp on the way to an integer, and integers wrap.
+        /// `bool` is 0 or 1, and anything but zero is `true`.
+        pub fn cast<U: Element>($($receiver)*) -> Expr<'a, U> {
+            let value = $this.into_expr();
+            if T::DTYPE == U::DTYPE { value.retyped() } else { value.unary::<Cast<T, U>>() }
+        }
+
+        /// The conversion for pixels. To an integer type it rounds half to even and clamps, and
+        /// NaN gives 0. To other types it is [`cast`](Self::cast).
+        pub fn saturating_cast<U: Element>($($receiver)*) -> Expr<'a, U> {
+            $this.into_expr().unary::<SaturatingCast<T, U>>()
+        }
+    };
+}
+on_operands!(impl[T: Element] T, of_elements);
+
+macro_rules! of_numbers {
+    ([$($receiver:tt)*] $this:ident) => {
+        calls! { [$($receiver)*] $this;
+            /// The absolute value. That of the lowest signed integer is itself.
+            abs() -> T = Abs;
+            /// -1, 0 or 1 for integers. For floats, as in Rust: 1 with the element's sign, or NaN.
+            signum() -> T = Signum;
+        }
+
+        /// `self * self`.
+        pub fn square($($receiver)*) -> Expr<'a, T> {
+            let value = $this.into_expr();
+            value.clone() * value
+        }
+
+        /// `self * factor + addend`, rounded once.
+        pub fn mul_add($($receiver)*, factor: impl IntoExpr<'a, T>, addend: impl IntoExpr<'a, T>) -> Expr<'a, T> {
+            $this.into_expr().ternary::<MulAdd<T>>(factor, addend)
+        }
+    };
+}
+on_operands!(impl[T: Number] T, of_numbers);
+
+macro_rules! of_integers {
+    ($receiver:tt $this:ident) => {
+        calls! { $receiver $this;
+            /// `self + other`, clamped to the type's range.
+            saturating_add(other: T) -> T = SaturatingAdd;
+            /// `self - other`, clamped to the type's range.
+            saturating_sub(other: T) -> T = SaturatingSub;
+            /// `self * other`, clamped to the type's range.
+            saturating_mul(other: T) -> T = SaturatingMul;
+        }
+    };
+}
+on_operands!(impl[T: Integer] T, of_integers);
+
+macro_rules! of_floats {
+    ($receiver:tt $this:ident) => {
+        calls! { $receiver $this;
+            /// `1 / self`.
+            recip() -> T = Recip;
+            /// The square root.
+            sqrt() -> T = Sqrt;
+            /// Rounds down.
+            floor() -> T = Floor;
+            /// Rounds up.
+            ceil() -> T = Ceil;
+            /// Rounds towards zero.
+            trunc() -> T = Trunc;
+            /// Rounds to the nearest integer, and halves away from zero.
+            round() -> T = Round;
+            /// Rounds to the nearest integer, and halves to the even one.
+            round_ties_even() -> T = RoundTiesEven;
+            /// The magnitude of `self` with the sign of `sign`. A NaN `sign` counts as positive.
+            copysign(sign: T) -> T = Copysign;
+            /// Whether each element is NaN.
+            is_nan() -> bool = IsNan;
+            /// Whether each element is neither infinite nor NaN.
+            is_finite() -> bool = IsFinite;
+            /// `e^self`.
+            exp() -> T = Exp;
+            /// `2^self`.
+            exp2() -> T = Exp2;
+            /// `e^self - 1`, accurate near 0.
+            exp_m1() -> T = ExpM1;
+            /// The natural logarithm.
+            ln() -> T = Ln;
+            /// The logarithm to base 2.
+            log2() -> T = Log2;
+            /// The logarithm to base 10.
+            log10() -> T = Log10;
+            /// `ln(1 + self)`, accurate near 0.
+            ln_1p() -> T = Ln1p;
+            /// `self` to a float power.
+            powf(exponent: T) -> T = Powf;
+            /// `self` to an integer power. [`square`](Self::square) is much faster than `powi(2)`.
+            powi(exponent: i32) -> T = Powi;
+            /// The sine, in radians.
+            sin() -> T = Sin;
+            /// The cosine, in radians.
+            cos() -> T = Cos;
+            /// The tangent, in radians.
+            tan() -> T = Tan;
+            /// The arcsine.
+            asin() -> T = Asin;
+            /// The arccosine.
+            acos() -> T = Acos;
+            /// The arctangent.
+            atan() -> T = Atan;
+            /// The angle of the point `(x, self)`, from -π to π.
+            atan2(x: T) -> T = Atan2;
+            /// The hyperbolic sine.
+            sinh() -> T = Sinh;
+            /// The hyperbolic cosine.
+            cosh() -> T = Cosh;
+            /// The hyperbolic tangent.
+            tanh() -> T = Tanh;
+            /// The cube root.
+            cbrt() -> T = Cbrt;
+            /// `sqrt(self² + other²)`, with no overflow or underflow on the way.
+            hypot(other: T) -> T = Hypot;
+            /// The error function.
+            erf() -> T = Erf;
+            /// The logistic function, `1 / (1 + e^-self)`.
+            sigmoid() -> T = Sigmoid;
+        }
+    };
+}
+on_operands!(impl[T: Float] T, of_floats);

@@ -1,0 +1,306 @@
+//! Lazy formulas over arrays.
+
+mod lower;
+mod methods;
+mod node;
+mod operators;
+mod sources;
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use ironwarp_kernels::functions::{self, Select};
+use ironwarp_kernels::reducers;
+
+pub use lower::{MAX_INPUTS, MAX_OPERATIONS};
+use node::{Node, Operation};
+
+use crate::api::array::Elements;
+use crate::dispatch::job::Job;
+use crate::error::during;
+use crate::memory::storage::Strided;
+use crate::plan::layout::Layout;
+use crate::plan::{Function, Reducer, Value};
+use crate::{Array, ArrayView, ArrayViewMut, Element, Result};
+
+/// A formula whose elements are of type `T`, over arrays that it borrows for `'a`.
+///
+/// Building one computes nothing. [`eval`](Self::eval), [`assign`](Array::assign) and
+/// [`update`](Array::update) run all of it in one pass over memory, with no temporary arrays.
+/// Shapes broadcast by NumPy's rules; those calls report shapes that don't.
+///
+/// Cloning is cheap, and a clone that is used twice is computed once. On a GPU each formula is
+/// compiled on first use. New scalars and sizes reuse that kernel.
+///
+/// ```
+/// use ironwarp::prelude::*;
+///
+/// let x = Array::from_slice(&Device::best(), &[0.0f32, 1.0, 2.0])?;
+/// let t = 2.0 * &x - 1.0;
+/// let y = Expr::select(x.gt(0.0), &t * &t, -1.0).eval()?;
+/// assert_eq!(y.to_vec()?, [-1.0, 1.0, 9.0]);
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
+///
+/// It can't outlive its inputs:
+///
+/// ```compile_fail,E0505
+/// # use ironwarp::prelude::*;
+/// let x = Array::<f32>::zeros(&Device::cpu(), [4])?;
+/// let doubled = &x * 2.0;
+/// drop(x);
+/// doubled.eval()?;
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
+#[derive(Clone)]
+#[must_use = "an expression computes nothing until it is evaluated"]
+pub struct Expr<'a, T> {
+    /// Carries no lifetime, so that a finished expression needn't be dropped to free its inputs.
+    node: Arc<Node>,
+    inputs: PhantomData<&'a T>,
+}
+
+impl<'a, T> Expr<'a, T> {
+    /// `node` gives `T`, and its views are valid for `'a`.
+    fn new(node: Node) -> Self {
+        Self {
+            node: Arc::new(node),
+            inputs: PhantomData,
+        }
+    }
+
+    fn call<F: functions::Function<Output = T>>(arguments: [Option<Arc<Node>>; 3]) -> Self {
+        Self::new(Node::Call(
+            Operation::Function(Function::of::<F>()),
+            arguments,
+        ))
+    }
+
+    /// A user's function, or the reason that evaluation will give for there being none.
+    ///
+    /// # Safety
+    /// It takes the elements of `arguments`, and gives `T`.
+    pub(crate) unsafe fn of_function(
+        function: Result<&'static Function>,
+        arguments: [Option<Expr<'a, ()>>; 3],
+    ) -> Self {
+        let arguments = arguments.map(|argument| argument.map(|argument| argument.node));
+        Self::new(function.map_or_else(Node::Invalid, |function| {
+            Node::Call(Operation::Function(function), arguments)
+        }))
+    }
+
+    pub(crate) fn unary<F: functions::Function<A = T>>(self) -> Expr<'a, F::Output> {
+        Expr::call::<F>([Some(self.node), None, None])
+    }
+
+    /// For a pass that holds whole lines: the result of each element's line.
+    pub(crate) fn fold<R: reducers::Reducer<Item = T>>(self) -> Expr<'a, R::Output> {
+        Expr::new(Node::Call(
+            Operation::Fold(Reducer::of::<R>()),
+            [Some(self.node), None, None],
+        ))
+    }
+
+    /// `U` is `T`, or the caller keeps track of the type.
+    fn retyped<U>(self) -> Expr<'a, U> {
+        Expr {
+            node: self.node,
+            inputs: PhantomData,
+        }
+    }
+
+    pub(crate) fn untyped(self) -> Expr<'a, ()> {
+        self.retyped()
+    }
+
+    /// Adds the formula to `job`.
+    pub(crate) fn lower<'j>(&'j self, job: &mut Job<'j>) -> Result<Value> {
+        lower::lower(&self.node, None, job)
+    }
+
+    /// The job whose result is this formula, and the packed layout of its shape. The inputs are
+    /// on one device.
+    #[inline]
+    pub(crate) fn to_job(&self) -> Result<(Job<'_>, Layout)> {
+        let mut job = Job::default();
+        let value = self.lower(&mut job)?;
+        job.program.results.push(value);
+        job.check_device(job.device())?;
+        let layout = job.layout()?;
+        Ok((job, layout))
+    }
+}
+
+impl<'a, T: Element> Expr<'a, T> {
+    pub(crate) fn owning(array: Array<T>) -> Self {
+        let (elements, storage) = array.into_parts();
+        Self::new(Node::Owned(elements, storage))
+    }
+
+    fn binary<F: functions::Function<A = T>>(
+        self,
+        other: impl IntoExpr<'a, F::B>,
+    ) -> Expr<'a, F::Output>
+    where
+        F::B: Element,
+        F::Output: Element,
+    {
+        Expr::call::<F>([Some(self.node), Some(other.into_expr().node), None])
+    }
+
+    fn ternary<F: functions::Function<A = T>>(
+        self,
+        second: impl IntoExpr<'a, F::B>,
+        third: impl IntoExpr<'a, F::C>,
+    ) -> Expr<'a, F::Output>
+    where
+        F::B: Element,
+        F::C: Element,
+        F::Output: Element,
+    {
+        Expr::call::<F>([self.node, second.into_expr().node, third.into_expr().node].map(Some))
+    }
+
+    /// The elements at `addresses`.
+    ///
+    /// # Safety
+    /// Each is that of a `T` on the device that evaluates this, and nothing writes it during `'a`.
+    /// A failed evaluation reads none of them.
+    pub(crate) unsafe fn load(addresses: Expr<'a, u64>) -> Self {
+        Self::new(Node::Call(
+            Operation::Load(T::DTYPE),
+            [Some(addresses.node), None, None],
+        ))
+    }
+
+    pub(crate) fn placeholder() -> Self {
+        Self::new(Node::Placeholder)
+    }
+
+    /// `if_true` where `mask` is set, and `if_false` elsewhere.
+    pub fn select(
+        mask: impl IntoExpr<'a, bool>,
+        if_true: impl IntoExpr<'a, T>,
+        if_false: impl IntoExpr<'a, T>,
+    ) -> Self {
+        mask.into_expr().ternary::<Select<T>>(if_true, if_false)
+    }
+
+    /// Computes the elements into a new array, on the inputs' device. A formula of scalars alone
+    /// gives rank 0 on the CPU.
+    pub fn eval(&self) -> Result<Array<T>> {
+        during("eval", || {
+            let (mut job, layout) = self.to_job()?;
+            let (device, value) = (job.device(), job.program.results[0]);
+            // SAFETY: the new array is ours.
+            Array::written_by(device, layout, |out| unsafe { job.store(&[(value, out)]) })
+        })
+    }
+
+    /// The shape that [`eval`](Self::eval) would give.
+    pub fn shape(&self) -> Result<Vec<usize>> {
+        during("shape", || Ok(self.to_job()?.1.shape().to_vec()))
+    }
+}
+
+/// Stores `value` in `out`, whose old elements `old` stands for.
+///
+/// # Safety
+/// The caller has `out` to itself, and it holds `T`.
+pub(crate) unsafe fn store<T: Element>(
+    value: &Expr<'_, T>,
+    out: &Strided<'_>,
+    old: Option<&Expr<'_, T>>,
+) -> Result<()> {
+    let mut job = Job::default();
+    let value = lower::lower(&value.node, old.map(|old| (&*old.node, out)), &mut job)?;
+    // SAFETY: the caller's promise. So no view in `value` shares its memory.
+    unsafe { job.store(&[(value, out)]) }
+}
+
+impl<T: Element> fmt::Debug for Expr<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Expr");
+        fields.field("element", &T::DTYPE.name());
+        match self.shape() {
+            Ok(shape) => fields.field("shape", &shape),
+            Err(error) => fields.field("error", &error),
+        };
+        fields.finish_non_exhaustive()
+    }
+}
+
+pub(crate) trait Operand<T> {
+    /// Its elements, if it is an array or a view that allows the shortcut of light operations.
+    #[inline(always)]
+    fn host_slice(&self) -> Option<&[T]> {
+        None
+    }
+}
+
+impl<T: Element> Operand<T> for T {}
+impl<T: Element> Operand<T> for Expr<'_, T> {}
+impl<T: Element> Operand<T> for &Expr<'_, T> {}
+
+/// An operand of a formula: a scalar, an array, a view or an expression. This trait is sealed.
+pub trait IntoExpr<'a, T: Element>: Operand<T> {
+    /// The operand as an expression.
+    fn into_expr(self) -> Expr<'a, T>;
+}
+
+impl<'a, T: Element> IntoExpr<'a, T> for T {
+    fn into_expr(self) -> Expr<'a, T> {
+        Expr::new(Node::Scalar(self.to_register(), T::DTYPE))
+    }
+}
+
+impl<'a, 'e: 'a, T: Element> IntoExpr<'a, T> for Expr<'e, T> {
+    fn into_expr(self) -> Expr<'a, T> {
+        self
+    }
+}
+
+impl<'a, 'e: 'a, T: Element> IntoExpr<'a, T> for &Expr<'e, T> {
+    fn into_expr(self) -> Expr<'a, T> {
+        self.clone()
+    }
+}
+
+macro_rules! view_operands {
+    ($($operand:ty),*) => {$(
+        impl<'v, T: Element> Operand<T> for $operand {
+            #[inline(always)]
+            fn host_slice(&self) -> Option<&[T]> {
+                // SAFETY: the elements are borrowed.
+                unsafe { self.raw().as_slice() }
+            }
+        }
+
+        impl<'a, 'v: 'a, T: Element> IntoExpr<'a, T> for $operand {
+            fn into_expr(self) -> Expr<'a, T> {
+                // SAFETY: the elements are valid for `'v`, and so while the expression can be used.
+                Expr::new(unsafe { Node::view(self.raw()) })
+            }
+        }
+    )*};
+}
+view_operands!(
+    &'v Array<T>,
+    ArrayView<'v, T>,
+    &ArrayView<'v, T>,
+    &'v ArrayViewMut<'_, T>
+);
+
+/// Stamps `$methods!` onto expressions and the three array types. It gets the receiver under
+/// which `self.into_expr()` is an `Expr<'a, T>`.
+macro_rules! on_operands {
+    (impl[$($parameter:tt)*] $element:ty, $methods:ident) => {
+        impl<'a, $($parameter)*> $crate::Expr<'a, $element> {
+            $methods!([self] self);
+        }
+        $crate::api::array::on_arrays!(impl[$($parameter)*] $element, $methods);
+    };
+}
+pub(crate) use on_operands;

@@ -1,0 +1,137 @@
+//! `x * scale + bias` for every sample.
+
+use ironwarp_kernels::functions::{MulAdd, SaturatingCast};
+use ironwarp_kernels::scalar::cast;
+
+use super::{AsImageMut, Pixel, Size, check_image, on_images, on_mutable_images, working};
+use crate::api::array::Elements;
+use crate::cpu::ops::dense;
+use crate::dispatch::job::Job;
+use crate::error::during;
+use crate::memory::storage::Strided;
+use crate::sys::float_mode::in_default_mode;
+use crate::{ArrayView, Float, Result};
+
+macro_rules! reading {
+    ($receiver:tt $this:ident) => {
+        /// Writes `x * scale + bias` of each sample to `out`, which has the same size and channels.
+        ///
+        /// It rounds once, in `f32` unless either type is `f64`. On the way to an integer type it
+        /// then rounds half to even and clamps, and NaN gives 0.
+        #[inline]
+        pub fn scale_bias_into<U: Pixel>(
+            &self,
+            out: &mut impl AsImageMut<U>,
+            scale: f64,
+            bias: f64,
+        ) -> Result<()> {
+            let (input, out) = (&self.pixels, &*out);
+            // SAFETY: `out` is borrowed exclusively.
+            during("scale_bias_into", || unsafe {
+                scale_bias::<T, U>(Some(input.raw()), out.raw(), scale, bias)
+            })
+        }
+    };
+}
+on_images!(reading);
+
+macro_rules! writing {
+    () => {
+        /// [`scale_bias_into`](Self::scale_bias_into), in place.
+        #[inline]
+        pub fn scale_bias(&mut self, scale: f64, bias: f64) -> Result<()> {
+            let pixels = &self.pixels;
+            // SAFETY: the pixels are borrowed exclusively.
+            during("scale_bias", || unsafe {
+                scale_bias::<T, T>(None, pixels.raw(), scale, bias)
+            })
+        }
+    };
+}
+on_mutable_images!(writing);
+
+/// With no `input`, works in place.
+///
+/// # Safety
+/// The views hold `T` and `U`, which are one type if in place. The caller has `out` to itself.
+#[inline(always)]
+unsafe fn scale_bias<T: Pixel, U: Pixel>(
+    input: Option<&Strided<'_>>,
+    out: &Strided<'_>,
+    scale: f64,
+    bias: f64,
+) -> Result<()> {
+    working!(W for T, U => {
+        // SAFETY: the caller's promise.
+        unsafe { working_in::<T, W, U>(input, out, scale, bias) }
+    })
+}
+
+/// # Safety
+/// As for [`scale_bias`].
+#[inline(always)]
+unsafe fn working_in<T: Pixel, W: Float, U: Pixel>(
+    input: Option<&Strided<'_>>,
+    out: &Strided<'_>,
+    scale: f64,
+    bias: f64,
+) -> Result<()> {
+    #[inline(always)]
+    fn sample<T: Pixel, W: Float, U: Pixel>(x: T, scale: f64, bias: f64) -> U {
+        // Here, where the floating-point mode is ours. The compiler takes it out of the loop.
+        let (scale, bias) = (cast(scale), cast(bias));
+        U::from_exact_clamped(W::mul_add_of(cast(x), scale, bias).to_exact())
+    }
+
+    // SAFETY: the caller's promise.
+    unsafe {
+        if let Some(input) = input {
+            if let Some((input, out)) = input.as_slice_with::<T, U>(out) {
+                dense::update(
+                    input,
+                    out,
+                    #[inline(always)]
+                    move |x, _| sample::<T, W, U>(x, scale, bias),
+                );
+                return Ok(());
+            }
+        } else if let Some(out) = out.as_mut_slice::<U>() {
+            dense::update_in_place(
+                out,
+                #[inline(always)]
+                move |x| sample::<U, W, U>(x, scale, bias),
+            );
+            return Ok(());
+        }
+        planned::<T, W, U>(input.unwrap_or(out), out, scale, bias)
+    }
+}
+
+/// # Safety
+/// As for [`scale_bias`].
+#[inline(never)]
+unsafe fn planned<T: Pixel, W: Float, U: Pixel>(
+    input: &Strided<'_>,
+    out: &Strided<'_>,
+    scale: f64,
+    bias: f64,
+) -> Result<()> {
+    if let &[height, width, channels] = input.layout.shape() {
+        check_image(
+            "output",
+            &ArrayView::<U>::new(*out),
+            Size { width, height },
+            channels,
+        )?;
+    }
+    let (scale, bias) = in_default_mode(|| (W::from_f64(scale), W::from_f64(bias)));
+    let mut job = Job::default();
+    let input = job.input(input);
+    let arguments = [job.cast::<T, W>(input), job.scalar(scale), job.scalar(bias)];
+    let mut value = job.call::<MulAdd<W>>(&arguments);
+    if U::DTYPE != W::DTYPE {
+        value = job.call::<SaturatingCast<W, U>>(&[value]);
+    }
+    // SAFETY: the caller's promise.
+    unsafe { job.store(&[(value, out)]) }
+}

@@ -1,0 +1,186 @@
+//! Separable filters: box, Gaussian, Sobel, and any taps.
+
+use ironwarp_kernels::grid::filter::Extension;
+use ironwarp_kernels::math::double;
+
+use super::{AsImageMut, Image, ImageView, ImageViewMut, Pixel, Size, working};
+use crate::api::array::Elements;
+use crate::api::device::Backend;
+use crate::dispatch::job::{check_same_device, enter_host, walk};
+use crate::dispatch::offload;
+use crate::error::{during, fail};
+use crate::memory::storage::Strided;
+use crate::plan::{FilterFunctions, FilterPlan, MAX_TAPS};
+use crate::sys::float_mode::in_default_mode;
+use crate::{Float, Result};
+
+/// What a filter takes to lie beyond the edge of its source. A region's edge counts as one, so
+/// pixels outside it are never read.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Border {
+    /// This value, in every channel. It is not rounded or clamped to the source's type.
+    Constant(f64),
+    /// `a a a | a b c`.
+    Replicate,
+    /// `c b a | a b c`, as OpenCV's `BORDER_REFLECT`.
+    Reflect,
+    /// `c b | a b c`, as OpenCV's default, `BORDER_REFLECT_101`.
+    Reflect101,
+}
+
+const SOBEL_DIFFERENCE: [f64; 3] = [-1.0, 0.0, 1.0];
+const SOBEL_SMOOTHING: [f64; 3] = [1.0, 2.0, 1.0];
+
+fn check_tap_count(count: usize) -> Result<()> {
+    if count == 0 {
+        fail!(
+            InvalidArgument,
+            "a filter needs at least one tap along each axis"
+        );
+    } else if count > MAX_TAPS {
+        fail!(
+            TooLarge,
+            "{count} taps are past the limit of {MAX_TAPS} along an axis"
+        );
+    }
+    Ok(())
+}
+
+fn box_taps(count: usize) -> Result<Vec<f64>> {
+    check_tap_count(count)?;
+    Ok(vec![in_default_mode(|| 1.0 / count as f64); count])
+}
+
+fn gaussian_taps(count: usize, sigma: f64) -> Result<Vec<f64>> {
+    check_tap_count(count)?;
+    if count.is_multiple_of(2) {
+        fail!(
+            InvalidArgument,
+            "a Gaussian has an odd number of taps, not {count}"
+        );
+    } else if !(sigma > 0.0 && sigma.is_finite()) {
+        fail!(
+            InvalidArgument,
+            "sigma is {sigma}, but must be positive and finite"
+        );
+    }
+    // Our own `exp`, so that the taps are the same on every host.
+    in_default_mode(|| {
+        let distances = (0..count).map(|tap| (tap as f64 - (count / 2) as f64) / sigma);
+        let heights: Vec<f64> = distances.map(|z| double::exp(-0.5 * z * z)).collect();
+        let total: f64 = heights.iter().sum();
+        Ok(heights.iter().map(|height| height / total).collect())
+    })
+}
+
+/// # Safety
+/// The views are the pixels of images of `T` and `U`, and the caller has `out` to itself.
+unsafe fn filter<T: Pixel, U: Pixel>(
+    source: &Strided<'_>,
+    out: &Strided<'_>,
+    taps: [&[f64]; 2],
+    border: Border,
+) -> Result<()> {
+    working!(W for T, U => {
+        // SAFETY: the caller's promise.
+        unsafe { filter_in::<W>(source, out, taps, border, FilterFunctions::of::<T, W, U>()) }
+    })
+}
+
+/// # Safety
+/// As for [`filter`], with the functions for those types and `W`.
+unsafe fn filter_in<W: Float>(
+    source: &Strided<'_>,
+    out: &Strided<'_>,
+    taps: [&[f64]; 2],
+    border: Border,
+    functions: FilterFunctions,
+) -> Result<()> {
+    taps.iter()
+        .try_for_each(|taps| check_tap_count(taps.len()))?;
+    check_same_device(source.device(), out.device())?;
+    if out.layout.len() == 0 {
+        return Ok(());
+    }
+    let bits = |&value: &f64| in_default_mode(|| W::from_f64(value)).to_register();
+    let [across, down] = taps.map(|taps| taps.iter().map(bits).collect::<Vec<_>>());
+    let (extension, constant) = match border {
+        Border::Constant(value) => (Extension::Clamp, Some(bits(&value))),
+        Border::Replicate => (Extension::Clamp, None),
+        Border::Reflect => (Extension::Reflect, None),
+        Border::Reflect101 => (Extension::Mirror, None),
+    };
+    let shape = out.layout.shape();
+    let plan = &FilterPlan {
+        source: walk(source, shape)?,
+        output: walk(out, shape)?,
+        height: shape[0],
+        width: shape[1],
+        channels: shape[2],
+        across: &across,
+        down: &down,
+        extension,
+        constant,
+        functions,
+    };
+    match out.device().backend() {
+        // SAFETY: the views are valid, on this device, and the caller vouches for the rest.
+        Backend::Cpu => unsafe {
+            enter_host([source], [out])?;
+            offload::filter(out.device(), plan)?
+        },
+        #[cfg(feature = "cuda")]
+        // SAFETY: as above, and the buffers are not freed before the stream is done.
+        Backend::Cuda(stream) => unsafe {
+            crate::cuda::filter(&crate::dispatch::job::enter(stream, [source], [out])?, plan)?
+        },
+    }
+    Ok(())
+}
+
+macro_rules! filters {
+    ($($image:ty),*) => {$(
+        impl<T: Pixel> $image {
+            /// Filters each channel with the taps `down` its columns, and then `across` its rows,
+            /// in one pass. `out` has the same size and channels.
+            ///
+            /// Each axis has 1 to 63 taps. They are not flipped, and tap `len / 2` is on the pixel.
+            /// Sums are in `f32` unless either type is `f64`, and become pixels as in
+            /// [`scale_bias_into`](Self::scale_bias_into).
+            pub fn separable_filter_into<U: Pixel>(&self, out: &mut impl AsImageMut<U>, across: &[f64], down: &[f64], border: Border) -> Result<()> {
+                during("separable_filter_into", || {
+                    super::check_image("output", out, self.size(), self.channels())?;
+                    // SAFETY: `out` is borrowed exclusively, and has the same shape.
+                    unsafe { filter::<T, U>(self.pixels.raw(), out.raw(), [across, down], border) }
+                })
+            }
+
+            /// The mean of the `window` around each pixel. The taps are the rounded `1 / n`, so a mean
+            /// exactly between two integers may go to either.
+            pub fn box_blur_into<U: Pixel>(&self, out: &mut impl AsImageMut<U>, window: Size, border: Border) -> Result<()> {
+                during("box_blur_into", || self.separable_filter_into(out, &box_taps(window.width)?, &box_taps(window.height)?, border))
+            }
+
+            /// A Gaussian of standard deviation `sigma` pixels, cut to a `window` with odd sides and
+            /// scaled to sum to 1. A side of `6 * sigma + 1` holds all but 0.3% of it.
+            pub fn gaussian_blur_into<U: Pixel>(&self, out: &mut impl AsImageMut<U>, window: Size, sigma: f64, border: Border) -> Result<()> {
+                during("gaussian_blur_into", || {
+                    self.separable_filter_into(out, &gaussian_taps(window.width, sigma)?, &gaussian_taps(window.height, sigma)?, border)
+                })
+            }
+
+            /// The 3x3 Sobel gradient, which is positive where samples rise to the right. Give it an
+            /// output that can be negative.
+            pub fn sobel_x_into<U: Pixel>(&self, out: &mut impl AsImageMut<U>, border: Border) -> Result<()> {
+                during("sobel_x_into", || self.separable_filter_into(out, &SOBEL_DIFFERENCE, &SOBEL_SMOOTHING, border))
+            }
+
+            /// As [`sobel_x_into`](Self::sobel_x_into), positive where samples rise downwards.
+            pub fn sobel_y_into<U: Pixel>(&self, out: &mut impl AsImageMut<U>, border: Border) -> Result<()> {
+                during("sobel_y_into", || self.separable_filter_into(out, &SOBEL_SMOOTHING, &SOBEL_DIFFERENCE, border))
+            }
+        }
+    )*};
+}
+filters!(Image<T>, ImageView<'_, T>, ImageViewMut<'_, T>);

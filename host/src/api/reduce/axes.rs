@@ -1,0 +1,111 @@
+//! Which axes an operation runs along.
+
+use std::fmt;
+
+use smallvec::SmallVec;
+
+use crate::Result;
+use crate::error::fail;
+use crate::plan::layout::{Layout, MAX_RANK};
+
+pub(crate) trait List {
+    fn list(&self) -> &[usize];
+}
+
+/// One axis, as a `usize`, or several, as an array or a slice. This trait is sealed.
+///
+/// The order in which they are named does not matter.
+pub trait Axes: List {}
+
+impl List for usize {
+    fn list(&self) -> &[usize] {
+        std::slice::from_ref(self)
+    }
+}
+impl Axes for usize {}
+
+macro_rules! lists {
+    ($([$($parameter:tt)*] $list:ty),*) => {$(
+        impl<$($parameter)*> List for $list {
+            fn list(&self) -> &[usize] {
+                &self[..]
+            }
+        }
+        impl<$($parameter)*> Axes for $list {}
+    )*};
+}
+lists!([const N: usize] [usize; N], [const N: usize] &[usize; N], [] &[usize], [] Vec<usize>, [] &Vec<usize>);
+
+type Shape = SmallVec<[usize; MAX_RANK]>;
+
+/// Some axes of a shape, as a bit for each.
+#[derive(Clone, Copy)]
+pub(super) struct AxisSet(u8);
+
+impl AxisSet {
+    /// With no `axes`, all.
+    pub(super) fn new(layout: &Layout, axes: Option<&[usize]>) -> Result<Self> {
+        let Some(axes) = axes else {
+            return Ok(Self(((1u32 << layout.rank()) - 1) as u8));
+        };
+        let mut set = Self(0);
+        for &axis in axes {
+            layout.check_axis(axis)?;
+            if set.has(axis) {
+                fail!(InvalidArgument, "axis {axis} is named twice in {axes:?}");
+            }
+            set.0 |= 1 << axis;
+        }
+        Ok(set)
+    }
+
+    pub(super) fn bits(self) -> u8 {
+        self.0
+    }
+
+    fn has(self, axis: usize) -> bool {
+        self.0 >> axis & 1 == 1
+    }
+
+    /// Each extent of `layout`, and whether its axis is one of these.
+    fn extents(self, layout: &Layout) -> impl Iterator<Item = (usize, bool)> {
+        layout
+            .shape()
+            .iter()
+            .enumerate()
+            .map(move |(axis, &extent)| (extent, self.has(axis)))
+    }
+
+    /// The elements along these axes.
+    pub(super) fn len_in(self, layout: &Layout) -> usize {
+        self.extents(layout)
+            .filter_map(|(extent, has)| has.then_some(extent))
+            .product()
+    }
+
+    /// The shape without these axes.
+    pub(super) fn removed(self, layout: &Layout) -> Shape {
+        self.extents(layout)
+            .filter_map(|(extent, has)| (!has).then_some(extent))
+            .collect()
+    }
+
+    /// The shape with extent 1 along these axes.
+    pub(super) fn collapsed(self, layout: &Layout) -> Shape {
+        self.extents(layout)
+            .map(|(extent, has)| if has { 1 } else { extent })
+            .collect()
+    }
+}
+
+impl fmt::Display for AxisSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "axes {:?}",
+            (0..MAX_RANK)
+                .filter(|&axis| self.has(axis))
+                .collect::<Vec<_>>()
+        )
+    }
+}

@@ -1,0 +1,198 @@
+//! Operations whose addresses depend on the data: masks, indices and histograms. They are eager.
+
+use std::ops::RangeInclusive;
+
+use ironwarp_kernels::functions::MulAdd;
+use ironwarp_kernels::reducers::Sum;
+
+use crate::api::array::{Elements, on_arrays};
+use crate::api::expr::on_operands;
+use crate::dispatch::job::{Job, check_same_device};
+use crate::error::{during, fail};
+use crate::memory::storage::Strided;
+use crate::plan::layout::Layout;
+use crate::plan::{LineWork, Reducer, Source, Step};
+use crate::sys::float_mode::in_default_mode;
+use crate::{Array, ArrayView, AsView, Element, Expr, Integer, IntoExpr, Number, Result};
+
+const ALL_AXES: u8 = u8::MAX;
+
+/// The first element of a view that has one, as a view of rank 0.
+fn start_of<'a>(view: &Strided<'a>) -> Result<Strided<'a>> {
+    Ok(view.part(view.layout.element(&[0])?))
+}
+
+fn filter<T: Element>(values: &Expr<'_, T>, mask: Expr<'_, bool>) -> Result<Array<T>> {
+    // The mask is computed twice, and a user's function could answer differently the second time.
+    let (of_mask, _) = mask.to_job()?;
+    if of_mask.program.has_user_functions() {
+        let settled = mask.eval()?;
+        return match of_mask.inputs.is_empty() {
+            true => filter(values, settled.get([])?.into_expr()),
+            false => filter(values, settled.expr()),
+        };
+    }
+    let flags = mask.clone().cast::<u64>();
+    let mut job = Job::default();
+    // First, as the first input decides where the work runs.
+    let kept = values.lower(&mut job)?;
+    job.program.results = [flags.lower(&mut job)?, kept].into_iter().collect();
+    let (device, layout) = (job.device(), job.layout()?);
+    job.check_device(device)?;
+    // Each flag stands for as many elements as it is broadcast over.
+    let repeats = layout
+        .len()
+        .checked_div(flags.to_job()?.1.len())
+        .unwrap_or(0);
+    let count = flags.clone().sum()? as usize * repeats;
+    Array::written_by(device, Layout::vector(count), |out| {
+        if count == 0 {
+            return Ok(());
+        }
+        let work = LineWork::Compact {
+            reducer: Reducer::of::<Sum<u64>>(),
+        };
+        // SAFETY: the new array is ours, and has an element for each flag that is set.
+        unsafe { job.along_lines(&layout, ALL_AXES, work, &start_of(out)?) }
+    })
+}
+
+fn take<T: Element, I: Integer>(
+    source: &Strided<'_>,
+    axis: usize,
+    indices: ArrayView<'_, I>,
+) -> Result<Array<T>> {
+    source.layout.check_axis(axis)?;
+    check_same_device(source.device(), indices.device())?;
+    let (shape, size) = (source.layout.shape(), size_of::<T>() as isize);
+    let layout = Layout::packed(&[&shape[..axis], indices.shape(), &shape[axis + 1..]].concat())?;
+
+    // Both over the result's shape: the address of each element at index 0, and the indices.
+    let mut steps: Vec<isize> = source
+        .layout
+        .strides()
+        .iter()
+        .map(|stride| stride * size)
+        .collect();
+    let step = steps[axis];
+    steps.splice(axis..=axis, vec![0; indices.rank()]);
+    let starts = Strided {
+        source: Source::Counter,
+        layout: layout.with_strides(&steps),
+        ..*source
+    };
+    let aligned = indices.reshape([indices.shape(), &vec![1; shape.len() - axis - 1]].concat())?;
+
+    let mut job = Job::default();
+    let index = job.input(aligned.raw());
+    let arguments = [
+        job.cast::<I, u64>(index),
+        job.scalar(step as u64),
+        job.input(&starts),
+    ];
+    let address = job.call::<MulAdd<u64>>(&arguments);
+    let value = job.push(Step::Load(T::DTYPE, address));
+    // Checked after the allocation, which refuses an impossible size at once.
+    Array::written_by(source.device(), layout, |out| {
+        check_indices(indices, axis, shape)?;
+        // SAFETY: the new array is ours. Every index is in bounds, and can't change while borrowed.
+        unsafe { job.store(&[(value, out)]) }
+    })
+}
+
+fn check_indices<I: Integer>(
+    indices: ArrayView<'_, I>,
+    axis: usize,
+    shape: &[usize],
+) -> Result<()> {
+    // Negative indices are the largest as `u64`.
+    let unsigned = indices.cast::<u64>();
+    if let Some(largest) = unsigned
+        .clone()
+        .max()?
+        .filter(|&largest| largest >= shape[axis] as u64)
+    {
+        let (index, position) = (I::from_register(largest), unsigned.argmax()?.unwrap_or(0));
+        fail!(
+            OutOfBounds,
+            "index {index}, at position {position} of the indices, is outside axis {axis} of shape {shape:?}"
+        );
+    }
+    Ok(())
+}
+
+fn histogram(x: Expr<'_, f64>, bins: usize, range: RangeInclusive<f64>) -> Result<Array<u64>> {
+    let (low, high) = range.into_inner();
+    if bins == 0 {
+        fail!(InvalidArgument, "a histogram needs at least one bin");
+    } else if bins > u32::MAX as usize {
+        fail!(TooLarge, "{bins} bins are past the limit of {}", u32::MAX);
+    }
+    let Some(width) = in_default_mode(|| {
+        Some(high - low).filter(|&width| width > 0.0 && (width * bins as f64).is_finite())
+    }) else {
+        fail!(
+            InvalidArgument,
+            "{low:?}..={high:?} is not a finite range that can be cut into {bins} bins"
+        );
+    };
+    let bin = ((&x - low) * bins as f64 / width)
+        .cast::<u32>()
+        .minimum(bins as u32 - 1);
+    let bin = Expr::select(x.clone().ge(low) & x.le(high), bin, u32::MAX);
+    let (job, layout) = bin.to_job()?;
+    let counts = Array::zeros(job.device(), [bins])?;
+    // SAFETY: the new array is ours, and has that many counts.
+    unsafe {
+        job.along_lines(
+            &layout,
+            ALL_AXES,
+            LineWork::Histogram { bins },
+            &start_of(counts.raw())?,
+        )?
+    };
+    Ok(counts)
+}
+
+macro_rules! of_elements {
+    ([$($receiver:tt)*] $this:ident) => {
+        /// The elements where `mask` is set, in row-major order, as an array of rank 1. The two
+        /// are broadcast together. Waits for their count.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[3, -1, 4, -1])?;
+        /// assert_eq!(x.filter(x.gt(0))?.to_vec()?, [3, 4]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
+        pub fn filter($($receiver)*, mask: impl IntoExpr<'a, bool>) -> Result<Array<T>> {
+            during("filter", || filter(&$this.into_expr(), mask.into_expr()))
+        }
+    };
+}
+on_operands!(impl[T: Element] T, of_elements);
+
+macro_rules! of_arrays {
+    ($receiver:tt $this:ident) => {
+        /// The elements at `indices` along `axis`, which the axes of `indices` replace.
+        ///
+        /// It waits to check the indices first. One that is negative or too large is an error.
+        pub fn take<I: Integer>(&self, axis: usize, indices: &impl AsView<I>) -> Result<Array<T>> {
+            during("take", || take(self.raw(), axis, indices.as_view()))
+        }
+    };
+}
+on_arrays!(impl[T: Element] T, of_arrays);
+
+macro_rules! of_numbers {
+    ([$($receiver:tt)*] $this:ident) => {
+        /// How many elements fall in each of `bins` equal parts of `range`.
+        ///
+        /// The bin is `floor((x - low) * bins / (high - low))` in `f64`. As in NumPy, the last bin
+        /// includes the end of the range. NaN and elements outside the range are not counted.
+        pub fn histogram($($receiver)*, bins: usize, range: RangeInclusive<f64>) -> Result<Array<u64>> {
+            during("histogram", || histogram($this.into_expr().cast(), bins, range))
+        }
+    };
+}
+on_operands!(impl[T: Number] T, of_numbers);

@@ -1,0 +1,167 @@
+//! Softmax and layer norm: formulas in which an element depends on its whole row.
+
+use ironwarp_kernels::functions::{FromRisingKey, RisingKey};
+use ironwarp_kernels::reducers::{self, Largest, Sum};
+
+use super::scan::check_output;
+use crate::api::array::Elements;
+use crate::api::expr::{self, on_operands};
+use crate::error::{during, fail};
+use crate::memory::storage::Strided;
+use crate::plan::layout::Layout;
+use crate::plan::{LONGEST_FOLDED_LINE, LineWork};
+use crate::sys::float_mode::in_default_mode;
+use crate::{Array, AsViewMut, Expr, Float, IntoExpr, Result};
+
+/// A kernel that holds a row has a copy of the formula for each of a thread's elements. Past this
+/// cost, compiling that takes longer than reading the input again.
+const COSTLIEST_HELD: usize = 512;
+
+/// The rows of an input: its lines along the last axis.
+struct Rows {
+    layout: Layout,
+    /// Whether a row is read once and held. Otherwise each fold is a pass of its own. The bits are
+    /// the same.
+    held: bool,
+}
+
+impl Rows {
+    /// `held`, or the results that `apart` gives along the last axis, for each element of a row.
+    fn per_row<'a, W: Float>(
+        &self,
+        held: Expr<'a, W>,
+        apart: impl FnOnce(usize) -> Result<Array<W>>,
+    ) -> Result<Expr<'a, W>> {
+        if self.held {
+            return Ok(held);
+        }
+        let results = apart(self.layout.rank() - 1)?;
+        let shape = [results.shape(), &[1]].concat();
+        Ok(Expr::owning(results.into_shape(shape)?))
+    }
+
+    fn max<'a, W: Float>(&self, x: &Expr<'a, W>) -> Result<Expr<'a, W>> {
+        let key = x.clone().unary::<RisingKey<W>>().fold::<Largest<W::Key>>();
+        self.per_row(key.unary::<FromRisingKey<W>>(), |axis| {
+            x.clone().max_axis(axis)
+        })
+    }
+
+    fn sum<'a, W: Float + reducers::Accumulator>(&self, x: &Expr<'a, W>) -> Result<Expr<'a, W>> {
+        self.per_row(x.clone().fold::<Sum<W>>(), |axis| x.clone().sum_axis(axis))
+    }
+
+    fn mean<'a, W: Float + reducers::Accumulator>(&self, x: &Expr<'a, W>) -> Result<Expr<'a, W>> {
+        let len = self.layout.shape()[self.layout.rank() - 1];
+        Ok(self.sum(x)? / in_default_mode(|| W::from_f64(len as f64)))
+    }
+}
+
+type Formula<'a, 'f, W> = &'f dyn Fn(&Rows, Expr<'a, W>) -> Result<Expr<'a, W>>;
+
+fn softmax<'a, W: Float + reducers::Accumulator>(
+    rows: &Rows,
+    x: Expr<'a, W>,
+) -> Result<Expr<'a, W>> {
+    let weights = (&x - rows.max(&x)?).exp();
+    Ok(&weights * rows.sum(&weights)?.recip())
+}
+
+fn layer_norm<'a, T: Float>(
+    weight: Expr<'a, T>,
+    bias: Expr<'a, T>,
+    epsilon: f64,
+) -> impl Fn(&Rows, Expr<'a, T::Wide>) -> Result<Expr<'a, T::Wide>> {
+    move |rows, x| {
+        if !(epsilon >= 0.0 && epsilon.is_finite()) {
+            fail!(
+                InvalidArgument,
+                "epsilon is {epsilon}, but must be finite and not negative"
+            );
+        }
+        let epsilon = in_default_mode(|| <T::Wide as Float>::from_f64(epsilon));
+        let centred = &x - rows.mean(&x)?;
+        let scale = (rows.mean(&centred.clone().square())? + epsilon)
+            .sqrt()
+            .recip();
+        Ok((centred * scale).mul_add(
+            weight.clone().cast::<T::Wide>(),
+            bias.clone().cast::<T::Wide>(),
+        ))
+    }
+}
+
+/// # Safety
+/// The caller has `out` to itself, and it holds `T`.
+unsafe fn store<'a, T: Float>(
+    x: &Expr<'a, T>,
+    formula: Formula<'a, '_, T::Wide>,
+    out: &Strided<'_>,
+) -> Result<()> {
+    let (_, layout) = x.to_job()?;
+    let Some(&len) = layout.shape().last() else {
+        fail!(Shape, "an input of rank 0 has no rows");
+    };
+    check_output(&layout, out)?;
+    let result = |held| formula(&Rows { layout, held }, x.clone().cast()).map(Expr::cast::<T>);
+    let fused: Expr<'a, T> = result(true)?;
+    let (job, _) = fused.to_job()?;
+    // SAFETY: the caller's promise.
+    unsafe {
+        if layout.len() == 0 || (len <= LONGEST_FOLDED_LINE && job.program.cost() <= COSTLIEST_HELD)
+        {
+            job.along_lines(&layout, 1 << (layout.rank() - 1), LineWork::Store, out)
+        } else {
+            expr::store(&result(false)?, out, None)
+        }
+    }
+}
+
+fn new_array<'a, T: Float>(x: &Expr<'a, T>, formula: Formula<'a, '_, T::Wide>) -> Result<Array<T>> {
+    let (job, layout) = x.to_job()?;
+    // SAFETY: the new array is ours.
+    Array::written_by(job.device(), layout, |out| unsafe {
+        store(x, formula, out)
+    })
+}
+
+macro_rules! along_rows {
+    ([$($receiver:tt)*] $this:ident) => {
+        /// `exp(x - max) / sum` along the last axis.
+        ///
+        /// Rows of up to 16,384 elements are read once, and longer ones three times. 16-bit floats
+        /// are computed in `f32`. A row with NaN or +∞, or with only -∞, gives NaN.
+        pub fn softmax($($receiver)*) -> Result<Array<T>> {
+            during("softmax", || new_array(&$this.into_expr(), &softmax))
+        }
+
+        /// [`softmax`](Self::softmax) into `out`, which has the same shape.
+        pub fn softmax_into($($receiver)*, out: &mut impl AsViewMut<T>) -> Result<()> {
+            // SAFETY: `out` is borrowed exclusively.
+            during("softmax_into", || unsafe { store(&$this.into_expr(), &softmax, out.raw()) })
+        }
+
+        /// `(x - mean) / sqrt(var + epsilon) * weight + bias` along the last axis.
+        ///
+        /// `weight` and `bias` are scalars, or broadcast to the input. Rows are read as for
+        /// [`softmax`](Self::softmax).
+        pub fn layer_norm($($receiver)*, weight: impl IntoExpr<'a, T>, bias: impl IntoExpr<'a, T>, epsilon: f64) -> Result<Array<T>> {
+            let formula = layer_norm(weight.into_expr(), bias.into_expr(), epsilon);
+            during("layer_norm", || new_array(&$this.into_expr(), &formula))
+        }
+
+        /// [`layer_norm`](Self::layer_norm) into `out`, which has the same shape.
+        pub fn layer_norm_into(
+            $($receiver)*,
+            weight: impl IntoExpr<'a, T>,
+            bias: impl IntoExpr<'a, T>,
+            epsilon: f64,
+            out: &mut impl AsViewMut<T>,
+        ) -> Result<()> {
+            let formula = layer_norm(weight.into_expr(), bias.into_expr(), epsilon);
+            // SAFETY: `out` is borrowed exclusively.
+            during("layer_norm_into", || unsafe { store(&$this.into_expr(), &formula, out.raw()) })
+        }
+    };
+}
+on_operands!(impl[T: Float] T, along_rows);

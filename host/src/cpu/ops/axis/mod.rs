@@ -1,0 +1,62 @@
+//! Passes along lines.
+
+mod fold;
+mod histogram;
+mod scan;
+mod sweep;
+
+#[cfg(feature = "cuda")]
+pub(crate) use fold::finish_states;
+
+use crate::cpu::evaluate::Evaluator;
+use crate::cpu::gather::Tile;
+use crate::cpu::pool;
+use crate::cpu::schedule::Schedule;
+use crate::plan::{LinePlan, LineWork, Nest};
+
+/// Runs the pass to its end.
+///
+/// # Safety
+/// The plan's addresses are host memory, and its promises hold.
+pub(crate) unsafe fn lines(plan: &LinePlan<'_>) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match plan.work {
+            LineWork::Reduce { reducer, finish } => fold::reduce(plan, reducer, finish),
+            LineWork::Scan { reducer, finish } => scan::scan(plan, reducer, Some(finish)),
+            LineWork::Compact { reducer } => scan::scan(plan, reducer, None),
+            LineWork::Histogram { bins } => histogram::count(plan, bins),
+            LineWork::Store => store_whole_lines(plan),
+        }
+    }
+}
+
+/// # Safety
+/// As for [`lines`].
+unsafe fn store_whole_lines(plan: &LinePlan<'_>) {
+    let (count, len) = (plan.lines.count(), plan.lines.len());
+    let schedule = Schedule::new(plan.program, plan.scalars).for_lines_of(len);
+    let per_tile = schedule.tile_len() / len;
+    pool::share(
+        count.div_ceil(per_tile),
+        per_tile * len * schedule.work_per_element(&plan.lines.nest),
+        &|claims| {
+            let mut evaluator = Evaluator::new(&schedule, &plan.lines.nest);
+            for first in claims.flatten().map(|tile| tile * per_tile) {
+                let tile = Tile::run(first * len, per_tile.min(count - first) * len);
+                // SAFETY: the caller's promise, and no other thread has this tile.
+                unsafe { evaluator.store(tile) };
+            }
+        },
+    );
+}
+
+/// The nest of a finishing program: the first `rank` loops of `nest`, over its output alone.
+fn finishing_nest(nest: &Nest, rank: usize) -> Nest {
+    Nest {
+        rank,
+        extents: nest.extents,
+        walks: [nest.outputs()[0]; 3].into_iter().collect(),
+        inputs: 2,
+    }
+}

@@ -1,0 +1,153 @@
+//! Running sums, and the compaction that they give.
+
+use super::finishing_nest;
+use super::fold::Partials;
+use super::sweep::{Piece, Sweep};
+use crate::cpu::evaluate::Evaluator;
+use crate::cpu::gather::by_size;
+use crate::cpu::schedule::Schedule;
+use crate::cpu::simd::Run;
+use crate::cpu::stack::{Space, Stack};
+use crate::plan::{LinePlan, Program, Reducer};
+use crate::sys::float_mode::in_default_mode;
+
+/// Stores the running sums through `finish`. Without that, compacts.
+///
+/// # Safety
+/// The plan's addresses are host memory, and its promises hold.
+pub(super) unsafe fn scan(
+    plan: &LinePlan<'_>,
+    reducer: &'static Reducer,
+    finish: Option<&Program>,
+) {
+    let schedule = Schedule::new(plan.program, plan.scalars);
+    let sweep = Sweep::new(plan, &schedule);
+    // SAFETY: the caller's promise.
+    let starts =
+        (sweep.chunks() > 1).then(|| unsafe { starts_of_chunks(&sweep, &schedule, reducer) });
+    let finish = finish.map(|finish| Schedule::new(finish, plan.scalars));
+    let finishing = finishing_nest(&sweep.nest, sweep.nest.rank);
+    let output = &sweep.nest.outputs()[0];
+
+    sweep.share(&|tasks| {
+        let (mut evaluator, mut stack) = (
+            Evaluator::new(&schedule, &sweep.nest),
+            Stack::new(&reducer.loops),
+        );
+        let mut finisher = finish
+            .as_ref()
+            .map(|finish| Evaluator::new(finish, &finishing));
+        let mut space = Space::default();
+        for (block, chunk) in tasks {
+            let lines = sweep.lines_of(block).len();
+            // SAFETY: the caller's promise, and no other thread has this task.
+            unsafe {
+                stack.restart_scan(
+                    lines,
+                    starts
+                        .as_ref()
+                        .map(|starts| starts.of(block, chunk).cast_const()),
+                );
+                for piece in sweep.pieces(block, chunk) {
+                    let (items, len) = (sweep.items(&mut evaluator, piece.tile), piece.tile.len());
+                    let sums = space.at(0, len * reducer.output.size());
+                    scan_piece(&sweep, reducer, &mut stack, &piece, items, sums);
+                    match &mut finisher {
+                        Some(finisher) => finisher.finish(sums, piece.tile),
+                        None => by_size!(
+                            output.source.size(),
+                            compact(items, sums, evaluator.result(1), len, output.address)
+                        ),
+                    }
+                }
+            }
+        }
+    });
+}
+
+/// The states before each chunk.
+///
+/// # Safety
+/// As for [`Partials::fold`].
+unsafe fn starts_of_chunks(
+    sweep: &Sweep,
+    schedule: &Schedule<'_>,
+    reducer: &'static Reducer,
+) -> Partials {
+    // SAFETY: the caller's promise.
+    let partials = unsafe { Partials::fold(sweep, schedule, reducer) };
+    let (mut stack, mut space) = (Stack::new(&reducer.loops), Space::default());
+    // SAFETY: each task has a state for each line.
+    in_default_mode(|| unsafe {
+        for block in 0..sweep.blocks() {
+            let lines = sweep.lines_of(block).len();
+            let bytes = lines * reducer.loops.state_size;
+            let before = space.at(0, bytes);
+            stack.restart_scan(lines, None);
+            for states in (0..sweep.chunks()).map(|chunk| partials.of(block, chunk)) {
+                before.copy_from_nonoverlapping(stack.before(), bytes);
+                stack.push_scanned(|top| top.copy_from_nonoverlapping(states, bytes));
+                states.copy_from_nonoverlapping(before, bytes);
+            }
+        }
+    });
+    partials
+}
+
+/// # Safety
+/// `items` and `sums` hold the tile. The reducer's items, states and results are one type.
+unsafe fn scan_piece(
+    sweep: &Sweep,
+    reducer: &Reducer,
+    stack: &mut Stack,
+    piece: &Piece,
+    items: *const u8,
+    sums: *mut u8,
+) {
+    let (loops, len) = (&reducer.loops, piece.elements.len());
+    let lines = piece.tile.len() / len;
+    // SAFETY: the caller's promise.
+    unsafe {
+        if !sweep.across {
+            (loops.scan)(items, len, lines, stack.before(), sums);
+            // Several lines share a tile only if that is all of them.
+            if lines == 1 {
+                stack.push_scanned(|states| (loops.fold)(items, len, lines, 0, states));
+            }
+            return;
+        }
+        let bytes = lines * loops.state_size;
+        for (items, sums) in (0..len).map(|row| (items.add(row * bytes), sums.add(row * bytes))) {
+            sums.copy_from_nonoverlapping(stack.before(), bytes);
+            (loops.join)(sums, items, lines);
+            stack.push_scanned(|states| states.copy_from_nonoverlapping(items, bytes));
+        }
+    }
+}
+
+/// # Safety
+/// `flags`, their running `counts` and `values` have `len` elements, and `out` has room for the
+/// last count.
+unsafe fn compact<T: Copy>(
+    flags: *const u8,
+    counts: *const u8,
+    values: Run,
+    len: usize,
+    out: usize,
+) {
+    for i in 0..len {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if flags.cast::<u64>().add(i).read() != 0 {
+                let value = values
+                    .start
+                    .cast::<T>()
+                    .add(if values.repeats { 0 } else { i })
+                    .read();
+                (out as *mut T)
+                    .add(counts.cast::<u64>().add(i).read() as usize - 1)
+                    .write(value);
+            }
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! The ring of page-locked chunks through which pageable memory reaches a GPU.
+
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+
+use super::gpu::Gpu;
+use super::host_memory::HostMemory;
+use super::stream::{Priority, Stream};
+use crate::Result;
+
+/// The size of a slot's memory.
+pub(crate) const SLOT_BYTES: usize = 2 << 20;
+/// The most slots of a GPU, however many threads want one. They are made on demand.
+pub(crate) const SLOTS: usize = 32;
+
+#[derive(Default)]
+pub(super) struct StagingRing {
+    stock: Mutex<Stock>,
+    returned: Condvar,
+}
+
+#[derive(Default)]
+struct Stock {
+    idle: Vec<Parts>,
+    /// Idle, lent, or being made.
+    count: usize,
+}
+
+struct Parts {
+    stream: Arc<Stream>,
+    memory: HostMemory,
+}
+
+impl StagingRing {
+    fn stock(&self) -> MutexGuard<'_, Stock> {
+        self.stock.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.stock().count * SLOT_BYTES
+    }
+
+    /// Frees those that are not in use.
+    pub(super) fn trim(&self) {
+        let mut stock = self.stock();
+        let idle = std::mem::take(&mut stock.idle);
+        stock.count -= idle.len();
+        drop(stock);
+        self.returned.notify_all();
+    }
+}
+
+/// A chunk of page-locked memory, and a stream for the work on it. Dropping it waits for that work.
+pub(crate) struct StagingSlot {
+    gpu: &'static Gpu,
+    /// `None` only while it is being made or dropped.
+    parts: Option<Parts>,
+    is_busy: bool,
+}
+
+impl StagingSlot {
+    /// Waits for a slot if all are in use. A thread that holds one must not, or all could be waiting.
+    pub(crate) fn take(gpu: &'static Gpu) -> Result<Self> {
+        // This turns a forked child away, which must not touch the lock.
+        let _current = gpu.enter()?;
+        let is_exhausted = |stock: &mut Stock| stock.idle.is_empty() && stock.count == SLOTS;
+        let stock = gpu
+            .slots
+            .returned
+            .wait_while(gpu.slots.stock(), is_exhausted);
+        Self::from_stock(gpu, stock.unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// A second slot, if there is one to be had without waiting.
+    pub(crate) fn another(&self) -> Result<Option<Self>> {
+        let stock = self.gpu.slots.stock();
+        let is_available = !stock.idle.is_empty() || stock.count < SLOTS;
+        (is_available.then(|| Self::from_stock(self.gpu, stock))).transpose()
+    }
+
+    fn from_stock(gpu: &'static Gpu, mut stock: MutexGuard<'_, Stock>) -> Result<Self> {
+        let parts = stock.idle.pop();
+        stock.count += usize::from(parts.is_none());
+        drop(stock);
+        let mut slot = Self {
+            gpu,
+            parts,
+            is_busy: false,
+        };
+        if slot.parts.is_none() {
+            slot.parts = Some(Parts {
+                // Or each chunk would wait for the end of whatever kernel is running.
+                stream: Stream::new(gpu, Priority::Urgent)?,
+                memory: HostMemory::new(gpu, SLOT_BYTES)?,
+            });
+        }
+        Ok(slot)
+    }
+
+    fn parts(&self) -> &Parts {
+        self.parts.as_ref().expect("a slot has its parts")
+    }
+
+    /// Where its memory is, for the host and for the GPU.
+    pub(crate) fn address(&self) -> usize {
+        self.parts().memory.address()
+    }
+
+    /// Its stream, to submit work to.
+    pub(crate) fn start(&mut self) -> &Arc<Stream> {
+        self.is_busy = true;
+        &self.parts().stream
+    }
+
+    /// Waits for its work.
+    pub(crate) fn finish(&mut self) -> Result<()> {
+        self.parts().stream.enter()?.finish_own_work()?;
+        self.is_busy = false;
+        Ok(())
+    }
+}
+
+impl Drop for StagingSlot {
+    fn drop(&mut self) {
+        if let Some(parts) = self.parts.as_ref().filter(|_| self.is_busy) {
+            // SAFETY: a slot's stream is never retired.
+            self.gpu
+                .release(|current| unsafe { parts.stream.drain(current) });
+            parts.stream.take_users_code();
+        }
+        let mut stock = self.gpu.slots.stock();
+        match self.parts.take() {
+            Some(parts) => stock.idle.push(parts),
+            None => stock.count -= 1,
+        }
+        self.gpu.slots.returned.notify_one();
+    }
+}

@@ -1,0 +1,231 @@
+//! Launches along lines with no GPU: their memory is measured, and their kernels are assembled.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+
+use ironwarp_kernels::reducers::{self, Deviation, FirstLargest, Largest, Norm, Product, Sum};
+
+use super::{LineLaunch, Queue, run};
+use crate::cuda::ptxas;
+use crate::cuda::runtime::launch::Launch;
+use crate::memory::storage::Strided;
+use crate::plan::layout::Layout;
+use crate::plan::{LineWork, Program, Reducer};
+use crate::{Array, ArrayView, Device, Element, Expr, Result, f16};
+
+/// Collects kernels by their keys, and adds up memory.
+#[derive(Default)]
+struct Collector {
+    modules: RefCell<BTreeMap<u64, String>>,
+    bytes: Cell<usize>,
+}
+
+impl Queue for Collector {
+    fn with_memory(
+        &self,
+        bytes: usize,
+        _: bool,
+        body: &mut dyn FnMut(usize) -> Result<()>,
+    ) -> Result<()> {
+        self.bytes.set(self.bytes.get() + bytes);
+        body(1 << 20)
+    }
+
+    fn start(&self, launch: &LineLaunch<'_>) -> Result<()> {
+        let known = self
+            .modules
+            .borrow_mut()
+            .insert(launch.key(), launch.source());
+        assert!(
+            known.is_none_or(|known| known == launch.source()),
+            "two kernels have one key"
+        );
+        Ok(())
+    }
+}
+
+/// Elements that are only planned for, and so need no memory.
+fn imagined<T: Element>(shape: &[usize]) -> Strided<'static> {
+    Strided::on_host((1 << 20) as *const T, Layout::packed(shape).unwrap())
+}
+
+fn input<T: Element>(shape: &[usize]) -> ArrayView<'static, T> {
+    ArrayView::new(imagined::<T>(shape))
+}
+
+impl Collector {
+    fn plan<T>(&self, items: &Expr<'_, T>, along: u8, work: LineWork<'_>, out: &Strided<'_>) {
+        let (mut job, layout) = items.to_job().unwrap();
+        if let LineWork::Compact { .. } = work {
+            job.program.results.push(0);
+        }
+        run(
+            self,
+            &job.plan_lines(&layout, along, work, out).unwrap().unwrap(),
+        )
+        .unwrap();
+    }
+
+    fn reduce<R: reducers::Reducer<Item: Element, Output: Element>>(
+        &self,
+        items: Expr<'_, R::Item>,
+        along: u8,
+    ) {
+        let mut shape = items.shape().unwrap();
+        (0..shape.len())
+            .filter(|axis| along >> axis & 1 == 1)
+            .for_each(|axis| shape[axis] = 1);
+        let reducer = Reducer::of::<R>();
+        let work = LineWork::Reduce {
+            reducer,
+            finish: &Program::copying([reducer.output]),
+        };
+        self.plan(&items, along, work, &imagined::<R::Output>(&shape));
+    }
+
+    fn scan<T: Element + reducers::Accumulator>(&self, items: Expr<'_, T>, axis: usize) {
+        let work = LineWork::Scan {
+            reducer: Reducer::of::<Sum<T>>(),
+            finish: &Program::copying([T::DTYPE]),
+        };
+        self.plan(
+            &items,
+            1 << axis,
+            work,
+            &imagined::<T>(&items.shape().unwrap()),
+        );
+    }
+
+    fn assemble(self) {
+        let _ = self
+            .modules
+            .take()
+            .values()
+            .all(|source| ptxas::assembles_cleanly("a kernel along lines", source));
+    }
+}
+
+const MATRICES: [[usize; 2]; 6] = [
+    [16384, 16384],
+    [3, 1 << 26],
+    [1 << 26, 3],
+    [1_000_000, 64],
+    [1001, 999],
+    [64, 1 << 22],
+];
+
+#[test]
+fn partial_results_are_under_a_hundredth_of_the_input() {
+    for (shape, axis) in MATRICES.iter().flat_map(|shape| [(shape, 0), (shape, 1)]) {
+        let x = input::<f32>(shape);
+        let [sum, spread, scan]: [Collector; 3] = Default::default();
+        sum.reduce::<Sum<f32>>(x.expr(), 1 << axis);
+        spread.reduce::<Deviation<f32>>(x.expr(), 1 << axis);
+        scan.scan(x.expr(), axis);
+        let bytes = [sum, spread, scan].map(|queue| queue.bytes.get());
+        assert!(
+            bytes
+                .iter()
+                .all(|&bytes| bytes < (4 * x.len() / 100).max(1 << 18)),
+            "{shape:?} along {axis}: {bytes:?}"
+        );
+    }
+}
+
+#[test]
+fn sums_of_any_length_share_their_kernels() {
+    let queue = Collector::default();
+    for len in [2, 3, 1000, 4097, 999_999, 1 << 20, (1 << 33) + 5] {
+        queue.reduce::<Sum<f32>>(input::<f32>(&[len]).expr(), 1);
+    }
+    // The first pass or a later one, and the last or not.
+    assert!(queue.modules.borrow().len() <= 4);
+}
+
+#[test]
+fn later_passes_are_told_apart_by_the_scalars_that_they_carry() {
+    let (queue, x) = (Collector::default(), input::<f32>(&[1 << 16, 64]));
+    for scalars in [0, 1, 600] {
+        let shifted = (0..scalars).fold(x.expr(), |x, _| x + 1.0);
+        queue.reduce::<Sum<f32>>(shifted.clone(), 0b11);
+        queue.scan(shifted, 0);
+    }
+}
+
+#[test]
+fn a_costly_fold_takes_one_wide_load_of_each_input_at_a_time() {
+    let (queue, both) = (Collector::default(), input::<f32>(&[2000]));
+    let (x, y) = (both.slice(..1000).unwrap(), both.slice(1000..).unwrap());
+    queue.reduce::<Sum<f32>>((-(x - y).square()).exp() * x + y, 1);
+    let kernels = queue.modules.take().into_values();
+    let loads = kernels.map(|source| source.matches("ld.global.v4").count());
+    assert_eq!(loads.collect::<Vec<_>>(), [2]);
+}
+
+#[test]
+fn ptxas_takes_reductions_without_spills() {
+    let queue = Collector::default();
+    for shape in &MATRICES[..5] {
+        (1..=3).for_each(|along| queue.reduce::<Sum<f32>>(input::<f32>(shape).expr(), along));
+    }
+    let (x, d, bytes) = (
+        input::<f32>(&[4096, 4096]),
+        input::<f64>(&[4096, 4096]),
+        input::<u8>(&[4096, 4096]),
+    );
+    for along in [1, 3] {
+        queue.reduce::<Sum<u64>>(bytes.cast(), along);
+        queue.reduce::<Sum<f32>>(
+            (x.slice_axis(1, 1..).unwrap() - input::<f16>(&[4095]).cast::<f32>()).exp(),
+            along,
+        );
+        queue.reduce::<Product<f64>>(d.expr(), along);
+        queue.reduce::<Largest<u32>>(x.cast(), along);
+        queue.reduce::<FirstLargest<u64>>(d.cast(), along);
+        queue.reduce::<Deviation<f32>>(x.expr(), along);
+        queue.reduce::<Deviation<f64>>(d.expr(), along);
+        queue.reduce::<Norm>(d.expr(), along);
+    }
+    queue.assemble();
+}
+
+#[test]
+fn ptxas_takes_scans_and_histograms_without_spills() {
+    let queue = Collector::default();
+    for shape in &MATRICES[..5] {
+        (0..2).for_each(|axis| queue.scan(input::<f32>(shape).expr(), axis));
+    }
+    let bytes = input::<u8>(&[999_999]);
+    queue.scan(input::<f32>(&[999_999]).expr(), 0);
+    queue.scan(input::<f64>(&[999_999]).expr(), 0);
+    queue.plan(
+        &bytes.cast::<u64>(),
+        1,
+        LineWork::Compact {
+            reducer: Reducer::of::<Sum<u64>>(),
+        },
+        &imagined::<u8>(&[]),
+    );
+    for bins in [256, 1 << 20] {
+        queue.plan(
+            &bytes.cast::<u32>(),
+            1,
+            LineWork::Histogram { bins },
+            &imagined::<u64>(&[]),
+        );
+    }
+    queue.assemble();
+}
+
+#[test]
+fn ptxas_takes_rows_with_folds_without_spills() {
+    let queue = Collector::default();
+    let weights = Array::<f32>::zeros(&Device::cpu(), [16384]).unwrap();
+    for len in [3, 64, 1000, 16383, 16384] {
+        let (x, weights) = (input::<f32>(&[100, len]), weights.slice(..len).unwrap());
+        let shifted = (x - x.cast::<u32>().fold::<Largest<u32>>().cast::<f32>()).exp();
+        let result = &shifted * shifted.clone().fold::<Sum<f32>>().recip() * weights;
+        queue.plan(&result, 0b10, LineWork::Store, &imagined::<f32>(x.shape()));
+    }
+    queue.assemble();
+}

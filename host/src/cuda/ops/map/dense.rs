@@ -1,0 +1,82 @@
+//! Repeats of a pass over contiguous operands, without planning it again.
+//!
+//! For a small array, planning takes a fifth as long as the launch. The plan depends only on the
+//! program, the length and each operand's place in a cache line, so it is kept under those.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::geometry::MapLaunch;
+use super::patch::CACHE_LINE;
+use crate::Result;
+use crate::cuda::codegen::Arg;
+use crate::cuda::driver::{Entered, Kernel};
+use crate::cuda::runtime::cache::{Cache, Key};
+use crate::cuda::runtime::launch::{self, Arguments, Launch};
+use crate::plan::{MapPlan, Program, Source};
+
+/// Few, as a miss looks through all of them for the oldest.
+static PREPARED: Cache<Prepared> = Cache::new(64);
+
+struct Prepared {
+    kernel: Arc<Kernel>,
+    blocks: u64,
+    /// The arguments before the operands' addresses, which the scalars follow.
+    geometry: SmallVec<[u64; 4]>,
+}
+
+/// [`map`](super::map) for `len` contiguous elements, two or more, of each of `operands`: the
+/// inputs and then the outputs, with their addresses. `plan` is called only if it is needed.
+///
+/// # Safety
+/// As for [`map`](super::map).
+#[inline]
+pub(crate) unsafe fn map_dense<'p>(
+    on: &Entered<'_>,
+    (program, scalars): (&Program, &[u64]),
+    operands: impl Iterator<Item = (Source, usize)> + Clone,
+    len: usize,
+    plan: impl FnOnce() -> Result<MapPlan<'p>>,
+) -> Result<()> {
+    let mut key = Key::default();
+    key.add((on.stream().gpu().ordinal(), len, program));
+    for (source, address) in operands.clone() {
+        let kind = if source == Source::Counter {
+            1 + usize::from(address == 0)
+        } else {
+            0
+        };
+        key.add(4 * (address % CACHE_LINE) + kind);
+    }
+    let prepared = PREPARED.get_or_make(&key, || prepare(on, plan()?))?;
+
+    let mut arguments = Arguments::new();
+    prepared
+        .geometry
+        .iter()
+        .for_each(|&value| arguments.push(value));
+    operands.for_each(|(_, address)| arguments.push(address as u64));
+    scalars.iter().for_each(|&value| arguments.push(value));
+    // SAFETY: these are the arguments that planning would give. The caller vouches for the memory.
+    unsafe { launch::start_kernel(on, &prepared.kernel, prepared.blocks, &arguments) }
+}
+
+#[cold]
+fn prepare(on: &Entered<'_>, mut plan: MapPlan<'_>) -> Result<Prepared> {
+    let mut prepared = None;
+    MapLaunch::for_each(&mut plan, on.stream().gpu().cache_bytes, &mut |launch| {
+        let (mut geometry, mut arguments) = (SmallVec::new(), 0);
+        launch.arguments(&mut |name, value| {
+            geometry.extend(matches!(name, Arg::Named(_)).then_some(value));
+            arguments += 1;
+        });
+        prepared = Some(Prepared {
+            kernel: launch::kernel(on, launch, arguments)?,
+            blocks: launch.blocks(),
+            geometry,
+        });
+        Ok(())
+    })?;
+    Ok(prepared.expect("a contiguous pass is one launch"))
+}

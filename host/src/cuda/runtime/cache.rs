@@ -1,0 +1,144 @@
+//! The kernels that are loaded, by what they were joined from.
+
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+
+use crate::Result;
+
+/// All that a value feeds to a hasher. Unlike a hash, it can't collide.
+#[derive(Default)]
+pub(in crate::cuda) struct Key(SmallVec<[u64; 96]>);
+
+impl Key {
+    #[inline]
+    pub(in crate::cuda) fn add(&mut self, value: impl Hash) {
+        value.hash(self);
+    }
+}
+
+impl Hasher for Key {
+    fn finish(&self) -> u64 {
+        std::hash::BuildHasher::hash_one(&FxBuildHasher, &*self.0)
+    }
+
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) {
+        let word = |chunk: &[u8]| {
+            chunk
+                .iter()
+                .fold(1, |word, &byte| word << 8 | u64::from(byte))
+        };
+        for chunk in bytes.chunks(7) {
+            self.0.push(word(chunk));
+        }
+    }
+
+    #[inline]
+    fn write_u8(&mut self, value: u8) {
+        self.0.push(value.into());
+    }
+
+    #[inline]
+    fn write_u64(&mut self, value: u64) {
+        self.0.push(value);
+    }
+
+    #[inline]
+    fn write_usize(&mut self, value: usize) {
+        self.0.push(value as u64);
+    }
+}
+
+struct Entries<V> {
+    /// Each with the time of its last use.
+    by_key: FxHashMap<Box<[u64]>, (Arc<V>, u64)>,
+    clock: u64,
+}
+
+/// Keeps the values that were used last. One that it drops lives on while anyone holds it.
+pub(in crate::cuda) struct Cache<V> {
+    entries: Mutex<Entries<V>>,
+    capacity: usize,
+    /// By the key's hash, so that threads that miss together make a value once.
+    making: [Mutex<()>; 32],
+}
+
+impl<V> Cache<V> {
+    pub(in crate::cuda) const fn new(capacity: usize) -> Self {
+        let entries = Entries {
+            by_key: FxHashMap::with_hasher(FxBuildHasher),
+            clock: 0,
+        };
+        Self {
+            entries: Mutex::new(entries),
+            capacity,
+            making: [const { Mutex::new(()) }; 32],
+        }
+    }
+
+    pub(in crate::cuda) fn get_or_make(
+        &self,
+        key: &Key,
+        make: impl FnOnce() -> Result<V>,
+    ) -> Result<Arc<V>> {
+        let lock = || self.entries.lock().unwrap_or_else(PoisonError::into_inner);
+        let find = || {
+            let Entries { by_key, clock } = &mut *lock();
+            *clock += 1;
+            let (value, used) = by_key.get_mut(&*key.0)?;
+            *used = *clock;
+            Some(Arc::clone(value))
+        };
+        if let Some(value) = find() {
+            return Ok(value);
+        }
+        let making = self.making[key.finish() as usize % self.making.len()].lock();
+        if let Some(value) = find() {
+            return Ok(value);
+        }
+        // Compiling and unloading are slow, so neither happens under the entries' lock.
+        let value = Arc::new(make()?);
+        let mut entries = lock();
+        let entry = (Arc::clone(&value), entries.clock);
+        entries.by_key.insert((*key.0).into(), entry);
+        let excess = (entries.by_key.len() > self.capacity).then(|| {
+            let oldest = entries
+                .by_key
+                .iter()
+                .min_by_key(|(_, (_, used))| used)?
+                .0
+                .clone();
+            entries.by_key.remove(&oldest)
+        });
+        drop((entries, making));
+        drop(excess);
+        Ok(value)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fetch(cache: &Cache<u32>, number: u32, made: &mut Vec<u32>) -> Arc<u32> {
+        let mut key = Key::default();
+        key.add(number);
+        let make = || {
+            made.push(number);
+            Ok(number)
+        };
+        cache.get_or_make(&key, make).unwrap()
+    }
+
+    #[test]
+    fn drops_the_least_recently_used_but_not_from_under_its_holder() {
+        let (cache, mut made) = (Cache::new(2), Vec::new());
+        let held = [1, 2, 1, 3, 1, 2].map(|number| fetch(&cache, number, &mut made));
+        assert_eq!(made, [1, 2, 3, 2]);
+        assert_eq!((*held[1], Arc::strong_count(&held[1])), (2, 1));
+        assert_eq!(cache.entries.lock().unwrap().by_key.len(), 2);
+    }
+}

@@ -1,0 +1,180 @@
+//! Formats the values that a GPU thread posted, as `core::fmt` would have.
+
+use half::{bf16, f16};
+use ironwarp_kernels::arch::format::flags;
+use ironwarp_kernels::mailbox::{LETTER_BYTES, Letter, Piece};
+
+use crate::plan::Panic;
+
+/// The text that a `print!` or `println!` asked for.
+pub(in crate::cuda) fn line(letter: &Letter) -> String {
+    message(letter, 0) + if letter.ends_line == 0 { "" } else { "\n" }
+}
+
+pub(in crate::cuda) fn panic(letter: &Letter) -> Panic {
+    let file = pieces(letter).next().unwrap_or_default();
+    let [line, column] = letter.position;
+    Panic {
+        location: Some(format!("{file}:{line}:{column}")),
+        thread: Some((letter.thread, letter.block)),
+        message: message(letter, 1),
+    }
+}
+
+fn message(letter: &Letter, first_piece: usize) -> String {
+    let text: String = pieces(letter).skip(first_piece).collect();
+    text + if letter.is_cut == 0 { "" } else { "[...]" }
+}
+
+/// An unsafe kernel could have written anything here, so nothing is taken on trust.
+fn pieces(letter: &Letter) -> impl Iterator<Item = String> {
+    let mut rest = &letter.bytes[..LETTER_BYTES.min(letter.len as usize)];
+    std::iter::from_fn(move || {
+        let (heading, after) = rest.split_at_checked(size_of::<Piece>())?;
+        let piece: Piece = bytemuck::pod_read_unaligned(heading);
+        let data = after.get(..piece.len as usize)?;
+        rest = after
+            .get(data.len().next_multiple_of(4)..)
+            .unwrap_or_default();
+        Some(render(piece, data))
+    })
+}
+
+fn render(piece: Piece, data: &[u8]) -> String {
+    if piece.class == b's' {
+        return text(piece, &String::from_utf8_lossy(data));
+    }
+    let items = data.chunks_exact(piece.size.clamp(1, 16).into());
+    let items: Vec<String> = items.map(|bytes| single(piece, bytes)).collect();
+    if piece.is_list == 0 {
+        items.concat()
+    } else if has(piece, flags::ALTERNATE) && !items.is_empty() {
+        format!("[\n    {},\n]", items.join(",\n    "))
+    } else {
+        format!("[{}]", items.join(", "))
+    }
+}
+
+fn has(piece: Piece, flag: u32) -> bool {
+    piece.flags & flag != 0
+}
+
+fn precision(piece: Piece) -> Option<usize> {
+    has(piece, flags::PRECISION).then_some(piece.precision.into())
+}
+
+fn text(piece: Piece, text: &str) -> String {
+    match piece.style {
+        b'?' => format!("{text:?}"),
+        _ => {
+            let kept = text.chars().take(precision(piece).unwrap_or(usize::MAX));
+            padded(piece, kept.collect(), false)
+        }
+    }
+}
+
+fn single(piece: Piece, bytes: &[u8]) -> String {
+    let mut wide = [0; 16];
+    wide[..bytes.len()].copy_from_slice(bytes);
+    let (bits, unused) = (u128::from_le_bytes(wide), 128 - 8 * bytes.len());
+    macro_rules! styled {
+        ($value:expr, $($style:pat => $letter:literal),*) => {
+            match (piece.style, precision(piece)) {
+                $(($style, Some(digits)) => format!(concat!("{:.*", $letter, "}"), digits, $value),
+                ($style, None) => format!(concat!("{:", $letter, "}"), $value),)*
+            }
+        };
+    }
+    macro_rules! float {
+        ($value:expr) => {
+            number(piece, styled!($value, b'e' => "e", b'E' => "E", b'?' => "?", _ => ""))
+        };
+    }
+    match (piece.class, bytes.len(), radix(piece, bits)) {
+        (b'b', ..) => text(
+            Piece {
+                style: b' ',
+                ..piece
+            },
+            &(bits != 0).to_string(),
+        ),
+        (b'c', ..) => {
+            let letter = char::from_u32(bits as u32).unwrap_or(char::REPLACEMENT_CHARACTER);
+            match piece.style {
+                b'?' => format!("{letter:?}"),
+                _ => text(piece, &letter.to_string()),
+            }
+        }
+        (b'h', ..) => float!(f16::from_bits(bits as u16).to_f32()),
+        (b'g', ..) => float!(bf16::from_bits(bits as u16).to_f32()),
+        (b'f', 4, _) => float!(f32::from_bits(bits as u32)),
+        (b'f', ..) => float!(f64::from_bits(bits as u64)),
+        (.., Some(digits)) => number(piece, digits),
+        (b'i', ..) => {
+            let value = (bits << unused).cast_signed() >> unused;
+            number(piece, styled!(value, b'e' => "e", b'E' => "E", _ => ""))
+        }
+        _ => number(piece, styled!(bits, b'e' => "e", b'E' => "E", _ => "")),
+    }
+}
+
+/// An integer's digits, if they are not decimal.
+fn radix(piece: Piece, bits: u128) -> Option<String> {
+    let (prefix, digits) = match piece.style {
+        b'?' if has(piece, flags::DEBUG_LOWER_HEX) => ("0x", format!("{bits:x}")),
+        b'?' if has(piece, flags::DEBUG_UPPER_HEX) => ("0x", format!("{bits:X}")),
+        b'x' | b'p' => ("0x", format!("{bits:x}")),
+        b'X' => ("0x", format!("{bits:X}")),
+        b'o' => ("0o", format!("{bits:o}")),
+        b'b' => ("0b", format!("{bits:b}")),
+        _ => return None,
+    };
+    let is_marked = has(piece, flags::ALTERNATE) || piece.style == b'p';
+    Some(if is_marked {
+        prefix.to_owned() + &digits
+    } else {
+        digits
+    })
+}
+
+/// Adds the sign and the padding, which a format string can't take as arguments.
+fn number(piece: Piece, mut digits: String) -> String {
+    if has(piece, flags::PLUS) && !digits.starts_with(['-', 'N']) {
+        digits.insert(0, '+');
+    }
+    if !has(piece, flags::ZERO) {
+        return padded(piece, digits, true);
+    }
+    let unsigned = digits.trim_start_matches(['+', '-']);
+    let is_marked = has(piece, flags::ALTERNATE) && radix(piece, 0).is_some() && unsigned.len() > 2;
+    let is_float = matches!(piece.class, b'f' | b'g' | b'h');
+    let start = digits.len() - unsigned.len() + if is_marked && !is_float { 2 } else { 0 };
+    digits.insert_str(start, &"0".repeat(shortfall(piece, &digits)));
+    digits
+}
+
+fn shortfall(piece: Piece, text: &str) -> usize {
+    let width = if has(piece, flags::WIDTH) {
+        piece.width.into()
+    } else {
+        0usize
+    };
+    width.saturating_sub(text.chars().count())
+}
+
+fn padded(piece: Piece, text: String, is_number: bool) -> String {
+    let spare = shortfall(piece, &text);
+    let before = match piece.flags >> flags::ALIGNMENT_SHIFT & 3 {
+        1 => spare,
+        2 => spare / 2,
+        3 if is_number => spare,
+        _ => 0,
+    };
+    let fill = char::from_u32(piece.flags & flags::FILL)
+        .unwrap_or(' ')
+        .to_string();
+    fill.repeat(before) + &text + &fill.repeat(spare - before)
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,211 @@
+//! Sends each pass over host data to the faster side, and learns from it.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, OnceLock, TryLockError};
+use std::time::Instant;
+
+use rustc_hash::FxBuildHasher;
+
+use super::chunks::Traffic;
+use super::history::{History, Task, Verdict};
+use super::model::{Rates, Work};
+use super::{Decision, Pass, Reason, decision_cache, measure, streaming};
+use crate::cuda::Gpu;
+use crate::plan::LineWork;
+use crate::{Device, Error, ErrorKind, Result};
+
+const LOG: &str = "ironwarp::offload";
+
+/// The GPU of [`Device::best`], once it has been looked for.
+static GPU: OnceLock<Option<&'static Gpu>> = OnceLock::new();
+/// Whether measuring its rates has begun. Nobody waits for that: a rayon thread could be waiting
+/// for itself.
+static IS_MEASURED: AtomicBool = AtomicBool::new(false);
+static HAS_FAILED: AtomicBool = AtomicBool::new(false);
+
+/// Gives `None` if the history stays locked, as it may for good in a forked child.
+fn with_history<R>(body: impl FnOnce(&mut History) -> R) -> Option<R> {
+    static HISTORY: Mutex<Option<History>> = Mutex::new(None);
+    for _ in 0..1000 {
+        match HISTORY.try_lock() {
+            Ok(mut history) => return Some(body(history.get_or_insert_default())),
+            Err(TryLockError::WouldBlock) => std::thread::yield_now(),
+            Err(TryLockError::Poisoned(_)) => break,
+        }
+    }
+    None
+}
+
+/// Starts the driver if need be.
+fn gpu() -> Option<&'static Gpu> {
+    *GPU.get_or_init(|| {
+        let device = Device::best();
+        log::info!(target: LOG, "the automatic choice has {device}");
+        device.related_gpu()
+    })
+}
+
+fn give_up(error: &Error) {
+    log::warn!(target: LOG, "host data stays on the CPU, as the GPU failed: {error}");
+    HAS_FAILED.store(true, Ordering::Relaxed);
+}
+
+/// The failed pass itself can't be repeated, as it may have overwritten some of its input.
+fn give_up_if_broken(error: &Error) {
+    if error.kind() == ErrorKind::Driver {
+        give_up(error);
+    }
+}
+
+/// Measures the rates unless that has begun, and says whether this call got them.
+fn measure_once() -> bool {
+    if IS_MEASURED.swap(true, Ordering::Relaxed) {
+        return false;
+    }
+    let is_measured = match gpu().map(measure::rates) {
+        Some(Ok(rates)) => {
+            log::info!(target: LOG, "measured, for each second: {rates:.0?}");
+            with_history(|history| history.rates = Some(rates)).is_some()
+        }
+        Some(Err(error)) => {
+            give_up(&error);
+            false
+        }
+        None => false,
+    };
+    HAS_FAILED.store(!is_measured, Ordering::Relaxed);
+    is_measured
+}
+
+/// Whether no GPU could get at `operand` faster than the CPU does.
+pub(super) fn light_work_stays(operand: Range<usize>) -> bool {
+    if !Gpu::is_any_open() || Gpu::check_process().is_err() {
+        return true;
+    }
+    let rates = with_history(|history| history.rates)
+        .flatten()
+        .unwrap_or_else(Rates::assumed);
+    // The link carries both ways at once.
+    let stays =
+        rates.bytes >= 2.0 * rates.link_bytes || streaming::pinned(gpu(), operand).is_none();
+    if stays {
+        log::trace!(target: LOG, "a light operation stays on the CPU");
+    }
+    stays
+}
+
+fn task(pass: &Pass<'_>, work: Work, traffic: Traffic) -> Task {
+    // Four classes to each doubling.
+    let coarse = |amount: usize| (amount as f32).to_bits() >> 21;
+    let (along, line) = match pass {
+        Pass::Map(_) => (None, 1),
+        Pass::Lines(plan) => match plan.work {
+            LineWork::Reduce { reducer, .. } => (Some((true, Some(reducer))), plan.lines.len()),
+            LineWork::Scan { reducer, .. } => (Some((false, Some(reducer))), plan.lines.len()),
+            _ => (Some((false, None)), plan.lines.len()),
+        },
+    };
+    let formula = FxBuildHasher.hash_one((pass.program(), along));
+    let amounts = [
+        pass.nest().len(),
+        line,
+        traffic.up,
+        traffic.down,
+        traffic.staged,
+    ];
+    Task {
+        formula,
+        class: FxBuildHasher.hash_one((formula, amounts.map(coarse))),
+        work,
+        traffic,
+    }
+}
+
+/// The decision, with the task if its run is worth timing.
+fn decide(pass: &Pass<'_>, work: Work) -> (Decision, Option<Task>) {
+    let on_cpu = |reason| (Decision::on_cpu(work, reason), None);
+    if work.is_small() {
+        return on_cpu(Reason::Small);
+    }
+    loop {
+        let is_started = Gpu::is_any_open();
+        let is_lost = GPU.get().is_some_and(Option::is_none) || HAS_FAILED.load(Ordering::Relaxed);
+        if is_lost || Gpu::check_process().is_err() {
+            return on_cpu(Reason::NoGpu);
+        }
+        // Until the driver has started, we have pinned nothing.
+        let gpu = if is_started { gpu() } else { None };
+        let Ok(routes) = streaming::routes(gpu, pass) else {
+            return on_cpu(Reason::NotStreamable);
+        };
+        let traffic = routes.traffic();
+        if work.is_light() && traffic.staged as f64 >= 0.99 * work.bytes {
+            return on_cpu(Reason::CopyBound);
+        } else if streaming::chunks(routes).is_err() {
+            return on_cpu(Reason::NotStreamable);
+        }
+        let task = task(pass, work, traffic);
+        match with_history(|history| history.choose(&task, is_started)) {
+            Some(Verdict::Decided(decision)) => return (decision, Some(task)),
+            Some(Verdict::Measure) if measure_once() || HAS_FAILED.load(Ordering::Relaxed) => {}
+            _ => return on_cpu(Reason::NotRepaid),
+        }
+    }
+}
+
+/// What [`run`] would decide now.
+pub(super) fn foresee(pass: &Pass<'_>) -> Decision {
+    decide(pass, Work::of(pass)).0
+}
+
+/// The estimates of a pass that has to go through `gpu`.
+pub(super) fn forced(gpu: &Gpu, pass: &Pass<'_>) -> Result<Decision> {
+    let task = task(pass, Work::of(pass), streaming::cut(gpu, pass)?.traffic());
+    let estimates = with_history(|history| history.estimates(&task));
+    let [cpu, gpu] = estimates.unwrap_or_else(|| History::default().estimates(&task));
+    Ok(Decision {
+        uses_gpu: true,
+        reason: Reason::Forced,
+        cpu,
+        gpu: Some(gpu),
+    })
+}
+
+/// Runs the pass to its end.
+///
+/// # Safety
+/// The plan's addresses are host memory, and its promises hold.
+pub(super) unsafe fn run(pass: Pass<'_>) -> Result<()> {
+    let work = Work::of(&pass);
+    let key = (!work.is_small()).then(|| decision_cache::key(&pass));
+    let Some(key) = key.filter(|&key| !decision_cache::reuse(key)) else {
+        // SAFETY: the caller's promise.
+        unsafe { pass.run_on_cpu() };
+        return Ok(());
+    };
+    let (decision, task) = decide(&pass, work);
+    log::debug!(target: LOG, "{} elements go {decision}", pass.nest().len());
+    let start = Instant::now();
+    // SAFETY: the caller's promise.
+    unsafe {
+        match GPU.get() {
+            Some(Some(gpu)) if decision.uses_gpu => {
+                streaming::run(gpu, &pass).inspect_err(give_up_if_broken)?
+            }
+            _ => pass.run_on_cpu(),
+        }
+    }
+    if let Some(task) = task {
+        let seconds = start.elapsed().as_secs_f64();
+        let is_settled = with_history(|history| history.add(&task, &decision, seconds));
+        if is_settled == Some(true)
+            && !decision.uses_gpu
+            && seconds < decision_cache::LONGEST_SECONDS
+        {
+            decision_cache::remember(key);
+        }
+    }
+    Ok(())
+}

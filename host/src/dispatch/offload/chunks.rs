@@ -1,0 +1,448 @@
+//! Cuts a pass over host memory into chunks that a GPU can run one by one. No driver calls.
+//!
+//! A kernel reads and writes page-locked memory across the link, so its upload, its arithmetic and
+//! its download overlap by themselves, and it needs no memory on the GPU. An operand that is pinned
+//! and packed is used where it lies. Any other is packed into a slot, in the order of the pass.
+
+use std::ops::Range;
+
+use ironwarp_kernels::scalar::DType;
+use smallvec::SmallVec;
+
+use super::Pass;
+use crate::cpu;
+use crate::plan::{LinePlan, LineWork, Lines, MapPlan, Nest, Reducer, Source, Step, Walk};
+
+/// Each operand's part of a slot starts on a multiple of this.
+const ALIGNMENT: usize = 256;
+/// The most elements of a launch. It bounds a reduction's partial results, and keeps a kernel well
+/// under a display's watchdog.
+const MOST_ELEMENTS: usize = 1 << 26;
+
+/// How the GPU gets at an operand.
+#[derive(Clone, Copy, PartialEq)]
+enum Route {
+    /// Where it lies: the address and the stride that the GPU uses.
+    Direct(usize, isize),
+    /// One element for the whole pass, copied to the slot.
+    Single,
+    Staged,
+    /// An output that replaces this staged input in the slot.
+    Over(usize),
+}
+
+/// The operands of a pass, and their routes.
+pub(super) struct Routes<'p> {
+    pub(super) pass: &'p Pass<'p>,
+    routes: SmallVec<[Route; 6]>,
+    /// The elements of a line. In a map, that is 1.
+    line: usize,
+}
+
+/// The bytes that a pass moves.
+#[derive(Default)]
+pub(super) struct Traffic {
+    pub(super) up: usize,
+    pub(super) down: usize,
+    /// Of both, those that the host copies, with a weight for scattered elements.
+    pub(super) staged: usize,
+}
+
+/// The stride of `walk` from each element to the next in row-major order, if that never changes.
+fn even_stride(walk: &Walk, extents: &[usize]) -> Option<isize> {
+    let mut axes = (0..extents.len()).rev().filter(|&axis| extents[axis] > 1);
+    let Some(inner) = axes.next() else {
+        return Some(1);
+    };
+    let (stride, mut span) = (walk.strides[inner], extents[inner]);
+    for axis in axes {
+        if stride.checked_mul(span as isize) != Some(walk.strides[axis]) {
+            return None;
+        }
+        span *= extents[axis];
+    }
+    Some(stride)
+}
+
+impl<'p> Routes<'p> {
+    /// `pinned` gives the GPU's address of host bytes that it can reach. The error says why the
+    /// pass can't be cut.
+    pub(super) fn new(
+        pass: &'p Pass<'p>,
+        pinned: impl Fn(Range<usize>) -> Option<usize>,
+    ) -> Result<Self, &'static str> {
+        let line = match pass {
+            _ if pass.program().has_loads() => return Err("it reads from computed addresses"),
+            Pass::Map(_) => 1,
+            Pass::Lines(plan) => match plan.work {
+                LineWork::Compact { .. } | LineWork::Histogram { .. } => {
+                    return Err("it writes to computed addresses");
+                }
+                _ => plan.lines.len(),
+            },
+        };
+        let (nest, routes) = (pass.nest(), SmallVec::new());
+        let mut all = Self { pass, routes, line };
+        for (operand, walk) in nest.walks.iter().enumerate() {
+            let extents = all.extents_of(operand);
+            let bytes = extents
+                .iter()
+                .product::<usize>()
+                .saturating_mul(walk.source.size());
+            let is_replaced = |&input: &usize| {
+                let other = &nest.walks[input];
+                all.routes[input] == Route::Staged
+                    && (other.address, other.source) == (walk.address, walk.source)
+                    && other.strides == walk.strides
+            };
+            let route = match (walk.source, even_stride(walk, extents)) {
+                (Source::Counter, Some(stride)) => Route::Direct(walk.address, stride),
+                (_, Some(0)) => Route::Single,
+                (_, Some(1)) if let Some(address) = pinned(walk.address..walk.address + bytes) => {
+                    Route::Direct(address, 1)
+                }
+                _ if operand < nest.inputs || all.is_reduced(operand) => Route::Staged,
+                _ => (0..nest.inputs)
+                    .find(is_replaced)
+                    .map_or(Route::Staged, Route::Over),
+            };
+            all.routes.push(route);
+        }
+        Ok(all)
+    }
+
+    fn reducer(&self) -> Option<&'static Reducer> {
+        match self.pass {
+            Pass::Lines(LinePlan {
+                work: LineWork::Reduce { reducer, .. },
+                ..
+            }) => Some(reducer),
+            _ => None,
+        }
+    }
+
+    /// Whether the operand has one element for each line.
+    fn is_reduced(&self, operand: usize) -> bool {
+        self.reducer().is_some() && operand >= self.pass.nest().inputs
+    }
+
+    fn extents_of(&self, operand: usize) -> &'p [usize] {
+        match self.pass {
+            Pass::Lines(plan) if self.is_reduced(operand) => {
+                &plan.lines.nest.extents[..plan.lines.kept]
+            }
+            pass => pass.nest().extents(),
+        }
+    }
+
+    /// The size of an element as the GPU sees it.
+    fn size_of(&self, operand: usize) -> usize {
+        self.pass.nest().walks[operand].source.dtype().size()
+    }
+
+    /// The room that an operand takes in a slot, for some lines of `len` elements.
+    fn room(&self, operand: usize, lines: usize, len: usize) -> usize {
+        let elements = match self.routes[operand] {
+            Route::Direct(..) | Route::Over(_) => 0,
+            Route::Single => 1,
+            Route::Staged if self.is_reduced(operand) => lines,
+            Route::Staged => lines * len,
+        };
+        elements.saturating_mul(self.size_of(operand))
+    }
+
+    fn staged_bytes(&self, lines: usize, len: usize) -> usize {
+        let staged =
+            (0..self.routes.len()).filter(|&operand| self.routes[operand] == Route::Staged);
+        staged.fold(0, |bytes, operand| {
+            bytes.saturating_add(self.room(operand, lines, len))
+        })
+    }
+
+    pub(super) fn traffic(&self) -> Traffic {
+        /// An element that is copied by itself takes about as long as this many bytes of a run.
+        const SCATTERED: usize = 16;
+        let (nest, mut traffic) = (self.pass.nest(), Traffic::default());
+        for (operand, (walk, route)) in nest.walks.iter().zip(&self.routes).enumerate() {
+            let (extents, size) = (self.extents_of(operand), self.size_of(operand));
+            let (crossing, copied) = match route {
+                Route::Single => (0, 0),
+                Route::Direct(..) => (
+                    if walk.source == Source::Counter {
+                        0
+                    } else {
+                        size
+                    },
+                    0,
+                ),
+                _ if walk.strides[extents.len() - 1].abs() > 1 => (size, SCATTERED),
+                _ => (size, size),
+            };
+            let elements: usize = extents.iter().product();
+            let link = if operand < nest.inputs {
+                &mut traffic.up
+            } else {
+                &mut traffic.down
+            };
+            *link = link.saturating_add(elements.saturating_mul(crossing));
+            traffic.staged = traffic
+                .staged
+                .saturating_add(elements.saturating_mul(copied));
+        }
+        traffic
+    }
+
+    /// Chunks of about `chunk_bytes(bytes to stage)`, in slots of `slot_bytes`.
+    pub(super) fn cut(
+        self,
+        chunk_bytes: impl FnOnce(usize) -> usize,
+        slot_bytes: usize,
+    ) -> Result<Chunks<'p>, &'static str> {
+        let count = self.pass.nest().len() / self.line;
+        let usable = slot_bytes - ALIGNMENT * (self.routes.len() + 1);
+        let wanted = chunk_bytes(self.staged_bytes(count, self.line)).min(usable);
+        let fitting = |bytes: usize| wanted.checked_div(bytes).unwrap_or(usize::MAX);
+        let line_bytes = self.staged_bytes(1, self.line);
+        let (lines, len) =
+            if self.reducer().is_some() && (line_bytes > wanted || self.line > MOST_ELEMENTS) {
+                let per_element = self.staged_bytes(1, 1) - self.staged_bytes(1, 0);
+                (1, 1 << fitting(per_element).clamp(1, MOST_ELEMENTS).ilog2())
+            } else if line_bytes > usable {
+                return Err("its lines are too long for a chunk");
+            } else {
+                let lines = fitting(line_bytes).min(MOST_ELEMENTS / self.line).max(1);
+                // So that every chunk lies alike in the cache lines, and one kernel serves them all.
+                (
+                    if lines > ALIGNMENT {
+                        lines - lines % ALIGNMENT
+                    } else {
+                        lines
+                    },
+                    self.line,
+                )
+            };
+        let (lines, len) = (lines.min(count), len.min(self.line));
+        // A slot starts with the room for a state.
+        let (mut offsets, mut end) = (SmallVec::<[usize; 6]>::new(), ALIGNMENT);
+        for (operand, &route) in self.routes.iter().enumerate() {
+            offsets.push(if let Route::Over(input) = route {
+                offsets[input]
+            } else {
+                end
+            });
+            end += self.room(operand, lines, len).next_multiple_of(ALIGNMENT);
+        }
+        assert!(end <= slot_bytes, "a chunk fits its slot");
+        Ok(Chunks {
+            all: self,
+            offsets,
+            count,
+            lines,
+            len,
+        })
+    }
+}
+
+/// A pass in chunks. Each is some whole lines, or for a reduction, a subtree of one line.
+pub(super) struct Chunks<'p> {
+    all: Routes<'p>,
+    /// Where each operand is in a slot.
+    offsets: SmallVec<[usize; 6]>,
+    /// The lines of the pass.
+    count: usize,
+    /// The most lines of a chunk, and the most elements of each.
+    lines: usize,
+    len: usize,
+}
+
+/// What the GPU does with a chunk.
+pub(super) enum Piece<'p> {
+    Whole(Pass<'p>),
+    /// A part of a line, to be folded to its state.
+    Subtree(LinePlan<'p>, &'static Reducer),
+}
+
+impl<'p> Chunks<'p> {
+    pub(super) fn traffic(&self) -> Traffic {
+        self.all.traffic()
+    }
+
+    fn per_line(&self) -> usize {
+        self.all.line.div_ceil(self.len)
+    }
+
+    pub(super) fn number(&self) -> usize {
+        self.count.div_ceil(self.lines) * self.per_line()
+    }
+
+    /// Whether the host has much to copy.
+    pub(super) fn are_staged(&self) -> bool {
+        self.all.staged_bytes(self.lines, self.len) > ALIGNMENT
+    }
+
+    /// The reducer, if the chunks are subtrees.
+    pub(super) fn split_by(&self) -> Option<&'static Reducer> {
+        self.all.reducer().filter(|_| self.per_line() > 1)
+    }
+
+    /// A chunk's lines, and its elements in each.
+    fn bounds(&self, chunk: usize) -> (Range<usize>, Range<usize>) {
+        let (line, first) = (
+            chunk / self.per_line() * self.lines,
+            chunk % self.per_line() * self.len,
+        );
+        (
+            line..self.count.min(line + self.lines),
+            first..self.all.line.min(first + self.len),
+        )
+    }
+
+    /// The row-major numbers of an operand's elements in a chunk.
+    fn numbers(&self, operand: usize, chunk: usize) -> Range<usize> {
+        let ((lines, along), line) = (self.bounds(chunk), self.all.line);
+        match self.all.routes[operand] {
+            Route::Single => 0..1,
+            _ if self.all.is_reduced(operand) => lines,
+            _ => lines.start * line + along.start..(lines.end - 1) * line + along.end,
+        }
+    }
+
+    /// Packs a chunk's inputs into the slot at `slot`, and gives the GPU's part.
+    ///
+    /// # Safety
+    /// The pass's promises hold, and the caller has the chunk and the slot to itself.
+    pub(super) unsafe fn stage(&self, chunk: usize, slot: usize) -> Piece<'p> {
+        let (all, (lines, along)) = (&self.all, self.bounds(chunk));
+        let whole = all.pass.nest();
+        let mut nest = Nest {
+            rank: 2,
+            extents: std::array::from_fn(|axis| {
+                *[lines.len(), along.len()].get(axis).unwrap_or(&1)
+            }),
+            walks: SmallVec::new(),
+            inputs: whole.inputs,
+        };
+        let operands = if self.split_by().is_some() {
+            whole.inputs
+        } else {
+            whole.walks.len()
+        };
+        for (operand, walk) in whole.walks[..operands].iter().enumerate() {
+            let (numbers, staged) = (self.numbers(operand, chunk), slot + self.offsets[operand]);
+            let (source, address, stride) = match all.routes[operand] {
+                Route::Direct(address, stride) => {
+                    let offset =
+                        (numbers.start as isize).wrapping_mul(stride * walk.source.size() as isize);
+                    (walk.source, address.wrapping_add_signed(offset), stride)
+                }
+                route => {
+                    if operand < whole.inputs || self.reads_output() {
+                        // SAFETY: the caller's promise, and the slot has room.
+                        unsafe { cpu::pack(walk, all.extents_of(operand), numbers, staged) };
+                    }
+                    (
+                        Source::Memory(walk.source.dtype()),
+                        staged,
+                        isize::from(route != Route::Single),
+                    )
+                }
+            };
+            let steps = if all.is_reduced(operand) {
+                [1, 0]
+            } else {
+                [along.len() as isize, 1]
+            };
+            let strides = std::array::from_fn(|axis| match nest.extents[axis] {
+                1 => 0,
+                _ => stride.wrapping_mul(steps[axis]),
+            });
+            nest.walks.push(Walk {
+                source,
+                address,
+                strides,
+            });
+        }
+        self.piece(nest, slot)
+    }
+
+    /// Whether a finishing program uses the output's old elements.
+    fn reads_output(&self) -> bool {
+        let is_old = |step: &Step| matches!(step, Step::Input(1, _));
+        matches!(self.all.pass, Pass::Lines(plan)
+            if plan.work.finish().is_some_and(|finish| finish.steps.iter().any(is_old)))
+    }
+
+    fn piece(&self, mut nest: Nest, slot: usize) -> Piece<'p> {
+        let plan = match *self.all.pass {
+            Pass::Map(MapPlan {
+                program, scalars, ..
+            }) => {
+                nest.follow_output();
+                return Piece::Whole(Pass::Map(MapPlan {
+                    program,
+                    scalars,
+                    nest,
+                }));
+            }
+            Pass::Lines(ref plan) => plan,
+        };
+        let split_by = self.split_by();
+        for (field, (dtype, _)) in split_by
+            .iter()
+            .flat_map(|reducer| reducer.fields())
+            .enumerate()
+        {
+            nest.walks.push(Walk {
+                source: Source::Memory(dtype),
+                address: slot + field * size_of::<u64>(),
+                strides: Default::default(),
+            });
+        }
+        let plan = LinePlan {
+            lines: Lines::new(nest, 0b10, false),
+            ..*plan
+        };
+        match split_by {
+            Some(reducer) => Piece::Subtree(plan, reducer),
+            None => Piece::Whole(Pass::Lines(plan)),
+        }
+    }
+
+    /// Copies the outputs of a chunk of whole lines out of its slot.
+    ///
+    /// # Safety
+    /// As for [`Self::stage`], and the GPU's part is done.
+    pub(super) unsafe fn unstage(&self, chunk: usize, slot: usize) {
+        let nest = self.all.pass.nest();
+        for (operand, walk) in nest.walks.iter().enumerate().skip(nest.inputs) {
+            if !matches!(self.all.routes[operand], Route::Direct(..)) {
+                let (extents, staged) =
+                    (self.all.extents_of(operand), slot + self.offsets[operand]);
+                // SAFETY: the caller's promise.
+                unsafe { cpu::unpack(walk, extents, self.numbers(operand, chunk), staged) };
+            }
+        }
+    }
+
+    /// The numbers of the state of a chunk that is a subtree.
+    ///
+    /// # Safety
+    /// As for [`Self::unstage`].
+    pub(super) unsafe fn state(&self, reducer: &Reducer, chunk: usize, slot: usize) -> [u64; 3] {
+        let mut numbers = [0; 3];
+        for (field, (dtype, _)) in reducer.fields().enumerate() {
+            let address = slot + field * size_of::<u64>();
+            // SAFETY: the GPU has written the field.
+            numbers[field] = unsafe {
+                match dtype {
+                    DType::U64 => (address as *const u64).read(),
+                    _ => (address as *const u32).read().into(),
+                }
+            };
+        }
+        if reducer.indexes {
+            numbers[1] += self.bounds(chunk).1.start as u64;
+        }
+        numbers
+    }
+}

@@ -1,0 +1,3 @@
+//! The owners of memory.
+
+pub(crate) mod storage;

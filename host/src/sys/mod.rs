@@ -1,0 +1,4 @@
+//! What the library needs of the process that it runs in.
+
+pub(crate) mod float_mode;
+pub(crate) mod keep_loaded;
