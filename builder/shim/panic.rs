@@ -8,26 +8,26 @@ use core::mem::MaybeUninit;
 use core::panic::PanicInfo;
 
 use ironwarp_kernels::arch::{gpu, post};
-use ironwarp_kernels::mailbox::{LETTER_BYTES, Letter, Piece};
+use ironwarp_kernels::mailbox::{MESSAGE_BYTES, Message, Piece};
 
 unsafe extern "C" {
     fn vprintf(format: *const u8, arguments: *const u64) -> i32;
 }
 
 static mut PANICS: u64 = 0;
-static mut LETTER: MaybeUninit<Letter> = MaybeUninit::uninit();
+static mut MESSAGE: MaybeUninit<Message> = MaybeUninit::uninit();
 /// A piece's text, with a NUL after it.
-static mut TEXT: [u8; LETTER_BYTES + 1] = [0; LETTER_BYTES + 1];
+static mut TEXT: [u8; MESSAGE_BYTES + 1] = [0; MESSAGE_BYTES + 1];
 
 #[panic_handler]
 fn panic(panic: &PanicInfo<'_>) -> ! {
-    let own = (&raw mut LETTER).cast::<Letter>();
-    let (letter, counter) = post::panic_slot().unwrap_or((own, &raw mut PANICS));
-    // SAFETY: the counter is only ever added to, and gives the letter and `TEXT` to one thread.
+    let own = (&raw mut MESSAGE).cast::<Message>();
+    let (message, counter) = post::panic_slot().unwrap_or((own, &raw mut PANICS));
+    // SAFETY: the counter is only ever added to, and gives the message and `TEXT` to one thread.
     unsafe {
         if post::add(counter, 1) == 0 {
-            post::record(letter, panic);
-            if letter == own {
+            post::record(message, panic);
+            if message == own {
                 print(own);
                 gpu::trap()
             }
@@ -38,20 +38,20 @@ fn panic(panic: &PanicInfo<'_>) -> ! {
 }
 
 /// # Safety
-/// The letter holds a panic, and no other thread uses it or `TEXT`.
+/// The message holds a panic, and no other thread uses it or `TEXT`.
 #[inline(never)]
-unsafe fn print(letter: *const Letter) {
+unsafe fn print(message: *const Message) {
     // SAFETY: each format takes as many words as it gets. The writer has put whole pieces in the
-    // letter's first `len` bytes, each with its data.
+    // message's first `len` bytes, each with its data.
     unsafe {
-        let Letter {
+        let Message {
             thread,
             block,
             position,
             len,
             ref bytes,
             ..
-        } = *letter;
+        } = *message;
         let place = [
             thread[0], thread[1], thread[2], block[0], block[1], block[2],
         ]

@@ -25,16 +25,13 @@
 #[cfg(not(target_arch = "nvptx64"))]
 extern crate std;
 
-pub mod atomic;
+mod device;
 mod handle;
 pub mod math;
-mod output;
-mod print;
-pub mod shared;
-pub mod thread;
-mod view;
-pub mod warp;
 
+pub use device::output::{BlockOutput, Output};
+pub use device::view::{Item, View, ViewMut};
+pub use device::{atomic, shared, thread, warp};
 pub use handle::{Elementwise, Kernel, SafeKernel};
 /// Makes a function of one to three elements a step for expressions, on the GPU and the CPU.
 ///
@@ -84,8 +81,6 @@ pub use ironwarp_macros::elementwise;
 /// pub fn padded(pair: (u8, u32)) {}
 /// ```
 pub use ironwarp_macros::kernel;
-pub use output::{BlockOutput, Output};
-pub use view::{Item, View, ViewMut};
 
 /// The names that most kernels need.
 pub mod prelude {
@@ -110,15 +105,12 @@ pub mod arch;
 #[doc(hidden)]
 pub mod functions;
 #[doc(hidden)]
-pub mod grid;
+pub mod ops;
 #[doc(hidden)]
-pub mod mailbox;
+pub use device::mailbox;
 #[doc(hidden)]
 pub mod reducers;
 #[doc(hidden)]
 pub mod scalar;
 #[doc(hidden)]
 pub mod signature;
-
-#[cfg(all(target_arch = "nvptx64", feature = "entry-points"))]
-mod entry;

@@ -7,7 +7,7 @@ use crate::dispatch::offload::{Decision, Pass};
 use crate::error::during;
 use crate::memory::storage::Strided;
 use crate::plan::layout::Layout;
-use crate::plan::{LineWork, Program, Reducer};
+use crate::plan::{AxisWork, Program, Reducer};
 use crate::{AsView, Element, IntoExpr, Result};
 
 impl Decision {
@@ -40,7 +40,7 @@ impl Decision {
         during("Decision::for_sum", || {
             let items = value.into_expr().cast::<T::Accumulator>();
             let ((job, layout), sum) = (items.to_job()?, T::Sum::default());
-            let work = LineWork::Reduce {
+            let work = AxisWork::Reduce {
                 reducer: Reducer::of::<Sum<T::Accumulator>>(),
                 finish: &Program::EMPTY,
             };

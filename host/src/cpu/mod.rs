@@ -12,9 +12,9 @@ mod stack;
 mod threads;
 
 pub(crate) use memory::{HostBuffer, vec_with_capacity};
-pub(crate) use ops::axis::lines;
+pub(crate) use ops::axis::axis;
 pub(crate) use ops::map::map;
-pub(crate) use ops::separable::filter;
+pub(crate) use ops::separable::separable;
 pub(crate) use threads::threads;
 #[cfg(feature = "cuda")]
 pub(crate) use {

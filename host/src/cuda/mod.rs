@@ -13,10 +13,10 @@ pub(crate) use driver::{
     Buffer, Direction, Entered, Event, Gpu, Graph, Lease, Pinned, Recorder, Registration, Rows,
     SLOT_BYTES, SLOTS, StagingSlot, Stream,
 };
-pub(crate) use ops::axis::{fold_to_states, lines};
+pub(crate) use ops::axis::{axis, fold_to_states};
 pub(crate) use ops::kernel::Loaded;
 pub(crate) use ops::map::{map, map_dense};
-pub(crate) use ops::separable::filter;
+pub(crate) use ops::separable::separable;
 
 use crate::plan::Usage;
 use crate::{ErrorKind, Result};

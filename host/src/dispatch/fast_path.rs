@@ -10,7 +10,7 @@ use crate::plan::Usage;
 impl<'a> Strided<'a> {
     /// Whether a light operation can loop over the elements as a slice, with no plan.
     #[inline(always)]
-    fn allows_shortcut(&self, usage: Usage) -> bool {
+    fn allows_fast_path(&self, usage: Usage) -> bool {
         #[inline(never)]
         fn unusual(view: &Strided<'_>, usage: Usage) -> bool {
             let stays = match view.device().offload() {
@@ -30,25 +30,25 @@ impl<'a> Strided<'a> {
         self.layout.is_contiguous() && (is_usual || unusual(self, usage))
     }
 
-    /// The elements, if a light operation can take the shortcut over them.
+    /// The elements, if a light operation can take the fast path over them.
     ///
     /// # Safety
     /// They are of type `T`, and nothing writes them during `'a`.
     #[inline(always)]
     pub(crate) unsafe fn as_slice<T>(&self) -> Option<&'a [T]> {
         // SAFETY: the caller's promise.
-        self.allows_shortcut(Usage::Read)
+        self.allows_fast_path(Usage::Read)
             .then(|| unsafe { slice::from_raw_parts(self.address as *const T, self.layout.len()) })
     }
 
-    /// The elements, if a light operation can take the shortcut over them.
+    /// The elements, if a light operation can take the fast path over them.
     ///
     /// # Safety
     /// They are of type `T`, may be written, and nothing else uses them during `'a`.
     #[inline(always)]
     pub(crate) unsafe fn as_mut_slice<T>(&self) -> Option<&'a mut [T]> {
         // SAFETY: the caller's promise.
-        self.allows_shortcut(Usage::Write).then(|| unsafe {
+        self.allows_fast_path(Usage::Write).then(|| unsafe {
             slice::from_raw_parts_mut(self.address as *mut T, self.layout.len())
         })
     }

@@ -12,7 +12,7 @@ use crate::error::fail;
 use crate::memory::storage::{Storage, Strided};
 use crate::plan::layout::{Layout, broadcast_together};
 use crate::plan::{
-    Function, LinePlan, LineWork, Lines, MAX_LOOPS, MapPlan, Nest, Program, Step, Usage, Value,
+    AxisPlan, AxisWork, Function, Lines, MAX_LOOPS, MapPlan, Nest, Program, Step, Usage, Value,
     Walk,
 };
 use crate::{Device, Element, Result};
@@ -203,17 +203,17 @@ impl<'a> Job<'a> {
         &'p self,
         layout: &Layout,
         along: u8,
-        work: LineWork<'p>,
+        work: AxisWork<'p>,
         out: &Strided<'_>,
-    ) -> Result<Option<LinePlan<'p>>> {
+    ) -> Result<Option<AxisPlan<'p>>> {
         self.check_device(out.device())?;
         let mut nest = self.nest(layout.shape())?;
         nest.walks.push(walk(out, layout.shape())?);
         let any_order = match work {
-            LineWork::Reduce { reducer, .. } => reducer.any_order,
-            other => matches!(other, LineWork::Histogram { .. }),
+            AxisWork::Reduce { reducer, .. } => reducer.any_order,
+            other => matches!(other, AxisWork::Histogram { .. }),
         };
-        Ok((layout.len() > 0).then(|| LinePlan {
+        Ok((layout.len() > 0).then(|| AxisPlan {
             program: &self.program,
             scalars: &self.scalars,
             lines: Lines::new(nest, along, any_order),
@@ -229,7 +229,7 @@ impl<'a> Job<'a> {
         &self,
         layout: &Layout,
         along: u8,
-        work: LineWork<'_>,
+        work: AxisWork<'_>,
         out: &Strided<'_>,
     ) -> Result<()> {
         let Some(plan) = self.plan_lines(layout, along, work, out)? else {
@@ -244,7 +244,7 @@ impl<'a> Job<'a> {
             #[cfg(feature = "cuda")]
             // SAFETY: as above, and the buffers are not freed before the stream is done.
             Backend::Cuda(stream) => unsafe {
-                crate::cuda::lines(&enter(stream, self.views(), [out])?, &plan)?
+                crate::cuda::axis(&enter(stream, self.views(), [out])?, &plan)?
             },
         }
         Ok(())

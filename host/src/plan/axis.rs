@@ -92,7 +92,7 @@ fn lead(nest: &Nest) -> Option<&Walk> {
 /// In a `finish` program, input 0 is the reducer's result and input 1 is the old output element.
 /// It shares the plan's scalars.
 #[derive(Clone, Copy, Debug, Hash)]
-pub(crate) enum LineWork<'p> {
+pub(crate) enum AxisWork<'p> {
     /// Folds them. The output does not move along the line.
     Reduce {
         reducer: &'static Reducer,
@@ -113,7 +113,7 @@ pub(crate) enum LineWork<'p> {
     Histogram { bins: usize },
 }
 
-impl<'p> LineWork<'p> {
+impl<'p> AxisWork<'p> {
     pub(crate) fn finish(self) -> Option<&'p Program> {
         match self {
             Self::Reduce { finish, .. } | Self::Scan { finish, .. } => Some(finish),
@@ -122,21 +122,21 @@ impl<'p> LineWork<'p> {
     }
 
     /// The same work with another finishing program, if it has one.
-    pub(crate) fn with_finish(self, finish: &Program) -> LineWork<'_> {
+    pub(crate) fn with_finish(self, finish: &Program) -> AxisWork<'_> {
         match self {
-            Self::Reduce { reducer, .. } => LineWork::Reduce { reducer, finish },
-            Self::Scan { reducer, .. } => LineWork::Scan { reducer, finish },
-            Self::Store => LineWork::Store,
-            Self::Compact { reducer } => LineWork::Compact { reducer },
-            Self::Histogram { bins } => LineWork::Histogram { bins },
+            Self::Reduce { reducer, .. } => AxisWork::Reduce { reducer, finish },
+            Self::Scan { reducer, .. } => AxisWork::Scan { reducer, finish },
+            Self::Store => AxisWork::Store,
+            Self::Compact { reducer } => AxisWork::Compact { reducer },
+            Self::Histogram { bins } => AxisWork::Histogram { bins },
         }
     }
 }
 
 /// A pass along lines, with one output and the promises of a [`MapPlan`](super::MapPlan).
-pub(crate) struct LinePlan<'p> {
+pub(crate) struct AxisPlan<'p> {
     pub(crate) program: &'p Program,
     pub(crate) scalars: &'p [u64],
     pub(crate) lines: Lines,
-    pub(crate) work: LineWork<'p>,
+    pub(crate) work: AxisWork<'p>,
 }

@@ -8,11 +8,11 @@ mod reducer;
 mod separable;
 mod user;
 
-pub(crate) use axis::{LONGEST_FOLDED_LINE, LinePlan, LineWork, Lines};
+pub(crate) use axis::{AxisPlan, AxisWork, LONGEST_FOLDED_LINE, Lines};
 pub(crate) use nest::{MAX_LOOPS, Nest, Source, Walk};
 pub(crate) use program::{Function, Program, Step, Value};
 pub(crate) use reducer::Reducer;
-pub(crate) use separable::{FilterFunctions, FilterPlan, MAX_TAPS};
+pub(crate) use separable::{FilterFunctions, MAX_TAPS, SeparablePlan};
 pub(crate) use user::{Blocks, Panic, UserTemplate};
 
 /// What some work does to an operand.

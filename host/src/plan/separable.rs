@@ -1,7 +1,7 @@
 //! A separable filter over an image.
 
 use ironwarp_kernels::functions::{Cast, Mul, MulAdd, SaturatingCast};
-use ironwarp_kernels::grid::filter::Extension;
+use ironwarp_kernels::ops::separable::Extension;
 use ironwarp_kernels::scalar::{Arithmetic, DType, Scalar};
 
 use super::{Function, Walk};
@@ -37,7 +37,7 @@ impl FilterFunctions {
 ///
 /// The image is not empty. Both walks are valid and distinct, have the rows along axis 0, and have
 /// a row's samples side by side.
-pub(crate) struct FilterPlan<'p> {
+pub(crate) struct SeparablePlan<'p> {
     pub(crate) source: Walk,
     pub(crate) output: Walk,
     pub(crate) height: usize,
@@ -52,10 +52,10 @@ pub(crate) struct FilterPlan<'p> {
     pub(crate) functions: FilterFunctions,
 }
 
-impl FilterPlan<'_> {
+impl SeparablePlan<'_> {
     /// The same plan with other taps.
-    pub(crate) fn with_taps<'q>(&self, across: &'q [u64], down: &'q [u64]) -> FilterPlan<'q> {
-        FilterPlan {
+    pub(crate) fn with_taps<'q>(&self, across: &'q [u64], down: &'q [u64]) -> SeparablePlan<'q> {
+        SeparablePlan {
             across,
             down,
             ..*self

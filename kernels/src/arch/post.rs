@@ -8,7 +8,7 @@ use core::panic::PanicInfo;
 use core::sync::atomic::Ordering;
 
 use super::{Update, current, format, gpu};
-use crate::mailbox::{Counters, Description, LINES, Letter, Mailbox, Writer};
+use crate::mailbox::{Counters, Description, LINES, Mailbox, Message, Writer};
 
 macro_rules! address_of {
     ($table:literal) => {{
@@ -59,26 +59,26 @@ fn describe(function: usize) -> Option<&'static Description> {
 }
 
 /// # Safety
-/// The letter is this thread's, and `writer` is writing it.
+/// The message is this thread's, and `writer` is writing it.
 #[inline(always)]
-unsafe fn post(letter: *mut Letter, writer: &mut Writer, message: &Arguments<'_>) {
+unsafe fn post(message: *mut Message, writer: &mut Writer, text: &Arguments<'_>) {
     // SAFETY: the caller's promise, and the builder's table is true. The host reads nothing before
     // the flag, which the fence puts after all the rest.
     unsafe {
-        format::write(writer, message, describe);
+        format::write(writer, text, describe);
         writer.finish();
-        asm!("fence.acq_rel.sys;", "st.relaxed.sys.b32 [{}], 1;", in(reg64) &raw mut (*letter).is_posted, options(nostack));
+        asm!("fence.acq_rel.sys;", "st.relaxed.sys.b32 [{}], 1;", in(reg64) &raw mut (*message).is_posted, options(nostack));
     }
 }
 
 /// Sends text to the host, unless the ring is full.
 #[inline(never)]
-pub fn print(message: Arguments<'_>, ends_line: bool) {
+pub fn print(text: Arguments<'_>, ends_line: bool) {
     let Some((mailbox, counters)) = mailbox() else {
         return;
     };
     // SAFETY: both live as long as the process. No more lines are numbered than there was room for,
-    // so the host has finished with this one's letter.
+    // so the host has finished with this one's message.
     unsafe {
         let asked = &raw mut (*counters).asked;
         if add(asked, 1) >= gpu::load_relaxed(&raw const (*counters).room as u64) {
@@ -86,18 +86,18 @@ pub fn print(message: Arguments<'_>, ends_line: bool) {
             return;
         }
         let number = add(&raw mut (*counters).next, 1) as usize;
-        let letter = (&raw mut (*mailbox).lines)
-            .cast::<Letter>()
+        let message = (&raw mut (*mailbox).lines)
+            .cast::<Message>()
             .add(number % LINES);
-        (*letter).ends_line = ends_line.into();
-        post(letter, &mut Writer::new(letter), &message);
+        (*message).ends_line = ends_line.into();
+        post(message, &mut Writer::new(message), &text);
     }
 }
 
-/// The letter for a panic, and the counter that gives it to one thread. `None` if something other
+/// The message for a panic, and the counter that gives it to one thread. `None` if something other
 /// than ironwarp loaded the PTX.
 #[inline(always)]
-pub fn panic_slot() -> Option<(*mut Letter, *mut u64)> {
+pub fn panic_slot() -> Option<(*mut Message, *mut u64)> {
     let (mailbox, counters) = mailbox()?;
     // SAFETY: both live as long as the process.
     Some(unsafe {
@@ -111,19 +111,19 @@ pub fn panic_slot() -> Option<(*mut Letter, *mut u64)> {
 /// Writes where this thread has panicked, and why.
 ///
 /// # Safety
-/// The letter is this thread's.
+/// The message is this thread's.
 #[inline(always)]
-pub unsafe fn record(letter: *mut Letter, panic: &PanicInfo<'_>) {
-    // SAFETY: no other thread uses the letter.
+pub unsafe fn record(message: *mut Message, panic: &PanicInfo<'_>) {
+    // SAFETY: no other thread uses the message.
     unsafe {
-        let (mut writer, place) = (Writer::new(letter), current::place());
-        ((*letter).thread, (*letter).block) = (place.thread, place.block);
+        let (mut writer, place) = (Writer::new(message), current::place());
+        ((*message).thread, (*message).block) = (place.thread, place.block);
         let location = panic.location();
-        (*letter).position = location.map_or([0; 2], |at| [at.line(), at.column()]);
+        (*message).position = location.map_or([0; 2], |at| [at.line(), at.column()]);
         writer.text(location.map_or("", |at| at.file()).as_bytes());
         // A `PanicMessage` is that reference, and offers no way to it but formatting.
-        let message: &Arguments<'_> = core::mem::transmute(panic.message());
-        post(letter, &mut writer, message);
+        let text: &Arguments<'_> = core::mem::transmute(panic.message());
+        post(message, &mut writer, text);
     }
 }
 
@@ -134,14 +134,14 @@ pub unsafe fn record(letter: *mut Letter, panic: &PanicInfo<'_>) {
 #[cfg(not(any(feature = "entry-points", ironwarp_shim)))]
 #[panic_handler]
 fn panic(panic: &PanicInfo<'_>) -> ! {
-    let Some((letter, counter)) = panic_slot() else {
+    let Some((message, counter)) = panic_slot() else {
         // Nobody would hear of it otherwise.
         gpu::trap()
     };
-    // SAFETY: the counter gives the letter to one thread.
+    // SAFETY: the counter gives the message to one thread.
     unsafe {
         if add(counter, 1) == 0 {
-            record(letter, panic);
+            record(message, panic);
         }
         asm!("exit;", options(noreturn, nostack))
     }

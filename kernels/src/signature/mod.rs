@@ -12,8 +12,8 @@ pub(crate) use fingerprint::{of_function, of_kernel};
 pub use ironwarp_macros::next_number;
 pub use slices::{Pointer, PointerMut, Slice, SliceItem};
 
+use crate::device::view::Item;
 use crate::scalar::DType;
-use crate::view::Item;
 
 /// Where a thread lies in its launch. Each triple is x, y and z.
 #[derive(Clone, Copy, Debug)]

@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 use core::{ptr, slice};
 
 use super::{ArrayForm, Parameter, Passing, Place, Reads, Writes};
-use crate::view::Item;
+use crate::device::view::Item;
 
 /// What a kernel can take a shared slice of.
 ///

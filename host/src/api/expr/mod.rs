@@ -233,7 +233,7 @@ impl<T: Element> fmt::Debug for Expr<'_, T> {
 }
 
 pub(crate) trait Operand<T> {
-    /// Its elements, if it is an array or a view that allows the shortcut of light operations.
+    /// Its elements, if it is an array or a view that allows the fast path of light operations.
     #[inline(always)]
     fn host_slice(&self) -> Option<&[T]> {
         None

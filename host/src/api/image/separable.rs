@@ -1,7 +1,7 @@
 //! Separable filters: box, Gaussian, Sobel, and any taps.
 
-use ironwarp_kernels::grid::filter::Extension;
 use ironwarp_kernels::math::double;
+use ironwarp_kernels::ops::separable::Extension;
 
 use super::{AsImageMut, Image, ImageView, ImageViewMut, Pixel, Size, working};
 use crate::api::array::Elements;
@@ -10,7 +10,7 @@ use crate::dispatch::job::{check_same_device, enter_host, walk};
 use crate::dispatch::offload;
 use crate::error::{during, fail};
 use crate::memory::storage::Strided;
-use crate::plan::{FilterFunctions, FilterPlan, MAX_TAPS};
+use crate::plan::{FilterFunctions, MAX_TAPS, SeparablePlan};
 use crate::sys::float_mode::in_default_mode;
 use crate::{Float, Result};
 
@@ -76,7 +76,7 @@ fn gaussian_taps(count: usize, sigma: f64) -> Result<Vec<f64>> {
 
 /// # Safety
 /// The views are the pixels of images of `T` and `U`, and the caller has `out` to itself.
-unsafe fn filter<T: Pixel, U: Pixel>(
+unsafe fn separable<T: Pixel, U: Pixel>(
     source: &Strided<'_>,
     out: &Strided<'_>,
     taps: [&[f64]; 2],
@@ -112,7 +112,7 @@ unsafe fn filter_in<W: Float>(
         Border::Reflect101 => (Extension::Mirror, None),
     };
     let shape = out.layout.shape();
-    let plan = &FilterPlan {
+    let plan = &SeparablePlan {
         source: walk(source, shape)?,
         output: walk(out, shape)?,
         height: shape[0],
@@ -128,12 +128,12 @@ unsafe fn filter_in<W: Float>(
         // SAFETY: the views are valid, on this device, and the caller vouches for the rest.
         Backend::Cpu => unsafe {
             enter_host([source], [out])?;
-            offload::filter(out.device(), plan)?
+            offload::separable(out.device(), plan)?
         },
         #[cfg(feature = "cuda")]
         // SAFETY: as above, and the buffers are not freed before the stream is done.
         Backend::Cuda(stream) => unsafe {
-            crate::cuda::filter(&crate::dispatch::job::enter(stream, [source], [out])?, plan)?
+            crate::cuda::separable(&crate::dispatch::job::enter(stream, [source], [out])?, plan)?
         },
     }
     Ok(())
@@ -152,7 +152,7 @@ macro_rules! filters {
                 during("separable_filter_into", || {
                     super::check_image("output", out, self.size(), self.channels())?;
                     // SAFETY: `out` is borrowed exclusively, and has the same shape.
-                    unsafe { filter::<T, U>(self.pixels.raw(), out.raw(), [across, down], border) }
+                    unsafe { separable::<T, U>(self.pixels.raw(), out.raw(), [across, down], border) }
                 })
             }
 

@@ -11,7 +11,7 @@ const MAX_GRID: [usize; 3] = [i32::MAX as usize, 65_535, 65_535];
 const MAX_SHARED_BYTES: usize = 48 << 10;
 
 /// The size of a block where the caller leaves the choice to us.
-const THREADS: usize = ironwarp_kernels::grid::THREADS as usize;
+const THREADS: usize = ironwarp_kernels::ops::THREADS as usize;
 const WARP: usize = ironwarp_kernels::warp::WARP_SIZE;
 
 /// A count along each of a launch's axes. It comes from `x`, `(x, y)` or `(x, y, z)`.

@@ -11,7 +11,7 @@ use crate::dispatch::job::{Job, check_same_device};
 use crate::error::{during, fail};
 use crate::memory::storage::Strided;
 use crate::plan::layout::Layout;
-use crate::plan::{LineWork, Reducer, Source, Step};
+use crate::plan::{AxisWork, Reducer, Source, Step};
 use crate::sys::float_mode::in_default_mode;
 use crate::{Array, ArrayView, AsView, Element, Expr, Integer, IntoExpr, Number, Result};
 
@@ -22,14 +22,14 @@ fn start_of<'a>(view: &Strided<'a>) -> Result<Strided<'a>> {
     Ok(view.part(view.layout.element(&[0])?))
 }
 
-fn filter<T: Element>(values: &Expr<'_, T>, mask: Expr<'_, bool>) -> Result<Array<T>> {
+fn compact<T: Element>(values: &Expr<'_, T>, mask: Expr<'_, bool>) -> Result<Array<T>> {
     // The mask is computed twice, and a user's function could answer differently the second time.
     let (of_mask, _) = mask.to_job()?;
     if of_mask.program.has_user_functions() {
         let settled = mask.eval()?;
         return match of_mask.inputs.is_empty() {
-            true => filter(values, settled.get([])?.into_expr()),
-            false => filter(values, settled.expr()),
+            true => compact(values, settled.get([])?.into_expr()),
+            false => compact(values, settled.expr()),
         };
     }
     let flags = mask.clone().cast::<u64>();
@@ -49,7 +49,7 @@ fn filter<T: Element>(values: &Expr<'_, T>, mask: Expr<'_, bool>) -> Result<Arra
         if count == 0 {
             return Ok(());
         }
-        let work = LineWork::Compact {
+        let work = AxisWork::Compact {
             reducer: Reducer::of::<Sum<u64>>(),
         };
         // SAFETY: the new array is ours, and has an element for each flag that is set.
@@ -147,7 +147,7 @@ fn histogram(x: Expr<'_, f64>, bins: usize, range: RangeInclusive<f64>) -> Resul
         job.along_lines(
             &layout,
             ALL_AXES,
-            LineWork::Histogram { bins },
+            AxisWork::Histogram { bins },
             &start_of(counts.raw())?,
         )?
     };
@@ -166,7 +166,7 @@ macro_rules! of_elements {
         /// # Ok::<(), ironwarp::Error>(())
         /// ```
         pub fn filter($($receiver)*, mask: impl IntoExpr<'a, bool>) -> Result<Array<T>> {
-            during("filter", || filter(&$this.into_expr(), mask.into_expr()))
+            during("filter", || compact(&$this.into_expr(), mask.into_expr()))
         }
     };
 }

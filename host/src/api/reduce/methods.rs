@@ -13,18 +13,18 @@ use crate::{Array, AsViewMut, Element, Float, IntoExpr, Number, Result};
 macro_rules! reductions {
     ($receiver:tt $this:ident; $(
         $(#[$doc:meta])*
-        [$($names:ident)*]: $kind:expr => $element:ty, $whole:ty = $to_host:expr $(, unless $shortcut:ident)?;
+        [$($names:ident)*]: $kind:expr => $element:ty, $whole:ty = $to_host:expr $(, unless $fast_path:ident)?;
     )*) => {$(
-        reductions!(@one $receiver $this [$(#[$doc])*] [$($names)*] $kind, $element, $whole, $to_host $(, $shortcut)?);
+        reductions!(@one $receiver $this [$(#[$doc])*] [$($names)*] $kind, $element, $whole, $to_host $(, $fast_path)?);
     )*};
     (@one [$($receiver:tt)*] $this:ident [$($doc:tt)*] [$name:ident $into:ident $axis:ident $axis_into:ident]
-        $kind:expr, $element:ty, $whole:ty, $to_host:expr $(, $shortcut:ident)?) => {
+        $kind:expr, $element:ty, $whole:ty, $to_host:expr $(, $fast_path:ident)?) => {
         $($doc)*
         ///
         /// One pass over the inputs, with the same bits on every device. Waits for the result.
         #[inline]
         pub fn $name($($receiver)*) -> Result<$whole> {
-            $(if let Some(result) = $shortcut::<T>(&$this) {
+            $(if let Some(result) = $fast_path::<T>(&$this) {
                 return Ok(result);
             })?
             during(stringify!($name), || $kind($this.into_expr()).of_all().map($to_host))

@@ -17,7 +17,7 @@ use crate::dispatch::job::{Job, check_same_device};
 use crate::error::fail;
 use crate::memory::storage::Strided;
 use crate::plan::layout::Layout;
-use crate::plan::{LineWork, Reducer, Step, Value};
+use crate::plan::{AxisWork, Reducer, Step, Value};
 use crate::{Array, Element, Expr, Result};
 use axes::AxisSet;
 
@@ -89,7 +89,7 @@ impl<'a, 'f, U: Element> Reduction<'a, 'f, U> {
             (self.finish)(job, result, len)
         });
         let out = out.part(out.layout.reshape(&along.collapsed(layout))?);
-        let work = LineWork::Reduce {
+        let work = AxisWork::Reduce {
             reducer: self.reducer,
             finish: &finish,
         };

@@ -9,7 +9,7 @@ use crate::api::expr::{self, on_operands};
 use crate::error::{during, fail};
 use crate::memory::storage::Strided;
 use crate::plan::layout::Layout;
-use crate::plan::{LONGEST_FOLDED_LINE, LineWork};
+use crate::plan::{AxisWork, LONGEST_FOLDED_LINE};
 use crate::sys::float_mode::in_default_mode;
 use crate::{Array, AsViewMut, Expr, Float, IntoExpr, Result};
 
@@ -110,7 +110,7 @@ unsafe fn store<'a, T: Float>(
     unsafe {
         if layout.len() == 0 || (len <= LONGEST_FOLDED_LINE && job.program.cost() <= COSTLIEST_HELD)
         {
-            job.along_lines(&layout, 1 << (layout.rank() - 1), LineWork::Store, out)
+            job.along_lines(&layout, 1 << (layout.rank() - 1), AxisWork::Store, out)
         } else {
             expr::store(&result(false)?, out, None)
         }

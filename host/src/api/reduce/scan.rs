@@ -10,7 +10,7 @@ use crate::dispatch::job::Job;
 use crate::error::{during, fail};
 use crate::memory::storage::Strided;
 use crate::plan::layout::Layout;
-use crate::plan::{LineWork, Reducer, Step};
+use crate::plan::{AxisWork, Reducer, Step};
 use crate::{Array, AsViewMut, Element, IntoExpr, Result};
 
 /// # Safety
@@ -33,7 +33,7 @@ unsafe fn scan<T: Element>(
         job.along_lines(
             layout,
             along.bits(),
-            LineWork::Scan { reducer, finish },
+            AxisWork::Scan { reducer, finish },
             out,
         )
     }

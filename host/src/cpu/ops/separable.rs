@@ -7,7 +7,7 @@ use crate::cpu::pool;
 use crate::cpu::schedule::{ChunkSpace, repeat};
 use crate::cpu::simd::Run;
 use crate::cpu::stack::Space;
-use crate::plan::FilterPlan;
+use crate::plan::SeparablePlan;
 
 /// Samples in a piece. Its few buffers stay in the L1 cache.
 const PIECE: usize = 2048;
@@ -16,7 +16,7 @@ const PIECE: usize = 2048;
 ///
 /// # Safety
 /// The plan's addresses are host memory, and its promises hold.
-pub(crate) unsafe fn filter(plan: &FilterPlan<'_>) {
+pub(crate) unsafe fn separable(plan: &SeparablePlan<'_>) {
     let size = plan.functions.working.size();
     let repeated = |values: &[u64]| {
         values
@@ -92,7 +92,7 @@ pub(crate) unsafe fn filter(plan: &FilterPlan<'_>) {
 /// # Safety
 /// `values` and `sums` hold `len` values of the working type.
 unsafe fn accumulate(
-    plan: &FilterPlan<'_>,
+    plan: &SeparablePlan<'_>,
     tap: usize,
     weight: &ChunkSpace,
     values: Run,
@@ -113,7 +113,7 @@ unsafe fn accumulate(
 /// # Safety
 /// The row exists, and `raw` and `wide` hold the range.
 unsafe fn widened(
-    plan: &FilterPlan<'_>,
+    plan: &SeparablePlan<'_>,
     row: usize,
     range: Range<i64>,
     constant: Option<&ChunkSpace>,

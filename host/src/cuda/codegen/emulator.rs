@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use ironwarp_kernels::grid::map::{self, TileShape};
-use ironwarp_kernels::grid::{self, Divisor};
+use ironwarp_kernels::ops::map::{self, TileShape};
+use ironwarp_kernels::ops::{self, Divisor};
 
 use super::{Arg, Joiner, Reg, Regs};
 use crate::plan::UserTemplate;
@@ -54,7 +54,7 @@ impl Joiner for Emulator {
         };
         let checked = |(index, live): (u64, bool)| vec![index, live.into()];
         let outputs = match sized.unwrap_or((template, 0)) {
-            ("advance", _) => vec![grid::advance(x[0], x[1], x[2])],
+            ("advance", _) => vec![ops::advance(x[0], x[1], x[2])],
             ("split_short", _) => <[u64; 2]>::from(divisor().split_short(x[0])).into(),
             ("split_long", _) => <[u64; 2]>::from(divisor().split_long(x[0])).into(),
             ("nth_patch", _) => checked(map::nth_patch(x[0], x[1] as u32, x[2])),

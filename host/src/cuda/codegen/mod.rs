@@ -22,7 +22,7 @@ pub(super) use operands::{Access, Extent, Operands, Patch};
 pub(super) use ptx::{ENTRY, MAX_PARAMETERS, Ptx};
 pub(super) use tree::{State, Tree};
 
-use ironwarp_kernels::grid::Divisor;
+use ironwarp_kernels::ops::Divisor;
 
 use crate::plan::UserTemplate;
 

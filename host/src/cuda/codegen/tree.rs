@@ -1,7 +1,7 @@
 //! Joins a reducer's templates into trees: over a thread's registers, and over threads.
 
-use ironwarp_kernels::grid::THREADS;
-use ironwarp_kernels::grid::lines::WARP;
+use ironwarp_kernels::ops::THREADS;
+use ironwarp_kernels::ops::axis::WARP;
 use ironwarp_kernels::scalar::DType;
 
 use super::{Joiner, Ptx, Reg, Regs, access};

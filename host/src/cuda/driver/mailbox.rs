@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering}
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use cust::sys::CUmodule;
-use ironwarp_kernels::mailbox::{self, Counters, LINES, Letter};
+use ironwarp_kernels::mailbox::{self, Counters, LINES, Message};
 
 use super::context::Current;
 use super::gpu::Gpu;
@@ -30,7 +30,7 @@ pub(super) struct LazyMailbox {
 }
 
 struct Mailbox {
-    letters: HostMemory,
+    messages: HostMemory,
     /// The address of the [`Counters`].
     counters: u64,
     /// For our own small copies, which must wait for no kernel.
@@ -65,7 +65,7 @@ impl LazyMailbox {
             found => found?,
         }
         let mailbox = self.get_or_make(on)?;
-        let addresses = [mailbox.letters.address() as u64, mailbox.counters];
+        let addresses = [mailbox.messages.address() as u64, mailbox.counters];
         // SAFETY: the variable is that large, and no kernel of the module has run.
         Ok(unsafe { mailbox.write(&on.current, variable, &addresses) }?)
     }
@@ -87,11 +87,11 @@ impl LazyMailbox {
 
     /// Prints the lines that have come, and reports a new panic.
     ///
-    /// A letter does not say whose it is. So a waiter whose stream has run users' code `since` there
+    /// A message does not say whose it is. So a waiter whose stream has run users' code `since` there
     /// were that many panics also gets one that another waiter has taken.
     #[inline]
     pub(super) fn collect(&self, gpu: &Gpu, since: Option<u64>) -> Result<()> {
-        // In this order, as a panic is counted before its letter is cleared.
+        // In this order, as a panic is counted before its message is cleared.
         let is_due = |mailbox: &Mailbox| {
             mailbox.has_post() || since.is_some_and(|before| self.panics() > before)
         };
@@ -114,22 +114,22 @@ impl LazyMailbox {
 const NOT_FOUND: u32 = cust::sys::CUresult::CUDA_ERROR_NOT_FOUND as u32;
 
 /// # Safety
-/// The letter is one of a mailbox's.
-unsafe fn is_posted<'a>(letter: *mut Letter) -> &'a AtomicU32 {
+/// The message is one of a mailbox's.
+unsafe fn is_posted<'a>(message: *mut Message) -> &'a AtomicU32 {
     // SAFETY: a mailbox is never freed, and the GPU's accesses to this word are atomic too.
-    unsafe { AtomicU32::from_ptr(&raw mut (*letter).is_posted) }
+    unsafe { AtomicU32::from_ptr(&raw mut (*message).is_posted) }
 }
 
-/// Reads a letter if it has been posted, and then gives it up.
+/// Reads a message if it has been posted, and then gives it up.
 ///
 /// # Safety
 /// It is one of a mailbox's, whose lock the caller holds.
-unsafe fn take<R>(letter: *mut Letter, read: impl FnOnce(&Letter) -> R) -> Option<R> {
-    // SAFETY: the caller's promise. The GPU leaves a posted letter alone until a counter changes.
+unsafe fn take<R>(message: *mut Message, read: impl FnOnce(&Message) -> R) -> Option<R> {
+    // SAFETY: the caller's promise. The GPU leaves a posted message alone until a counter changes.
     unsafe {
-        (is_posted(letter).load(Ordering::Acquire) != 0).then(|| {
-            let content = read(&*letter);
-            is_posted(letter).store(0, Ordering::SeqCst);
+        (is_posted(message).load(Ordering::Acquire) != 0).then(|| {
+            let content = read(&*message);
+            is_posted(message).store(0, Ordering::SeqCst);
             content
         })
     }
@@ -138,14 +138,14 @@ unsafe fn take<R>(letter: *mut Letter, read: impl FnOnce(&Letter) -> R) -> Optio
 impl Mailbox {
     fn new(on: &Entered<'_>) -> Result<Self> {
         let (gpu, mut counters) = (on.stream().gpu(), 0);
-        let letters = HostMemory::new(gpu, size_of::<mailbox::Mailbox>())?;
+        let messages = HostMemory::new(gpu, size_of::<mailbox::Mailbox>())?;
         let stream = Stream::new(gpu, Priority::Normal)?;
         // Not from the pool, whose budget is for arrays.
         // SAFETY: `counters` is a place for the address.
         let allocate = || unsafe { call!(cuMemAlloc_v2(&raw mut counters, size_of::<Counters>())) };
         gpu.pool.making_room(&on.current, allocate)?;
         let mailbox = Self {
-            letters,
+            messages,
             counters,
             stream,
             next: AtomicUsize::new(0),
@@ -164,17 +164,17 @@ impl Mailbox {
 
     #[inline]
     fn all(&self) -> *mut mailbox::Mailbox {
-        std::ptr::with_exposed_provenance_mut(self.letters.address())
+        std::ptr::with_exposed_provenance_mut(self.messages.address())
     }
 
     #[inline]
-    fn panic_letter(&self) -> *mut Letter {
+    fn panic_message(&self) -> *mut Message {
         // SAFETY: a field of the allocation.
         unsafe { &raw mut (*self.all()).panic }
     }
 
     #[inline]
-    fn next_line(&self) -> *mut Letter {
+    fn next_line(&self) -> *mut Message {
         // SAFETY: an element of a field of the allocation.
         unsafe { &raw mut (*self.all()).lines[self.next.load(Ordering::Relaxed) % LINES] }
     }
@@ -182,9 +182,9 @@ impl Mailbox {
     #[inline]
     fn has_post(&self) -> bool {
         // SAFETY: they are ours.
-        let is_set = |letter| unsafe { is_posted(letter) }.load(Ordering::SeqCst) != 0;
+        let is_set = |message| unsafe { is_posted(message) }.load(Ordering::SeqCst) != 0;
         let owes = self.owes_room.load(Ordering::Relaxed) | self.owes_panic.load(Ordering::Relaxed);
-        owes || is_set(self.panic_letter()) || is_set(self.next_line())
+        owes || is_set(self.panic_message()) || is_set(self.next_line())
     }
 
     /// Copies to the device, and waits for that.
@@ -224,12 +224,12 @@ impl Mailbox {
         self.print_lines();
         let room = self.next.load(Ordering::Relaxed) + LINES;
         pay(&self.owes_room, offset_of!(Counters, room), room)?;
-        let count = |letter: &Letter| {
+        let count = |message: &Message| {
             panics.fetch_add(1, Ordering::SeqCst);
-            message::panic(letter).into_error(format_args!("cuda:{}", gpu.ordinal()))
+            message::panic(message).into_error(format_args!("cuda:{}", gpu.ordinal()))
         };
-        // SAFETY: the letter is ours, and so is the lock.
-        let panic = unsafe { take(self.panic_letter(), count) };
+        // SAFETY: the message is ours, and so is the lock.
+        let panic = unsafe { take(self.panic_message(), count) };
         self.owes_panic.fetch_or(panic.is_some(), Ordering::Relaxed);
         let paid = pay(&self.owes_panic, offset_of!(Counters, panic_is_taken), 0);
         if panic.is_some() {
@@ -244,7 +244,7 @@ impl Mailbox {
     /// The caller holds the lock.
     fn print_lines(&self) {
         let (mut text, mut count) = (String::new(), 0);
-        // SAFETY: the letter is ours, and so is the lock.
+        // SAFETY: the message is ours, and so is the lock.
         while let Some(line) = unsafe { take(self.next_line(), message::line) } {
             text += &line;
             count += 1;

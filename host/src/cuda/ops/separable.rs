@@ -1,13 +1,13 @@
 //! Separable filters, in one launch with no temporary image.
 
-use ironwarp_kernels::grid::filter::{FilterGrid, LANES, SPAN};
+use ironwarp_kernels::ops::separable::{LANES, SPAN, SeparableGrid};
 
 use crate::Result;
 use crate::cuda::codegen::{self, Arg, Joiner, Ptx, Reg, WIDEST, divisor_arguments, template_name};
 use crate::cuda::driver::Entered;
 use crate::cuda::runtime::cache::Key;
 use crate::cuda::runtime::launch::{self, Launch};
-use crate::plan::{FilterPlan, Function, Walk};
+use crate::plan::{Function, SeparablePlan, Walk};
 
 const WIDTH: usize = LANES as usize;
 /// The bytes of a block's column in shared memory. More rows read less halo, but fewer blocks fit.
@@ -17,13 +17,13 @@ const COLUMN_BYTES: usize = 32;
 ///
 /// # Safety
 /// The plan's addresses are on this GPU, and its promises hold until the stream has run it.
-pub(crate) unsafe fn filter(on: &Entered<'_>, plan: &FilterPlan<'_>) -> Result<()> {
+pub(crate) unsafe fn separable(on: &Entered<'_>, plan: &SeparablePlan<'_>) -> Result<()> {
     // SAFETY: the caller's promise.
-    unsafe { launch::start(on, &FilterLaunch::new(plan)) }
+    unsafe { launch::start(on, &SeparableLaunch::new(plan)) }
 }
 
-struct FilterLaunch<'p> {
-    plan: &'p FilterPlan<'p>,
+struct SeparableLaunch<'p> {
+    plan: &'p SeparablePlan<'p>,
     rows: usize,
     halo: [usize; 2],
     /// Samples by which the grid starts early, so that stores are aligned.
@@ -41,7 +41,7 @@ struct Place {
     stores: Reg,
 }
 
-impl Launch for FilterLaunch<'_> {
+impl Launch for SeparableLaunch<'_> {
     fn describe(&self, key: &mut Key) {
         let plan = self.plan;
         key.add((
@@ -140,8 +140,8 @@ fn call(ptx: &mut Ptx, function: &Function, inputs: &[Reg]) -> Reg {
     ptx.call(&template_name(function), inputs)[0]
 }
 
-impl<'p> FilterLaunch<'p> {
-    fn new(plan: &'p FilterPlan<'p>) -> Self {
+impl<'p> SeparableLaunch<'p> {
+    fn new(plan: &'p SeparablePlan<'p>) -> Self {
         let halo = plan.reach().map(|samples| samples.next_multiple_of(WIDTH));
         let first = |walk: &Walk| walk.address / walk.source.size();
         let shift = first(&plan.output) % WIDTH;
@@ -149,7 +149,7 @@ impl<'p> FilterLaunch<'p> {
             let unit = WIDTH.min(WIDEST / walk.source.size());
             first(walk) % unit == shift % unit && walk.strides[0] % unit as isize == 0
         };
-        let stored = FilterGrid::stored(halo.map(|samples| samples as u32)) as usize;
+        let stored = SeparableGrid::stored(halo.map(|samples| samples as u32)) as usize;
         Self {
             plan,
             rows: COLUMN_BYTES / plan.functions.working.size(),
@@ -334,7 +334,7 @@ impl<'p> FilterLaunch<'p> {
 
 #[cfg(test)]
 mod tests {
-    use ironwarp_kernels::grid::filter::Extension;
+    use ironwarp_kernels::ops::separable::Extension;
 
     use super::*;
     use crate::cuda::ptxas;
@@ -352,7 +352,7 @@ mod tests {
             address,
             strides: [1 << 14; _],
         };
-        let plan = FilterPlan {
+        let plan = SeparablePlan {
             source: walk(address),
             output: walk(1 << 20),
             height: 100,
@@ -366,7 +366,7 @@ mod tests {
         };
         ptxas::assembles_cleanly(
             &format!("{taps} taps of {:?}", T::DTYPE),
-            &FilterLaunch::new(&plan).source(),
+            &SeparableLaunch::new(&plan).source(),
         );
     }
 

@@ -3,7 +3,7 @@
 use std::ffi::CString;
 use std::sync::Arc;
 
-use ironwarp_kernels::grid::THREADS;
+use ironwarp_kernels::ops::THREADS;
 use smallvec::SmallVec;
 
 use super::cache::{Cache, Key};

@@ -13,7 +13,7 @@ use super::history::{History, Task, Verdict};
 use super::model::{Rates, Work};
 use super::{Decision, Pass, Reason, decision_cache, measure, streaming};
 use crate::cuda::Gpu;
-use crate::plan::LineWork;
+use crate::plan::AxisWork;
 use crate::{Device, Error, ErrorKind, Result};
 
 const LOG: &str = "ironwarp::offload";
@@ -102,8 +102,8 @@ fn task(pass: &Pass<'_>, work: Work, traffic: Traffic) -> Task {
     let (along, line) = match pass {
         Pass::Map(_) => (None, 1),
         Pass::Lines(plan) => match plan.work {
-            LineWork::Reduce { reducer, .. } => (Some((true, Some(reducer))), plan.lines.len()),
-            LineWork::Scan { reducer, .. } => (Some((false, Some(reducer))), plan.lines.len()),
+            AxisWork::Reduce { reducer, .. } => (Some((true, Some(reducer))), plan.lines.len()),
+            AxisWork::Scan { reducer, .. } => (Some((false, Some(reducer))), plan.lines.len()),
             _ => (Some((false, None)), plan.lines.len()),
         },
     };

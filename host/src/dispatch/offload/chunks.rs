@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::Pass;
 use crate::cpu;
-use crate::plan::{LinePlan, LineWork, Lines, MapPlan, Nest, Reducer, Source, Step, Walk};
+use crate::plan::{AxisPlan, AxisWork, Lines, MapPlan, Nest, Reducer, Source, Step, Walk};
 
 /// Each operand's part of a slot starts on a multiple of this.
 const ALIGNMENT: usize = 256;
@@ -75,7 +75,7 @@ impl<'p> Routes<'p> {
             _ if pass.program().has_loads() => return Err("it reads from computed addresses"),
             Pass::Map(_) => 1,
             Pass::Lines(plan) => match plan.work {
-                LineWork::Compact { .. } | LineWork::Histogram { .. } => {
+                AxisWork::Compact { .. } | AxisWork::Histogram { .. } => {
                     return Err("it writes to computed addresses");
                 }
                 _ => plan.lines.len(),
@@ -113,8 +113,8 @@ impl<'p> Routes<'p> {
 
     fn reducer(&self) -> Option<&'static Reducer> {
         match self.pass {
-            Pass::Lines(LinePlan {
-                work: LineWork::Reduce { reducer, .. },
+            Pass::Lines(AxisPlan {
+                work: AxisWork::Reduce { reducer, .. },
                 ..
             }) => Some(reducer),
             _ => None,
@@ -259,7 +259,7 @@ pub(super) struct Chunks<'p> {
 pub(super) enum Piece<'p> {
     Whole(Pass<'p>),
     /// A part of a line, to be folded to its state.
-    Subtree(LinePlan<'p>, &'static Reducer),
+    Subtree(AxisPlan<'p>, &'static Reducer),
 }
 
 impl<'p> Chunks<'p> {
@@ -398,7 +398,7 @@ impl<'p> Chunks<'p> {
                 strides: Default::default(),
             });
         }
-        let plan = LinePlan {
+        let plan = AxisPlan {
             lines: Lines::new(nest, 0b10, false),
             ..*plan
         };

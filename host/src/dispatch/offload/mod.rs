@@ -22,13 +22,13 @@ pub use decision::{Basis, Decision, Estimate, Reason};
 #[cfg(feature = "cuda")]
 use crate::api::device::Offload;
 use crate::dispatch::capture;
-use crate::plan::{FilterPlan, LinePlan, Lines, MapPlan, Nest, Program};
+use crate::plan::{AxisPlan, Lines, MapPlan, Nest, Program, SeparablePlan};
 use crate::{Device, Result, cpu};
 
 /// A plan over host memory.
 pub(crate) enum Pass<'p> {
     Map(MapPlan<'p>),
-    Lines(LinePlan<'p>),
+    Lines(AxisPlan<'p>),
 }
 
 impl<'p> Pass<'p> {
@@ -54,7 +54,7 @@ impl<'p> Pass<'p> {
         unsafe {
             match self {
                 Self::Map(plan) => cpu::map(plan),
-                Self::Lines(plan) => cpu::lines(&plan),
+                Self::Lines(plan) => cpu::axis(&plan),
             }
         }
     }
@@ -105,7 +105,7 @@ unsafe fn record(device: Device, pass: Pass<'_>) {
     let (program, nest) = (pass.program().clone(), pass.nest().clone());
     let (scalars, along) = match pass {
         Pass::Map(plan) => (plan.scalars.to_vec(), None),
-        Pass::Lines(LinePlan {
+        Pass::Lines(AxisPlan {
             scalars,
             lines,
             work,
@@ -126,7 +126,7 @@ unsafe fn record(device: Device, pass: Pass<'_>) {
                 scalars,
                 nest,
             }),
-            Some((kept, work, finish)) => Pass::Lines(LinePlan {
+            Some((kept, work, finish)) => Pass::Lines(AxisPlan {
                 program,
                 scalars,
                 lines: Lines { nest, kept: *kept },
@@ -143,21 +143,21 @@ unsafe fn record(device: Device, pass: Pass<'_>) {
 /// # Safety
 /// As for [`run`].
 #[cfg_attr(not(feature = "cuda"), expect(unused_variables))]
-pub(crate) unsafe fn filter(device: &Device, plan: &FilterPlan<'_>) -> Result<()> {
+pub(crate) unsafe fn separable(device: &Device, plan: &SeparablePlan<'_>) -> Result<()> {
     #[cfg(feature = "cuda")]
     if let Some(Offload::Always(gpu)) = device.offload() {
         return Err(streaming::refusal(gpu, "it reads each pixel's neighbours"));
     }
     if !capture::is_active() {
         // SAFETY: the caller's promise.
-        unsafe { cpu::filter(plan) };
+        unsafe { cpu::separable(plan) };
         return Ok(());
     }
     let (across, down) = (plan.across.to_vec(), plan.down.to_vec());
     let plan = plan.with_taps(&[], &[]);
     capture::defer(Box::new(move || {
         // SAFETY: the operands are the graph's, which has them to itself during a replay.
-        unsafe { cpu::filter(&plan.with_taps(&across, &down)) };
+        unsafe { cpu::separable(&plan.with_taps(&across, &down)) };
         Ok(())
     }));
     Ok(())

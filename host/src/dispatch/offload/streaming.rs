@@ -79,7 +79,7 @@ impl Stages for Streamed<'_> {
         unsafe {
             match self.chunks.stage(chunk, slot) {
                 Piece::Whole(Pass::Map(plan)) => cuda::map(on, plan),
-                Piece::Whole(Pass::Lines(plan)) => cuda::lines(on, &plan),
+                Piece::Whole(Pass::Lines(plan)) => cuda::axis(on, &plan),
                 Piece::Subtree(plan, reducer) => cuda::fold_to_states(on, &plan, reducer),
             }
         }

@@ -6,7 +6,7 @@ use crate::cpu::evaluate::Evaluator;
 use crate::cpu::gather::Tile;
 use crate::cpu::schedule::Schedule;
 use crate::cpu::stack::{Space, Stack};
-use crate::plan::{LinePlan, Program, Reducer};
+use crate::plan::{AxisPlan, Program, Reducer};
 use crate::sys::float_mode::in_default_mode;
 
 /// The states of every task, which threads write without sharing any.
@@ -103,7 +103,7 @@ unsafe fn fold_task(
 
 /// # Safety
 /// The plan's addresses are host memory, and its promises hold.
-pub(super) unsafe fn reduce(plan: &LinePlan<'_>, reducer: &'static Reducer, finish: &Program) {
+pub(super) unsafe fn reduce(plan: &AxisPlan<'_>, reducer: &'static Reducer, finish: &Program) {
     let schedule = Schedule::new(plan.program, plan.scalars);
     let sweep = Sweep::new(plan, &schedule);
     let (finish, kept) = (
@@ -166,7 +166,7 @@ pub(super) unsafe fn reduce(plan: &LinePlan<'_>, reducer: &'static Reducer, fini
 /// The plan's output is host memory, and its promises hold.
 #[cfg(feature = "cuda")]
 pub(crate) unsafe fn finish_states(
-    plan: &LinePlan<'_>,
+    plan: &AxisPlan<'_>,
     reducer: &'static Reducer,
     finish: &Program,
     states: &[[u64; 3]],

@@ -6,14 +6,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::sweep::Sweep;
 use crate::cpu::evaluate::Evaluator;
 use crate::cpu::schedule::Schedule;
-use crate::plan::LinePlan;
+use crate::plan::AxisPlan;
 
 /// Each thread has its own table of up to this many bins. Threads rarely meet in a larger one.
 const PRIVATE_BINS: usize = 1 << 16;
 
 /// # Safety
 /// The plan's addresses are host memory, and its promises hold.
-pub(super) unsafe fn count(plan: &LinePlan<'_>, bins: usize) {
+pub(super) unsafe fn count(plan: &AxisPlan<'_>, bins: usize) {
     let schedule = Schedule::new(plan.program, plan.scalars);
     let sweep = Sweep::new(plan, &schedule);
     // SAFETY: the output has that many aligned `u64`s, and is ours.

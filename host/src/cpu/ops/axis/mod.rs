@@ -12,28 +12,28 @@ use crate::cpu::evaluate::Evaluator;
 use crate::cpu::gather::Tile;
 use crate::cpu::pool;
 use crate::cpu::schedule::Schedule;
-use crate::plan::{LinePlan, LineWork, Nest};
+use crate::plan::{AxisPlan, AxisWork, Nest};
 
 /// Runs the pass to its end.
 ///
 /// # Safety
 /// The plan's addresses are host memory, and its promises hold.
-pub(crate) unsafe fn lines(plan: &LinePlan<'_>) {
+pub(crate) unsafe fn axis(plan: &AxisPlan<'_>) {
     // SAFETY: the caller's promise.
     unsafe {
         match plan.work {
-            LineWork::Reduce { reducer, finish } => fold::reduce(plan, reducer, finish),
-            LineWork::Scan { reducer, finish } => scan::scan(plan, reducer, Some(finish)),
-            LineWork::Compact { reducer } => scan::scan(plan, reducer, None),
-            LineWork::Histogram { bins } => histogram::count(plan, bins),
-            LineWork::Store => store_whole_lines(plan),
+            AxisWork::Reduce { reducer, finish } => fold::reduce(plan, reducer, finish),
+            AxisWork::Scan { reducer, finish } => scan::scan(plan, reducer, Some(finish)),
+            AxisWork::Compact { reducer } => scan::scan(plan, reducer, None),
+            AxisWork::Histogram { bins } => histogram::count(plan, bins),
+            AxisWork::Store => store_whole_lines(plan),
         }
     }
 }
 
 /// # Safety
 /// As for [`lines`].
-unsafe fn store_whole_lines(plan: &LinePlan<'_>) {
+unsafe fn store_whole_lines(plan: &AxisPlan<'_>) {
     let (count, len) = (plan.lines.count(), plan.lines.len());
     let schedule = Schedule::new(plan.program, plan.scalars).for_lines_of(len);
     let per_tile = schedule.tile_len() / len;

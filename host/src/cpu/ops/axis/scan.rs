@@ -8,7 +8,7 @@ use crate::cpu::gather::by_size;
 use crate::cpu::schedule::Schedule;
 use crate::cpu::simd::Run;
 use crate::cpu::stack::{Space, Stack};
-use crate::plan::{LinePlan, Program, Reducer};
+use crate::plan::{AxisPlan, Program, Reducer};
 use crate::sys::float_mode::in_default_mode;
 
 /// Stores the running sums through `finish`. Without that, compacts.
@@ -16,7 +16,7 @@ use crate::sys::float_mode::in_default_mode;
 /// # Safety
 /// The plan's addresses are host memory, and its promises hold.
 pub(super) unsafe fn scan(
-    plan: &LinePlan<'_>,
+    plan: &AxisPlan<'_>,
     reducer: &'static Reducer,
     finish: Option<&Program>,
 ) {

@@ -11,7 +11,7 @@ use crate::cpu::evaluate::Evaluator;
 use crate::cpu::gather::{Place, Tile};
 use crate::cpu::pool;
 use crate::cpu::schedule::Schedule;
-use crate::plan::{LinePlan, MAX_LOOPS, Nest};
+use crate::plan::{AxisPlan, MAX_LOOPS, Nest};
 
 /// With fewer lines side by side than this, a vector across them would be mostly empty.
 const NARROWEST: usize = 16;
@@ -46,7 +46,7 @@ pub(super) struct Piece {
 }
 
 impl Sweep {
-    pub(super) fn new(plan: &LinePlan<'_>, schedule: &Schedule<'_>) -> Self {
+    pub(super) fn new(plan: &AxisPlan<'_>, schedule: &Schedule<'_>) -> Self {
         let tile_len = schedule.tile_len();
         let (count, len) = (plan.lines.count(), plan.lines.len());
         let mut nest = plan.lines.nest.clone();

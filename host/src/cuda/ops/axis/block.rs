@@ -1,7 +1,7 @@
 //! Chooses how a block's threads lie over lines. The figures are from an H100.
 
-use ironwarp_kernels::grid::THREADS;
-use ironwarp_kernels::grid::lines::WARP;
+use ironwarp_kernels::ops::THREADS;
+use ironwarp_kernels::ops::axis::WARP;
 
 use super::geometry::Kind;
 use crate::cuda::codegen::{Access, WIDEST, floor_power_of_two};

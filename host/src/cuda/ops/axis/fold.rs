@@ -1,13 +1,13 @@
 //! The kernel that folds each chunk of each line.
 
-use ironwarp_kernels::grid::lines::TURN_BITS;
+use ironwarp_kernels::ops::axis::TURN_BITS;
 
-use super::geometry::LineLaunch;
+use super::geometry::AxisLaunch;
 use super::thread::{Edge, Thread};
 use crate::cuda::codegen::{Joiner, Ptx, Reg, State, Tree};
 use crate::plan::{Program, Reducer};
 
-impl LineLaunch<'_> {
+impl AxisLaunch<'_> {
     pub(super) fn join_fold(
         &self,
         ptx: &mut Ptx,

@@ -1,12 +1,12 @@
 //! Chooses how lines are laid over the grid. This is a pure function of the plan, and never shows
 //! in a result.
 
-use ironwarp_kernels::grid::lines::{BlockShape, TURN_BITS};
-use ironwarp_kernels::grid::{Divisor, THREADS};
+use ironwarp_kernels::ops::axis::{BlockShape, TURN_BITS};
+use ironwarp_kernels::ops::{Divisor, THREADS};
 
 use super::block::{Block, TURNS_FOR_ONE_CHUNK, access, state_words};
 use crate::cuda::codegen::{Operands, floor_power_of_two};
-use crate::plan::{LinePlan, Lines, Program, Reducer};
+use crate::plan::{AxisPlan, Lines, Program, Reducer};
 
 /// About the most instructions of a thread's run. It bounds registers and compile time.
 const INSTRUCTIONS: usize = 1024;
@@ -27,7 +27,7 @@ pub(super) struct Pass<'p> {
 }
 
 impl<'p> Pass<'p> {
-    pub(super) fn of(plan: &'p LinePlan<'_>) -> Self {
+    pub(super) fn of(plan: &'p AxisPlan<'_>) -> Self {
         Self {
             program: plan.program,
             scalars: plan.scalars,
@@ -88,7 +88,7 @@ pub(super) enum Kind<'p> {
 
 /// What a kernel assumes of a launch.
 #[derive(Clone, Hash)]
-pub(super) struct LineForm {
+pub(super) struct AxisForm {
     pub(super) shape: BlockShape,
     pub(super) kept: usize,
     /// The neighbouring lines that a thread takes.
@@ -104,13 +104,13 @@ pub(super) struct LineForm {
     pub(super) operands: Operands,
 }
 
-pub(super) struct LineLaunch<'p> {
+pub(super) struct AxisLaunch<'p> {
     pub(super) pass: Pass<'p>,
     pub(super) kind: Kind<'p>,
-    pub(super) form: LineForm,
+    pub(super) form: AxisForm,
     pub(super) turns: usize,
     pub(super) chunks: usize,
-    /// The address of a scan's board, or the number of a histogram's bins.
+    /// The address of a scan's table, or the number of a histogram's bins.
     pub(super) extra: usize,
 }
 
@@ -126,7 +126,7 @@ fn operands(lines: &Lines, across_first: bool, width: usize, piece: usize) -> Op
     })
 }
 
-impl<'p> LineLaunch<'p> {
+impl<'p> AxisLaunch<'p> {
     pub(super) fn new(pass: Pass<'p>, kind: Kind<'p>) -> Self {
         let lines = pass.lines;
         let (count, len) = (lines.count(), lines.len());
@@ -178,7 +178,7 @@ impl<'p> LineLaunch<'p> {
             Kind::Scan { .. } if ragged => (preferred, false),
             Kind::Scan { .. } => (preferred.min(needed), false),
         };
-        let form = LineForm {
+        let form = AxisForm {
             shape,
             kept: lines.kept,
             width,
@@ -199,7 +199,7 @@ impl<'p> LineLaunch<'p> {
     }
 
     /// The same grid over the same inputs, with other walks after them.
-    pub(super) fn redirected<'q>(&self, lines: &'q Lines, kind: Kind<'q>) -> LineLaunch<'q>
+    pub(super) fn redirected<'q>(&self, lines: &'q Lines, kind: Kind<'q>) -> AxisLaunch<'q>
     where
         'p: 'q,
     {
@@ -209,11 +209,11 @@ impl<'p> LineLaunch<'p> {
             self.form.width,
             self.form.piece,
         );
-        let form = LineForm {
+        let form = AxisForm {
             operands,
             ..self.form
         };
-        LineLaunch {
+        AxisLaunch {
             pass: Pass { lines, ..self.pass },
             kind,
             form,
@@ -223,7 +223,7 @@ impl<'p> LineLaunch<'p> {
         }
     }
 
-    pub(super) fn with_board(self, address: usize) -> Self {
+    pub(super) fn with_table(self, address: usize) -> Self {
         Self {
             extra: address,
             ..self

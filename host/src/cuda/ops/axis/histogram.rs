@@ -1,13 +1,13 @@
 //! The kernel that counts by bin.
 
-use super::geometry::LineLaunch;
+use super::geometry::AxisLaunch;
 use crate::cuda::codegen::{Arg, Joiner, Ptx, Reg};
 
 /// Up to this many bins are counted in shared memory first. Eight blocks of them fit an H100's
 /// multiprocessor.
 pub(super) const NEAR_BINS: usize = 4096;
 
-impl LineLaunch<'_> {
+impl AxisLaunch<'_> {
     pub(super) fn join_histogram(&self, ptx: &mut Ptx, near: bool) {
         let thread = self.locate_block(ptx);
         let (bins, table) = (

@@ -16,8 +16,8 @@ use ironwarp_kernels::scalar::DType;
 use crate::Result;
 use crate::cuda::driver::Entered;
 use crate::cuda::runtime::launch;
-use crate::plan::{LinePlan, LineWork, Lines, Program, Reducer, Source, Walk};
-use geometry::{Carry, Kind, LineLaunch, Pass, Scanned};
+use crate::plan::{AxisPlan, AxisWork, Lines, Program, Reducer, Source, Walk};
+use geometry::{AxisLaunch, Carry, Kind, Pass, Scanned};
 pub(in crate::cuda) use partials::release_partials;
 
 /// Where launches go. Tests have one that only collects them.
@@ -29,7 +29,7 @@ trait Queue {
         zeroed: bool,
         body: &mut dyn FnMut(usize) -> Result<()>,
     ) -> Result<()>;
-    fn start(&self, launch: &LineLaunch<'_>) -> Result<()>;
+    fn start(&self, launch: &AxisLaunch<'_>) -> Result<()>;
 }
 
 /// A stream, for a plan whose promises hold.
@@ -45,7 +45,7 @@ impl Queue for Stream<'_> {
         partials::with_partials(self.0, bytes, zeroed, body)
     }
 
-    fn start(&self, launch: &LineLaunch<'_>) -> Result<()> {
+    fn start(&self, launch: &AxisLaunch<'_>) -> Result<()> {
         // SAFETY: the launch is part of the plan, and partials are released in stream order.
         unsafe { launch::start(self.0, launch) }
     }
@@ -55,7 +55,7 @@ impl Queue for Stream<'_> {
 ///
 /// # Safety
 /// The plan's addresses are on this GPU, and its promises hold until the stream has run it.
-pub(crate) unsafe fn lines(on: &Entered<'_>, plan: &LinePlan<'_>) -> Result<()> {
+pub(crate) unsafe fn axis(on: &Entered<'_>, plan: &AxisPlan<'_>) -> Result<()> {
     run(&Stream(on), plan)
 }
 
@@ -63,25 +63,25 @@ pub(crate) unsafe fn lines(on: &Entered<'_>, plan: &LinePlan<'_>) -> Result<()> 
 /// state, as [`Reducer::fields`] lists them.
 ///
 /// # Safety
-/// As for [`lines`].
+/// As for [`axis`].
 pub(crate) unsafe fn fold_to_states(
     on: &Entered<'_>,
-    plan: &LinePlan<'_>,
+    plan: &AxisPlan<'_>,
     reducer: &'static Reducer,
 ) -> Result<()> {
     let pass = Pass::of(plan);
     reduce(&Stream(on), pass, reducer, None, true)
 }
 
-fn run(queue: &impl Queue, plan: &LinePlan<'_>) -> Result<()> {
+fn run(queue: &impl Queue, plan: &AxisPlan<'_>) -> Result<()> {
     let pass = Pass::of(plan);
     match plan.work {
-        LineWork::Reduce { reducer, finish } => reduce(queue, pass, reducer, Some(finish), true),
-        LineWork::Scan { reducer, finish } => scan(queue, pass, reducer, Scanned::Running(finish)),
-        LineWork::Compact { reducer } => scan(queue, pass, reducer, Scanned::Compacted),
-        LineWork::Store => queue.start(&LineLaunch::new(pass, Kind::Store)),
-        LineWork::Histogram { bins } => queue.start(
-            &LineLaunch::new(
+        AxisWork::Reduce { reducer, finish } => reduce(queue, pass, reducer, Some(finish), true),
+        AxisWork::Scan { reducer, finish } => scan(queue, pass, reducer, Scanned::Running(finish)),
+        AxisWork::Compact { reducer } => scan(queue, pass, reducer, Scanned::Compacted),
+        AxisWork::Store => queue.start(&AxisLaunch::new(pass, Kind::Store)),
+        AxisWork::Histogram { bins } => queue.start(
+            &AxisLaunch::new(
                 pass,
                 Kind::Histogram {
                     near: bins <= histogram::NEAR_BINS,
@@ -93,7 +93,7 @@ fn run(queue: &impl Queue, plan: &LinePlan<'_>) -> Result<()> {
 }
 
 /// A value for each chunk of each line. Along the last axis, its coordinate is the chunk.
-fn walk_over_chunks(launch: &LineLaunch<'_>, dtype: DType, address: usize) -> Walk {
+fn walk_over_chunks(launch: &AxisLaunch<'_>, dtype: DType, address: usize) -> Walk {
     let Lines { nest, kept } = launch.pass.lines;
     let mut walk = Walk {
         source: Source::Memory(dtype),
@@ -115,7 +115,7 @@ fn walk_over_chunks(launch: &LineLaunch<'_>, dtype: DType, address: usize) -> Wa
 }
 
 /// The lines of a later pass, whose elements are this launch's chunks.
-fn lines_of_chunks(launch: &LineLaunch<'_>, inputs: &[Walk], outputs: &[Walk]) -> Lines {
+fn lines_of_chunks(launch: &AxisLaunch<'_>, inputs: &[Walk], outputs: &[Walk]) -> Lines {
     let mut lines = launch.pass.lines.clone();
     let Lines { nest, kept } = &mut lines;
     nest.walks = inputs.iter().chain(outputs).copied().collect();
@@ -147,7 +147,7 @@ fn reduce(
     finish: Option<&Program>,
     lifts: bool,
 ) -> Result<()> {
-    let whole = LineLaunch::new(
+    let whole = AxisLaunch::new(
         pass,
         Kind::Fold {
             reducer,
@@ -206,22 +206,22 @@ fn scan(
         carry,
         output,
     };
-    let whole = LineLaunch::new(pass, kind(Carry::None, output));
+    let whole = AxisLaunch::new(pass, kind(Carry::None, output));
     if whole.chunks == 1 {
         return queue.start(&whole);
     }
     let size = reducer.item.size();
     if !whole.form.shape.across_first && !matches!(output, Scanned::Compacted) {
-        let board = pass
+        let table = pass
             .lines
             .count()
-            .saturating_mul(scan::board_bytes_per_line(&whole, reducer));
-        let bytes = board.saturating_add(scan::BOARD_START);
+            .saturating_mul(scan::table_bytes_per_line(&whole, reducer));
+        let bytes = table.saturating_add(scan::TABLE_START);
         return queue.with_memory(bytes, true, &mut |address| {
             queue.start(
                 &whole
                     .redirected(pass.lines, kind(Carry::LookBack, output))
-                    .with_board(address),
+                    .with_table(address),
             )
         });
     }

@@ -6,19 +6,19 @@
 
 use std::ops::Range;
 
-use ironwarp_kernels::grid::THREADS;
-use ironwarp_kernels::grid::board::{self, FAN_BITS};
-use ironwarp_kernels::grid::lines::WARP;
+use ironwarp_kernels::ops::THREADS;
+use ironwarp_kernels::ops::axis::WARP;
+use ironwarp_kernels::ops::axis::lookback_table::{self, FAN_BITS};
 use smallvec::smallvec;
 
 use super::block::state_words;
-use super::geometry::{Carry, LineLaunch, Scanned};
+use super::geometry::{AxisLaunch, Carry, Scanned};
 use super::thread::{Edge, Pieces, Thread};
 use crate::cuda::codegen::{self, Arg, Joiner, Ptx, Reg, State, Tree};
 use crate::plan::Reducer;
 
-/// The bytes before the board's entries, which hold the counter of tickets.
-pub(super) const BOARD_START: usize = 128;
+/// The bytes before the table's entries, which hold the counter of tickets.
+pub(super) const TABLE_START: usize = 128;
 
 /// With more registers a thread, only one block would fit a multiprocessor. Programs of up to the
 /// light cost can do with that many. Others may spill, which pays only where blocks wait for each
@@ -28,13 +28,13 @@ const LIGHT_COST: usize = 16;
 const TURNS_AT_ONCE: usize = 4;
 
 pub(super) fn arguments(
-    launch: &LineLaunch<'_>,
+    launch: &AxisLaunch<'_>,
     reducer: &Reducer,
     named: &mut impl FnMut(&'static str, usize),
 ) {
     named("tickets", launch.extra);
-    named("board", launch.extra + BOARD_START);
-    named("board_step", board_bytes_per_line(launch, reducer));
+    named("table", launch.extra + TABLE_START);
+    named("table_step", table_bytes_per_line(launch, reducer));
     named("chunks", launch.chunks);
     // As arguments, these keep the compiler from reusing values that it should drop.
     named("turn_step", launch.form.shape.turn_step() as usize);
@@ -43,12 +43,14 @@ pub(super) fn arguments(
         .for_each(|(_, identity)| named("nothing", identity as usize));
 }
 
-pub(super) fn board_bytes_per_line(launch: &LineLaunch<'_>, reducer: &Reducer) -> usize {
+pub(super) fn table_bytes_per_line(launch: &AxisLaunch<'_>, reducer: &Reducer) -> usize {
     // A launch with more chunks than this is refused.
-    board::entries(launch.chunks.min(i32::MAX as usize) as u32) as usize * 2 * reducer.item.size()
+    lookback_table::entries(launch.chunks.min(i32::MAX as usize) as u32) as usize
+        * 2
+        * reducer.item.size()
 }
 
-impl LineLaunch<'_> {
+impl AxisLaunch<'_> {
     pub(super) fn join_scan(
         &self,
         ptx: &mut Ptx,
@@ -182,12 +184,12 @@ impl LineLaunch<'_> {
                     0,
                     "a block that looks back has one line"
                 );
-                let board = ptx.advance(ptx.named("board"), thread.line, ptx.named("board_step"));
+                let table = ptx.advance(ptx.named("table"), thread.line, ptx.named("table_step"));
                 let slot = ptx.reserve_scratch(2 * (FAN_BITS * THREADS / WARP) as usize);
                 vec![tree.call(
                     ptx,
                     "look_back",
-                    &[board, ptx.named("chunks"), thread.chunk, total, slot],
+                    &[table, ptx.named("chunks"), thread.chunk, total, slot],
                 )]
             }
         }

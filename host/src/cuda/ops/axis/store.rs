@@ -1,11 +1,11 @@
 //! The kernel that holds whole lines in registers, so that a program can fold them and go on.
 
-use super::geometry::LineLaunch;
+use super::geometry::AxisLaunch;
 use super::thread::{Edge, Pieces};
 use crate::cuda::codegen::{self, Ptx, Reg, Request, State, Tree};
 use crate::plan::Reducer;
 
-impl LineLaunch<'_> {
+impl AxisLaunch<'_> {
     pub(super) fn join_store(&self, ptx: &mut Ptx) {
         let thread = self.locate_block(ptx);
         let pieces = self.pieces(ptx, &thread, thread.first, self.turns, Edge::BetweenPieces);

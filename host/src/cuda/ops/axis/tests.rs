@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 
 use ironwarp_kernels::reducers::{self, Deviation, FirstLargest, Largest, Norm, Product, Sum};
 
-use super::{LineLaunch, Queue, run};
+use super::{AxisLaunch, Queue, run};
 use crate::cuda::ptxas;
 use crate::cuda::runtime::launch::Launch;
 use crate::memory::storage::Strided;
 use crate::plan::layout::Layout;
-use crate::plan::{LineWork, Program, Reducer};
+use crate::plan::{AxisWork, Program, Reducer};
 use crate::{Array, ArrayView, Device, Element, Expr, Result, f16};
 
 /// Collects kernels by their keys, and adds up memory.
@@ -31,7 +31,7 @@ impl Queue for Collector {
         body(1 << 20)
     }
 
-    fn start(&self, launch: &LineLaunch<'_>) -> Result<()> {
+    fn start(&self, launch: &AxisLaunch<'_>) -> Result<()> {
         let known = self
             .modules
             .borrow_mut()
@@ -54,9 +54,9 @@ fn input<T: Element>(shape: &[usize]) -> ArrayView<'static, T> {
 }
 
 impl Collector {
-    fn plan<T>(&self, items: &Expr<'_, T>, along: u8, work: LineWork<'_>, out: &Strided<'_>) {
+    fn plan<T>(&self, items: &Expr<'_, T>, along: u8, work: AxisWork<'_>, out: &Strided<'_>) {
         let (mut job, layout) = items.to_job().unwrap();
-        if let LineWork::Compact { .. } = work {
+        if let AxisWork::Compact { .. } = work {
             job.program.results.push(0);
         }
         run(
@@ -76,7 +76,7 @@ impl Collector {
             .filter(|axis| along >> axis & 1 == 1)
             .for_each(|axis| shape[axis] = 1);
         let reducer = Reducer::of::<R>();
-        let work = LineWork::Reduce {
+        let work = AxisWork::Reduce {
             reducer,
             finish: &Program::copying([reducer.output]),
         };
@@ -84,7 +84,7 @@ impl Collector {
     }
 
     fn scan<T: Element + reducers::Accumulator>(&self, items: Expr<'_, T>, axis: usize) {
-        let work = LineWork::Scan {
+        let work = AxisWork::Scan {
             reducer: Reducer::of::<Sum<T>>(),
             finish: &Program::copying([T::DTYPE]),
         };
@@ -201,7 +201,7 @@ fn ptxas_takes_scans_and_histograms_without_spills() {
     queue.plan(
         &bytes.cast::<u64>(),
         1,
-        LineWork::Compact {
+        AxisWork::Compact {
             reducer: Reducer::of::<Sum<u64>>(),
         },
         &imagined::<u8>(&[]),
@@ -210,7 +210,7 @@ fn ptxas_takes_scans_and_histograms_without_spills() {
         queue.plan(
             &bytes.cast::<u32>(),
             1,
-            LineWork::Histogram { bins },
+            AxisWork::Histogram { bins },
             &imagined::<u64>(&[]),
         );
     }
@@ -225,7 +225,7 @@ fn ptxas_takes_rows_with_folds_without_spills() {
         let (x, weights) = (input::<f32>(&[100, len]), weights.slice(..len).unwrap());
         let shifted = (x - x.cast::<u32>().fold::<Largest<u32>>().cast::<f32>()).exp();
         let result = &shifted * shifted.clone().fold::<Sum<f32>>().recip() * weights;
-        queue.plan(&result, 0b10, LineWork::Store, &imagined::<f32>(x.shape()));
+        queue.plan(&result, 0b10, AxisWork::Store, &imagined::<f32>(x.shape()));
     }
     queue.assemble();
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::geometry::{Kind, LineLaunch};
+use super::geometry::{AxisLaunch, Kind};
 use super::scan;
 use crate::cuda::codegen::{
     self, Arg, Extent, Joiner, Patch, Ptx, Reg, State, Tree, divisor_arguments,
@@ -11,7 +11,7 @@ use crate::cuda::runtime::cache::Key;
 use crate::cuda::runtime::launch::Launch;
 use crate::plan::Program;
 
-impl Launch for LineLaunch<'_> {
+impl Launch for AxisLaunch<'_> {
     fn describe(&self, key: &mut Key) {
         key.add(("lines", &self.form, self.kind, self.pass.program));
     }
@@ -112,7 +112,7 @@ pub(super) enum Edge {
     Anywhere,
 }
 
-impl LineLaunch<'_> {
+impl AxisLaunch<'_> {
     pub(super) fn locate(&self, ptx: &mut Ptx, block: Reg) -> Thread {
         let (form, shape) = (&self.form, self.form.shape);
         let turns = if form.unrolled > 0 {

@@ -4,8 +4,8 @@
 //! rows along the one before it. A patch has several rows only where some operand is contiguous
 //! across them, so that transposing is a matter of naming registers.
 
-use ironwarp_kernels::grid::map::{MapGrid, TileShape};
-use ironwarp_kernels::grid::{Divisor, THREADS};
+use ironwarp_kernels::ops::map::{MapGrid, TileShape};
+use ironwarp_kernels::ops::{Divisor, THREADS};
 
 use super::patch::{Body, Pattern, arrange, choose_access, fit_body, goes_by_planes, patch_size};
 use crate::Result;

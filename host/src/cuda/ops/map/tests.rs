@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use ironwarp_kernels::grid::THREADS;
+use ironwarp_kernels::ops::THREADS;
 use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 

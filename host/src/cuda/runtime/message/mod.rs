@@ -2,33 +2,33 @@
 
 use half::{bf16, f16};
 use ironwarp_kernels::arch::format::flags;
-use ironwarp_kernels::mailbox::{LETTER_BYTES, Letter, Piece};
+use ironwarp_kernels::mailbox::{MESSAGE_BYTES, Message, Piece};
 
 use crate::plan::Panic;
 
 /// The text that a `print!` or `println!` asked for.
-pub(in crate::cuda) fn line(letter: &Letter) -> String {
-    message(letter, 0) + if letter.ends_line == 0 { "" } else { "\n" }
+pub(in crate::cuda) fn line(message: &Message) -> String {
+    formatted(message, 0) + if message.ends_line == 0 { "" } else { "\n" }
 }
 
-pub(in crate::cuda) fn panic(letter: &Letter) -> Panic {
-    let file = pieces(letter).next().unwrap_or_default();
-    let [line, column] = letter.position;
+pub(in crate::cuda) fn panic(message: &Message) -> Panic {
+    let file = pieces(message).next().unwrap_or_default();
+    let [line, column] = message.position;
     Panic {
         location: Some(format!("{file}:{line}:{column}")),
-        thread: Some((letter.thread, letter.block)),
-        message: message(letter, 1),
+        thread: Some((message.thread, message.block)),
+        message: formatted(message, 1),
     }
 }
 
-fn message(letter: &Letter, first_piece: usize) -> String {
-    let text: String = pieces(letter).skip(first_piece).collect();
-    text + if letter.is_cut == 0 { "" } else { "[...]" }
+fn formatted(message: &Message, first_piece: usize) -> String {
+    let text: String = pieces(message).skip(first_piece).collect();
+    text + if message.is_cut == 0 { "" } else { "[...]" }
 }
 
 /// An unsafe kernel could have written anything here, so nothing is taken on trust.
-fn pieces(letter: &Letter) -> impl Iterator<Item = String> {
-    let mut rest = &letter.bytes[..LETTER_BYTES.min(letter.len as usize)];
+fn pieces(message: &Message) -> impl Iterator<Item = String> {
+    let mut rest = &message.bytes[..MESSAGE_BYTES.min(message.len as usize)];
     std::iter::from_fn(move || {
         let (heading, after) = rest.split_at_checked(size_of::<Piece>())?;
         let piece: Piece = bytemuck::pod_read_unaligned(heading);
@@ -99,10 +99,10 @@ fn single(piece: Piece, bytes: &[u8]) -> String {
             &(bits != 0).to_string(),
         ),
         (b'c', ..) => {
-            let letter = char::from_u32(bits as u32).unwrap_or(char::REPLACEMENT_CHARACTER);
+            let character = char::from_u32(bits as u32).unwrap_or(char::REPLACEMENT_CHARACTER);
             match piece.style {
-                b'?' => format!("{letter:?}"),
-                _ => text(piece, &letter.to_string()),
+                b'?' => format!("{character:?}"),
+                _ => text(piece, &character.to_string()),
             }
         }
         (b'h', ..) => float!(f16::from_bits(bits as u16).to_f32()),

@@ -1,4 +1,4 @@
-//! The GPU's side of a letter runs on the CPU too. What comes out must be what `format!` gives.
+//! The GPU's side of a message runs on the CPU too. What comes out must be what `format!` gives.
 
 use std::fmt::{self, Arguments, Debug};
 
@@ -51,14 +51,14 @@ fn describe(address: usize) -> Option<&'static Description> {
         .map(|row| &*Box::leak(Box::new(row.1)))
 }
 
-fn posted(message: Arguments<'_>) -> String {
-    // SAFETY: a letter is integers, this one is ours, and the table is true.
+fn posted(text: Arguments<'_>) -> String {
+    // SAFETY: a message is integers, this one is ours, and the table is true.
     unsafe {
-        let mut letter: Letter = std::mem::zeroed();
-        let mut writer = Writer::new(&raw mut letter);
-        format::write(&mut writer, &message, describe);
+        let mut message: Message = std::mem::zeroed();
+        let mut writer = Writer::new(&raw mut message);
+        format::write(&mut writer, &text, describe);
         writer.finish();
-        line(&letter)
+        line(&message)
     }
 }
 
@@ -96,9 +96,9 @@ fn text_and_lists_come_out_as_rust_formats_them() {
     for text in ["", "grün\n\"x\""] {
         agree!(text, "{}" "{:?}" "{:12}|" "{:>12.3}");
     }
-    for (flag, letter) in [(true, 'ß'), (false, '\'')] {
+    for (flag, character) in [(true, 'ß'), (false, '\'')] {
         agree!(flag, "{}" "{:^8}");
-        agree!(letter, "{}" "{:?}" "{:>3}");
+        agree!(character, "{}" "{:?}" "{:>3}");
     }
     agree!([1.0f32, -0.25, 3.5], "{:?}" "{:6.1?}" "{:#?}");
     for list in [&[][..], &[-1i16, 300]] {
@@ -126,7 +126,7 @@ fn what_cannot_be_sent_is_marked() {
     assert_eq!(posted(format_args!("a {} b", Unknown)), "a <?> b");
 
     let long = "x".repeat(2000);
-    let kept = &long[..LETTER_BYTES - size_of::<Piece>()];
+    let kept = &long[..MESSAGE_BYTES - size_of::<Piece>()];
     assert_eq!(
         posted(format_args!("{} end", long.as_str())),
         format!("{kept}[...]")

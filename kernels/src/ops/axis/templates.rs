@@ -1,10 +1,10 @@
 //! The skeletons of kernels that work along lines, and the ways their threads cooperate.
 
-use super::{block, divisor, thread};
 use crate::arch::gpu::{self, scratch};
 use crate::arch::ports::{hole, template};
-use crate::grid::THREADS;
-use crate::grid::lines::{self, BlockShape, TURN_BITS};
+use crate::ops::THREADS;
+use crate::ops::axis::{self, BlockShape, TURN_BITS};
+use crate::ops::{Divisor, block, thread};
 use crate::warp;
 
 template!("block", || block());
@@ -18,16 +18,16 @@ template!(
             across_first,
             run,
         };
-        let at = shape.locate(block, thread(), divisor(minor), turns);
+        let at = shape.locate(block, thread(), Divisor::from(minor), turns);
         ([at.line, at.chunk, at.first], at.along)
     }
 );
 
-template!("or_first", |index: u64, limit: u64| lines::or_first(
+template!("or_first", |index: u64, limit: u64| axis::or_first(
     index, limit
 ));
 template!("remaining", |first: u64, len: u64, live: bool| {
-    lines::remaining(first, len, live)
+    axis::remaining(first, len, live)
 });
 template!("has_bit", |number: u32, bit: u32| number >> bit & 1 == 1);
 

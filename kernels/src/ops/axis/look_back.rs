@@ -1,10 +1,10 @@
 //! How a block of a one-pass scan learns the sum of all the chunks before its own.
 
-use super::thread;
 use crate::arch::gpu::{self, scratch};
 use crate::arch::ports::template;
-use crate::grid::board::{self, FAN_BITS};
-use crate::grid::lines::WARP;
+use crate::ops::axis::WARP;
+use crate::ops::axis::lookback_table::{self, FAN_BITS};
+use crate::ops::thread;
 use crate::reducers::Accumulator;
 use crate::warp;
 
@@ -20,7 +20,7 @@ template!("ticket", |counter: u64, slot: u32| {
     }
 });
 
-/// Marks a word of the board as posted. Each carries its own mark, so no fence is needed.
+/// Marks a word of the table as posted. Each carries its own mark, so no fence is needed.
 const POSTED: u64 = 1 << 32;
 
 #[inline(always)]
@@ -40,18 +40,20 @@ fn from_words<T: Accumulator>(mut read: impl FnMut(u32) -> u32) -> T {
     })
 }
 
-/// One line's part of the board, which starts out zeroed.
+/// One line's part of the table, which starts out zeroed.
 #[derive(Clone, Copy)]
-struct Board {
+struct LookbackTable {
     address: u64,
     chunks: u32,
 }
 
-impl Board {
+impl LookbackTable {
     #[inline(always)]
     fn entry<T>(self, level: u32, index: u32) -> u64 {
         self.address
-            + u64::from(board::level_start(self.chunks, level) + index) * 2 * size_of::<T>() as u64
+            + u64::from(lookback_table::level_start(self.chunks, level) + index)
+                * 2
+                * size_of::<T>() as u64
     }
 
     /// # Safety
@@ -89,14 +91,14 @@ impl Board {
 /// All threads of the block call it with the same arguments. Earlier chunks have started. The
 /// scratch array has room for [`FAN_BITS`] values for each warp.
 #[inline(always)]
-unsafe fn look_back<T: Accumulator>(board: Board, chunk: u32, total: T, slot: u32) -> T {
+unsafe fn look_back<T: Accumulator>(table: LookbackTable, chunk: u32, total: T, slot: u32) -> T {
     let (level, lane) = (thread() / WARP, thread() % WARP);
-    let levels = board::levels(board.chunks);
+    let levels = lookback_table::levels(table.chunks);
     let subtree_slot = |number: u32, word: u32| slot + number * (size_of::<T>() as u32 / 4) + word;
     // SAFETY: the caller's promise. A warp takes each branch that shuffles as a whole.
     unsafe {
         if thread() == 0 {
-            board.post(0, chunk, total);
+            table.post(0, chunk, total);
         }
         if level < levels {
             // The last chunk under an entry of the next level posts it. That must not wait for
@@ -107,7 +109,7 @@ unsafe fn look_back<T: Accumulator>(board: Board, chunk: u32, total: T, slot: u3
                 let index = chunk >> (FAN_BITS * at);
                 let place = index % WARP;
                 let mut sum = if lane < place {
-                    board.wait(at, index - place + lane)
+                    table.wait(at, index - place + lane)
                 } else {
                     own
                 };
@@ -130,7 +132,7 @@ unsafe fn look_back<T: Accumulator>(board: Board, chunk: u32, total: T, slot: u3
                 (at, own) = (at + 1, sum);
             }
             if closes && lane == 0 {
-                board.post(level + 1, chunk >> (FAN_BITS * level) >> FAN_BITS, own);
+                table.post(level + 1, chunk >> (FAN_BITS * level) >> FAN_BITS, own);
             }
         }
         gpu::barrier();
@@ -151,7 +153,7 @@ macro_rules! look_backs {
     ($($sum:ident)*) => {$(
         template!(concat!("look_back_Sum_", stringify!($sum)), |address: u64, chunks: u32, chunk: u64, total: $sum, slot: u32| {
             // SAFETY: the host joins it where all threads run it, in a block numbered by ticket.
-            unsafe { look_back(Board { address, chunks }, chunk as u32, total, slot) }
+            unsafe { look_back(LookbackTable { address, chunks }, chunk as u32, total, slot) }
         });
     )*};
 }

@@ -1,9 +1,9 @@
 //! The skeleton of elementwise kernels, and its index arithmetic.
 
-use super::{block, divisor, thread};
 use crate::arch::ports::{hole, template};
-use crate::grid;
-use crate::grid::map::{self, MapGrid, TileShape};
+use crate::ops;
+use crate::ops::map::{self, MapGrid, TileShape};
+use crate::ops::{Divisor, block, thread};
 
 template!("map", |rim: u64, patches: u64, unroll: u32| {
     let grid = MapGrid {
@@ -19,14 +19,14 @@ template!("map", |rim: u64, patches: u64, unroll: u32| {
     )
 });
 
-template!("advance", |base: u64, index: u64, step: u64| grid::advance(
+template!("advance", |base: u64, index: u64, step: u64| ops::advance(
     base, index, step
 ));
 template!("split_short", |number: u64, by: [u64; 3]| {
-    divisor(by).split_short(number)
+    Divisor::from(by).split_short(number)
 });
 template!("split_long", |number: u64, by: [u64; 3]| {
-    divisor(by).split_long(number)
+    Divisor::from(by).split_long(number)
 });
 template!("nth_patch", |first: u64, nth: u32, patches: u64| {
     map::nth_patch(first, nth, patches)

@@ -4,6 +4,9 @@
 //! memory, and then along the rows. The ends of the span are a halo, which only the first pass
 //! writes.
 
+#[cfg(all(target_arch = "nvptx64", feature = "entry-points"))]
+mod templates;
+
 use super::{Divisor, THREADS};
 
 /// Neighbouring samples that a thread takes.
@@ -86,7 +89,7 @@ impl Extension {
 
 /// How blocks lie over an image.
 #[derive(Clone, Copy, Debug)]
-pub struct FilterGrid {
+pub struct SeparableGrid {
     /// Blocks across the image.
     pub across: Divisor,
     /// The sample of the first block's first thread: negative by the halo, and more to align stores.
@@ -97,7 +100,7 @@ pub struct FilterGrid {
     pub rows: u32,
 }
 
-impl FilterGrid {
+impl SeparableGrid {
     /// The samples of a row that a block stores.
     #[inline(always)]
     pub fn stored(halo: [u32; 2]) -> u32 {

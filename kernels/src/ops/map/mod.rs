@@ -4,6 +4,9 @@
 //! elements before and after them. The rim has its own blocks, with one element per thread, so the
 //! body's threads never check for an edge.
 
+#[cfg(all(target_arch = "nvptx64", feature = "entry-points"))]
+mod templates;
+
 use super::THREADS;
 
 /// How a launch's threads are shared out.

@@ -1,15 +1,15 @@
 //! The index arithmetic of separable filters, and their rows in shared memory.
 
-use super::{block, divisor, thread};
 use crate::arch::gpu::scratch;
 use crate::arch::ports::template;
-use crate::grid::filter::{self, Extension, FilterGrid};
+use crate::ops::separable::{self, Extension, SeparableGrid};
+use crate::ops::{Divisor, block, thread};
 
 template!(
     "locate_in_filter",
     |across: [u64; 3], origin: i64, halo: [u32; 2], rows: u32| {
-        FilterGrid {
-            across: divisor(across),
+        SeparableGrid {
+            across: Divisor::from(across),
             origin,
             halo,
             rows,
@@ -22,13 +22,13 @@ template!("extend", |extension: u32,
                      channels: u32,
                      len: u64,
                      period: [u64; 3]| {
-    Extension::from_number(extension).locate_sample(sample, channels, len, divisor(period))
+    Extension::from_number(extension).locate_sample(sample, channels, len, Divisor::from(period))
 });
 template!("all_inside", |first: i64,
                          count: u32,
                          len: u64,
                          also: bool| {
-    filter::all_inside(first, count, len, also)
+    separable::all_inside(first, count, len, also)
 });
 
 // Each thread has `stride` words, and these take four at `start` from its own.

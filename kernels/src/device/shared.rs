@@ -17,8 +17,8 @@ use core::fmt;
 use core::marker::PhantomData;
 
 use crate::arch::current::{self, Region};
+use crate::device::view::Item;
 use crate::scalar::Arithmetic;
-use crate::view::Item;
 
 /// An integer or a float, for which any bits are a value. This trait is sealed.
 pub trait Number: Item + Arithmetic {}

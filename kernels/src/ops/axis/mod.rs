@@ -5,6 +5,14 @@
 //! level is a subtree of the reduction tree: a run, the runs of a warp's threads in one turn, all
 //! the turns of a warp, and the warps of a block.
 
+#[cfg(all(target_arch = "nvptx64", feature = "entry-points"))]
+mod look_back;
+pub mod lookback_table;
+#[cfg(all(target_arch = "nvptx64", feature = "entry-points"))]
+mod reducer_templates;
+#[cfg(all(target_arch = "nvptx64", feature = "entry-points"))]
+mod templates;
+
 use super::{Divisor, THREADS};
 
 /// The threads of a warp.

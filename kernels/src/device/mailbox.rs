@@ -1,27 +1,27 @@
-//! How printed lines and panics reach the host: as letters in page-locked host memory.
+//! How printed lines and panics reach the host: as messages in page-locked host memory.
 //!
-//! A letter holds values, and the host formats them. `core::fmt` calls through pointers and needs
+//! A message holds values, and the host formats them. `core::fmt` calls through pointers and needs
 //! kilobytes of stack, and every kernel with a bounds check would pay for that.
 
 use crate::arch::current::rolled;
 
-/// The letters for printed lines, which are used in a ring.
+/// The messages for printed lines, which are used in a ring.
 pub const LINES: usize = 4096;
-/// The room for one letter's pieces.
-pub const LETTER_BYTES: usize = 976;
+/// The room for one message's pieces.
+pub const MESSAGE_BYTES: usize = 976;
 
 /// The memory that both sides address. It starts out zeroed.
 #[repr(C)]
 #[allow(missing_docs)]
 pub struct Mailbox {
-    pub panic: Letter,
-    pub lines: [Letter; LINES],
+    pub panic: Message,
+    pub lines: [Message; LINES],
 }
 
 /// What threads compete for. It is in device memory, where a million of them can do so quickly.
 #[repr(C)]
 pub struct Counters {
-    /// Not zero once a thread has taken the letter for a panic. The host clears it.
+    /// Not zero once a thread has taken the message for a panic. The host clears it.
     pub panic_is_taken: u64,
     /// The lines that the ring has had room for in all. The host raises it as it reads.
     pub room: u64,
@@ -33,7 +33,7 @@ pub struct Counters {
 
 /// One message.
 #[repr(C)]
-pub struct Letter {
+pub struct Message {
     /// The GPU sets this last, and the host clears it.
     pub is_posted: u32,
     /// The bytes in use.
@@ -49,7 +49,7 @@ pub struct Letter {
     /// Its block's place in the grid.
     pub block: [u32; 3],
     /// [`Piece`]s, each followed by its data.
-    pub bytes: [u8; LETTER_BYTES],
+    pub bytes: [u8; MESSAGE_BYTES],
 }
 
 /// What a formatting function formats. The builder reads it from the function's name.
@@ -115,10 +115,10 @@ unsafe impl bytemuck::Zeroable for Piece {}
 // SAFETY: as above.
 unsafe impl bytemuck::Pod for Piece {}
 
-/// Fills a letter. It never panics, as it runs in the panic handler.
+/// Fills a message. It never panics, as it runs in the panic handler.
 pub struct Writer {
-    letter: *mut Letter,
-    /// Past the letter's end once something has been cut.
+    message: *mut Message,
+    /// Past the message's end once something has been cut.
     len: u32,
     /// What [`Self::flush`] appends next.
     pub(crate) piece: Piece,
@@ -126,16 +126,16 @@ pub struct Writer {
 }
 
 impl Writer {
-    const ROOM: u32 = LETTER_BYTES as u32;
+    const ROOM: u32 = MESSAGE_BYTES as u32;
 
     /// # Safety
-    /// The caller has the letter to itself while the writer lives.
+    /// The caller has the message to itself while the writer lives.
     #[inline(always)]
-    pub unsafe fn new(letter: *mut Letter) -> Self {
+    pub unsafe fn new(message: *mut Message) -> Self {
         // SAFETY: the caller's promise.
-        unsafe { (*letter).len = 0 };
+        unsafe { (*message).len = 0 };
         Self {
-            letter,
+            message,
             len: 0,
             piece: Piece::default(),
             data: (core::ptr::null(), 0),
@@ -166,16 +166,16 @@ impl Writer {
         }
         let kept = len.min((Self::ROOM - start) as usize) as u32;
         let end = (start + kept + 3) & !3;
-        // SAFETY: the caller's promise. All of it lies in the letter, and the heading is aligned.
+        // SAFETY: the caller's promise. All of it lies in the message, and the heading is aligned.
         unsafe {
-            let heading = (&raw mut (*self.letter).bytes)
+            let heading = (&raw mut (*self.message).bytes)
                 .byte_add(self.len as usize)
                 .cast::<Piece>();
             heading.write(Piece {
                 len: kept,
                 ..self.piece
             });
-            (*self.letter).len = end;
+            (*self.message).len = end;
             self.len = end + u32::from((kept as usize) < len);
             let (room, mut copied) = (heading.add(1).cast::<u8>(), 0);
             while copied < kept {
@@ -198,6 +198,6 @@ impl Writer {
     #[inline(always)]
     pub fn finish(&self) {
         // SAFETY: the promise of `new`.
-        unsafe { (*self.letter).is_cut = (self.len > Self::ROOM).into() };
+        unsafe { (*self.message).is_cut = (self.len > Self::ROOM).into() };
     }
 }

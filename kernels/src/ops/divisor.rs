@@ -11,6 +11,17 @@ pub struct Divisor {
     pub shift: u64,
 }
 
+impl From<[u64; 3]> for Divisor {
+    #[inline(always)]
+    fn from([value, magic, shift]: [u64; 3]) -> Self {
+        Self {
+            value,
+            magic,
+            shift,
+        }
+    }
+}
+
 impl Divisor {
     /// [`Self::split_short`] serves numbers below this.
     pub const SHORT_LIMIT: u64 = 1 << 31;

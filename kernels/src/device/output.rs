@@ -1,7 +1,7 @@
 //! Arguments that a kernel writes without `unsafe`, as no two threads get the same item.
 
+use crate::device::view::{Item, Strided};
 use crate::signature::{ArrayForm, Parameter, Passing, Place, Writes};
-use crate::view::{Item, Strided};
 
 /// An array or image of rank `N`, from 1 to 3, of which each thread holds its own item.
 ///

@@ -4,7 +4,7 @@
 //! block reads at most 31 entries of each level, and always the same ones. So, unlike with a
 //! look-back that stops at the first finished prefix, its additions don't depend on timing.
 
-use super::lines::WARP;
+use super::WARP;
 
 /// log2 of the entries of one level that make one of the next.
 pub const FAN_BITS: u32 = WARP.ilog2();

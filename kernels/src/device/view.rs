@@ -66,7 +66,7 @@ impl<const N: usize> Strided<N> {
         let (mut address, mut is_inside) = (self.address, true);
         for (axis, at) in index.into_iter().enumerate() {
             is_inside &= (at as u64) < self.shape[axis];
-            address = crate::grid::advance(address, at as u64, self.strides[axis]);
+            address = crate::ops::advance(address, at as u64, self.strides[axis]);
         }
         is_inside.then_some(ptr::with_exposed_provenance_mut(address as usize))
     }
