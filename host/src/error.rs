@@ -31,7 +31,7 @@ pub enum ErrorKind {
     Io,
     /// Something that a [`Graph`](crate::Graph) can't capture or replay.
     Capture,
-    /// One of your own [kernels or functions](crate::api::kernel) panicked.
+    /// One of your own [kernels or functions](crate::kernel) panicked.
     Panic,
     /// One that you made with [`Error::other`].
     Other,

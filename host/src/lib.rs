@@ -43,6 +43,7 @@ mod dispatch;
 mod error;
 mod memory;
 mod plan;
+mod simd;
 mod sys;
 
 pub use api::array::{Array, ArrayView, ArrayViewMut, AsView, AsViewMut};

@@ -7,9 +7,9 @@ use smallvec::{SmallVec, smallvec};
 use super::gather::{Place, Tile, by_size, gather, scatter};
 use super::schedule::{ChunkSpace, Schedule};
 use super::stack::Stack;
-use crate::cpu::simd::fold::LONGEST;
-use crate::cpu::simd::{CHUNK, Run};
 use crate::plan::{Nest, Reducer, Step, Value};
+use crate::simd::fold::LONGEST;
+use crate::simd::{CHUNK, Run};
 
 /// One thread's buffers.
 pub(super) struct Evaluator<'s> {

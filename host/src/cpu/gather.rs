@@ -1,7 +1,7 @@
 //! Moves a tile's elements between an operand and a contiguous buffer.
 
-use crate::cpu::simd::Run;
 use crate::plan::{MAX_LOOPS, Source, Walk};
+use crate::simd::Run;
 
 /// Some elements of a nest, by their row-major numbers: `rows` runs of `columns` each.
 #[derive(Clone, Copy, Debug)]

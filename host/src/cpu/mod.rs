@@ -2,16 +2,13 @@
 
 mod evaluate;
 mod gather;
-mod memory;
 pub(crate) mod ops;
 pub(crate) mod panics;
 mod pool;
 mod schedule;
-pub(crate) mod simd;
 mod stack;
 mod threads;
 
-pub(crate) use memory::{HostBuffer, vec_with_capacity};
 pub(crate) use ops::axis::axis;
 pub(crate) use ops::map::map;
 pub(crate) use ops::separable::separable;

@@ -4,9 +4,9 @@ use ironwarp_kernels::scalar::Stored;
 use smallvec::{SmallVec, smallvec};
 
 use super::gather::by_size;
-use crate::cpu::simd::fold::LONGEST;
-use crate::cpu::simd::{CHUNK, Run};
 use crate::plan::{Nest, Program, Source, Step, Walk};
+use crate::simd::fold::LONGEST;
+use crate::simd::{CHUNK, Run};
 
 /// The most elements in a tile. A few buffers of this many stay in the L1 cache.
 const TILE: usize = LONGEST;

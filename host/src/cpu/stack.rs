@@ -1,6 +1,6 @@
 //! The reduction tree over a stream of equal runs, for several lines at once.
 
-use crate::cpu::simd::fold::{FoldLoops, LONGEST};
+use crate::simd::fold::{FoldLoops, LONGEST};
 
 /// Bytes that are aligned for any state, and grow on demand.
 #[derive(Default)]

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 pub(crate) use driver::{
     Buffer, Direction, Entered, Event, Gpu, Graph, Lease, Pinned, Recorder, Registration, Rows,
-    SLOT_BYTES, SLOTS, StagingSlot, Stream,
+    SLOT_BYTES, SLOTS, StagingSlot, Stream, staging_bytes,
 };
 pub(crate) use ops::axis::{axis, fold_to_states};
 pub(crate) use ops::kernel::Loaded;
@@ -60,5 +60,6 @@ pub(crate) fn allocate_pinned(gpu: &'static Gpu, bytes: usize) -> Result<Pinned>
 pub(crate) fn trim(gpu: &Gpu) -> Result<()> {
     Gpu::check_process()?;
     ops::axis::release_partials();
+    driver::trim_staging(gpu);
     gpu.trim()
 }

@@ -1,3 +1,4 @@
 //! The owners of memory.
 
+pub(crate) mod host;
 pub(crate) mod storage;

@@ -6,11 +6,11 @@ use std::ptr::NonNull;
 use ironwarp_kernels::scalar::DType;
 
 use crate::api::device::Backend;
-use crate::cpu::HostBuffer;
 #[cfg(feature = "cuda")]
 use crate::cuda;
 use crate::dispatch::capture;
 use crate::error::fail;
+use crate::memory::host::HostBuffer;
 use crate::plan::layout::{Layout, MAX_RANK, Shifted};
 use crate::plan::{Source, Usage};
 use crate::{Device, Element, Result};

@@ -8,7 +8,7 @@ use ironwarp_kernels::scalar::DType;
 use smallvec::SmallVec;
 
 use super::{Reducer, UserTemplate};
-use crate::cpu::simd;
+use crate::simd;
 
 /// A step's result, by the step's position.
 pub(crate) type Value = u16;

@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use ironwarp_kernels::reducers;
 use ironwarp_kernels::scalar::{DType, Scalar, Stored};
 
-use crate::cpu::simd::fold::FoldLoops;
+use crate::simd::fold::FoldLoops;
 
 /// A reducer of the kernels crate, with its types erased.
 #[derive(Debug)]

@@ -5,10 +5,10 @@ use std::slice;
 use super::{Array, ArrayViewMut, AsView, on_arrays};
 use crate::api::expr::{self, Expr, IntoExpr};
 use crate::cpu::ops::dense;
-use crate::cpu::{self};
 use crate::dispatch::job::Job;
 use crate::dispatch::{capture, transfer};
 use crate::error::{during, fail};
+use crate::memory::host::vec_with_capacity;
 use crate::memory::storage::Strided;
 use crate::plan::Usage;
 use crate::plan::layout::Layout;
@@ -147,7 +147,7 @@ fn ready(view: &Strided<'_>) -> Result<Event> {
 fn to_vec<T: Element>(from: &Strided<'_>) -> Result<Vec<T>> {
     capture::refuse(READING)?;
     let layout = Layout::packed(from.layout.shape())?;
-    let mut values = cpu::vec_with_capacity::<T>(layout.len())?;
+    let mut values = vec_with_capacity::<T>(layout.len())?;
     // SAFETY: the vector is ours and has room, and the copy writes every element.
     unsafe {
         transfer::copy(from, &Strided::on_host(values.as_mut_ptr(), layout))?;

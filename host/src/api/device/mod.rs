@@ -129,7 +129,7 @@ impl Device {
     /// [`best`](Self::best), whichever is faster. The bits are the same.
     ///
     /// Small work never starts the driver, and larger work only once the time that it would have
-    /// saved repays the start. [`Decision`](crate::dispatch::offload::Decision) explains a choice, and each one that
+    /// saved repays the start. [`Decision`](crate::offload::Decision) explains a choice, and each one that
     /// takes thought is logged at the debug level, under the target `ironwarp::offload`.
     ///
     /// ```

@@ -66,12 +66,12 @@ impl Pool {
         #[cfg(feature = "cuda")]
         during("Pool::stats", || {
             let (in_use, peak) = self.gpu.bytes_in_use();
-            let (reserved, staging) = self.gpu.bytes_reserved()?;
+            let reserved = self.gpu.bytes_reserved()?;
             Ok(PoolStats {
                 in_use,
                 peak,
                 reserved,
-                staging,
+                staging: cuda::staging_bytes(self.gpu),
                 limit: self.gpu.limit(),
             })
         })

@@ -10,9 +10,9 @@ use ironwarp_kernels::scalar::DType;
 
 use super::entries::field;
 use super::{Module, Origin};
-use crate::cpu::simd::{self, Run};
 use crate::error::fail;
 use crate::plan::{Function, UserTemplate};
+use crate::simd::{self, Run};
 use crate::{Element, Expr, IntoExpr, Result, cpu};
 
 /// About that of `exp`, for a function whose instructions can't be counted.

@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use ironwarp_kernels::scalar::Scalar;
 
 use crate::cpu::pool;
-use crate::cpu::simd::sum::{LONGEST, tree_sum};
-use crate::cpu::simd::vectorized;
+use crate::simd::sum::{LONGEST, tree_sum};
+use crate::simd::vectorized;
 use crate::sys::float_mode::in_default_mode;
 
 /// Threads take whole blocks of this many elements, so they never share a cache line.

@@ -8,9 +8,9 @@ use ironwarp_kernels::arch::current::{self, Running};
 use ironwarp_kernels::signature::{Parameters, Place};
 
 use crate::Result;
-use crate::cpu::simd::vectorized;
 use crate::cpu::{panics, pool};
 use crate::plan::Blocks;
+use crate::simd::vectorized;
 
 /// A guess at one thread's work, in bytes of memory traffic.
 const WORK_PER_THREAD: usize = 64;

@@ -5,9 +5,9 @@ use std::ops::Range;
 use crate::cpu::gather::by_size;
 use crate::cpu::pool;
 use crate::cpu::schedule::{ChunkSpace, repeat};
-use crate::cpu::simd::Run;
 use crate::cpu::stack::Space;
 use crate::plan::SeparablePlan;
+use crate::simd::Run;
 
 /// Samples in a piece. Its few buffers stay in the L1 cache.
 const PIECE: usize = 2048;

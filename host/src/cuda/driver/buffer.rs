@@ -151,7 +151,7 @@ impl Drop for Buffer {
                     Ok(())
                 })
             });
-            freed.unwrap_or_else(|| current.free_after(ordered, || free(self.gpu.stream().handle)))
+            freed.unwrap_or_else(|| current.free_after(ordered, || free(self.gpu.first_stream)))
         });
     }
 }

@@ -1,16 +1,24 @@
-//! A device's primary context, made current for a while.
+//! A device's primary context: making it current, and keeping the errors of releases in it.
 
 use std::marker::PhantomData;
 use std::ptr;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
 
-use cust::sys::{CUcontext, CUdevice, CUstreamCaptureMode};
+use cust::sys::{CUcontext, CUdevice, CUstream, CUstream_flags, CUstreamCaptureMode};
 
+use super::fork;
 use super::status::{Status, call};
+use crate::{Error, ErrorKind, Result};
 
 /// One reference to a primary context, the one that the CUDA runtime and its libraries use too.
 pub(super) struct Context {
     raw: CUcontext,
     device: CUdevice,
+    pub(super) ordinal: usize,
+    /// The first failure that nobody could be told of, as in a `Drop`.
+    deferred: Mutex<Option<Error>>,
+    has_deferred: AtomicBool,
 }
 
 // SAFETY: a context may be current on any number of threads at once.
@@ -19,11 +27,17 @@ unsafe impl Send for Context {}
 unsafe impl Sync for Context {}
 
 impl Context {
-    pub(super) fn retain(device: CUdevice) -> Status<Self> {
+    pub(super) fn retain(device: CUdevice, ordinal: usize) -> Status<Self> {
         let mut raw = ptr::null_mut();
         // SAFETY: `raw` is a place for the handle, and the driver checks the device.
         unsafe { call!(cuDevicePrimaryCtxRetain(&raw mut raw, device)) }?;
-        Ok(Self { raw, device })
+        Ok(Self {
+            raw,
+            device,
+            ordinal,
+            deferred: Mutex::new(None),
+            has_deferred: AtomicBool::new(false),
+        })
     }
 
     pub(super) fn raw(&self) -> CUcontext {
@@ -46,6 +60,75 @@ impl Context {
             on_this_thread: PhantomData,
         })
     }
+
+    /// Makes the context current, unless this is a forked child or a `Drop` has failed.
+    #[inline]
+    pub(super) fn enter(&self) -> Result<Current<'_>> {
+        fork::refuse_child()?;
+        self.check_deferred()?;
+        Ok(self.make_current()?)
+    }
+
+    /// [`Self::enter`] that leaves the report of an earlier failure to a later call.
+    pub(super) fn enter_quietly(&self) -> Result<Current<'_>> {
+        fork::refuse_child()?;
+        Ok(self.make_current()?)
+    }
+
+    /// Reports the error that [`Self::defer`] has kept, once.
+    #[inline]
+    pub(super) fn check_deferred(&self) -> Result<()> {
+        if self.has_deferred.load(Ordering::Relaxed) {
+            self.report_deferred()?;
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn report_deferred(&self) -> Result<()> {
+        let mut deferred = self.deferred.lock().unwrap_or_else(PoisonError::into_inner);
+        self.has_deferred.store(false, Ordering::Relaxed);
+        deferred.take().map_or(Ok(()), Err)
+    }
+
+    /// Keeps an error for the next [`Self::enter`] to report.
+    #[cold]
+    pub(super) fn defer(&self, error: Error) {
+        // A child must not touch the lock, and all of its calls fail anyway.
+        if !fork::in_child() {
+            let mut deferred = self.deferred.lock().unwrap_or_else(PoisonError::into_inner);
+            deferred.get_or_insert(error);
+            self.has_deferred.store(true, Ordering::Relaxed);
+        }
+    }
+
+    /// Runs the driver calls of a `Drop`. The next [`Self::enter`] reports their failure.
+    pub(super) fn release(&self, calls: impl FnOnce(&Current<'_>) -> Status) {
+        // A child's handles belong to its parent.
+        if fork::in_child() {
+            return;
+        }
+        let current = self.make_current();
+        if let Err(failure) = current.and_then(|current| calls(&current)) {
+            let cause = format_args!(
+                "an earlier release of resources on cuda:{} went wrong: {failure}",
+                self.ordinal
+            );
+            self.defer(Error::new(ErrorKind::Driver, cause));
+        }
+    }
+
+    /// Runs `wait` as part of a release, and says whether the work has ended.
+    pub(super) fn wait_in_release(&self, wait: impl FnOnce(&Current<'_>) -> Status) -> bool {
+        let mut has_ended = false;
+        self.release(|current| {
+            current.free_after(wait(current), || {
+                has_ended = true;
+                Ok(())
+            })
+        });
+        has_ended
+    }
 }
 
 // This runs only when opening a GPU fails half way: an open one is never closed.
@@ -56,6 +139,13 @@ impl Drop for Context {
     }
 }
 
+/// Whose blocks go first. Lower is sooner, and the driver clamps it to what the GPU has.
+#[derive(Clone, Copy)]
+pub(super) enum Priority {
+    Normal = 0,
+    Urgent = -128,
+}
+
 /// Proof that a context is current on this thread. Dropping it brings back what was there before.
 pub(super) struct Current<'a> {
     pushed: bool,
@@ -63,6 +153,24 @@ pub(super) struct Current<'a> {
 }
 
 impl Current<'_> {
+    /// Makes a stream that doesn't synchronise with the legacy default one. `cust` would drop that flag.
+    pub(super) fn create_stream(&self, priority: Priority) -> Status<CUstream> {
+        let (mut handle, priority) = (ptr::null_mut(), priority as i32);
+        let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+        // SAFETY: `handle` is a place for the stream.
+        unsafe { call!(cuStreamCreateWithPriority(&raw mut handle, flags, priority)) }?;
+        Ok(handle)
+    }
+
+    /// Waits for the work on `stream`, with no event, which might not be had.
+    ///
+    /// # Safety
+    /// `stream` is live.
+    pub(super) unsafe fn drain(&self, stream: CUstream) -> Status {
+        // SAFETY: this function requires the stream to be live.
+        self.outwait(|| unsafe { call!(cuStreamSynchronize(stream)) })
+    }
+
     /// Waits for all the work in the context, other libraries' included.
     pub(super) fn synchronize(&self) -> Status {
         // SAFETY: the call has no arguments.

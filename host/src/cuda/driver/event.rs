@@ -9,7 +9,6 @@ use cust::sys::{CUevent, CUevent_flags, CUresult, CUstream};
 use super::context::Current;
 use super::gpu::Gpu;
 use super::status::{Status, call};
-use super::stream::Stream;
 use crate::Result;
 
 /// Whether an event notes its time, which makes it slower to wait for.
@@ -33,22 +32,23 @@ unsafe impl Sync for Event {}
 impl Event {
     /// # Safety
     ///
-    /// `stream` is live, and its context is the current one.
+    /// `stream` is a live stream of `gpu`, whose context is the current one.
     pub(super) unsafe fn record(
         _: &Current<'_>,
-        stream: &Stream,
+        gpu: &'static Gpu,
+        stream: CUstream,
         timing: Timing,
     ) -> Status<Arc<Self>> {
         let flags = match timing {
             Timing::On => CUevent_flags::CU_EVENT_DEFAULT,
             Timing::Off => CUevent_flags::CU_EVENT_DISABLE_TIMING,
         };
-        let (gpu, mut handle) = (stream.gpu(), ptr::null_mut());
+        let mut handle = ptr::null_mut();
         // SAFETY: `handle` is a place for the event.
         unsafe { call!(cuEventCreate(&raw mut handle, flags as u32)) }?;
         let event = Self { gpu, handle };
         // SAFETY: the caller's promise.
-        unsafe { call!(cuEventRecord(handle, stream.handle)) }?;
+        unsafe { call!(cuEventRecord(handle, stream)) }?;
         Ok(Arc::new(event))
     }
 
@@ -95,7 +95,7 @@ impl Event {
 
     /// An earlier failure is reported only after the wait, which callers rely on.
     pub(crate) fn wait(&self) -> Result<()> {
-        self.finish(&self.gpu.enter_quietly()?)?;
+        self.finish(&self.gpu.context.enter_quietly()?)?;
         self.gpu.after_wait()
     }
 

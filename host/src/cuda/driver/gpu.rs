@@ -1,18 +1,17 @@
 //! One GPU, with what the whole process shares on it.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use cust::device::Device;
 use cust::sys::CUdevice_attribute::{self, *};
+use cust::sys::CUstream;
 
-use super::context::{Context, Current};
+use super::context::{Context, Current, Priority};
 use super::early_launch::EarlyLaunch;
 use super::mailbox::LazyMailbox;
 use super::pool::Pool;
-use super::staging::StagingRing;
 use super::status::{Status, call, check};
-use super::stream::{self, Stream};
 use super::{fork, startup};
 use crate::error::{Error, ErrorKind, Result, fail};
 
@@ -23,7 +22,6 @@ static ANY_OPEN: AtomicBool = AtomicBool::new(false);
 
 /// An open GPU. There is one for each ordinal, and it is never closed.
 pub(crate) struct Gpu {
-    ordinal: usize,
     name: String,
     pub(super) total_bytes: usize,
     /// Of its L2 cache.
@@ -32,15 +30,16 @@ pub(crate) struct Gpu {
     pub(super) max_pitch: usize,
     pub(super) early_launch: Option<EarlyLaunch>,
     pub(super) pool: Pool,
-    pub(super) slots: StagingRing,
     pub(super) mailbox: LazyMailbox,
     pub(super) context: Context,
-    /// Set as soon as the GPU has its address, which a stream refers to.
-    stream: OnceLock<Arc<Stream>>,
-    /// The first failure that nobody could be told of, as in a `Drop`.
-    deferred: Mutex<Option<Error>>,
-    has_deferred: AtomicBool,
+    /// The handle of the stream that work goes to by default. It is never destroyed.
+    pub(super) first_stream: CUstream,
 }
+
+// SAFETY: the one raw field is a stream's handle, which the driver lets any thread use.
+unsafe impl Send for Gpu {}
+// SAFETY: the driver lets several threads use a stream at once.
+unsafe impl Sync for Gpu {}
 
 impl Gpu {
     /// The number of devices that the driver sees, usable or not. None at all is an error.
@@ -62,7 +61,7 @@ impl Gpu {
             );
         }
         let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(gpu) = open.iter().find(|gpu| gpu.ordinal == ordinal) {
+        if let Some(gpu) = open.iter().find(|gpu| gpu.ordinal() == ordinal) {
             return Ok(gpu);
         }
         let gpu = Self::create(ordinal).map_err(|error| {
@@ -105,36 +104,28 @@ impl Gpu {
         let total_bytes = check("cuDeviceTotalMem", || device.total_memory())?;
         let early_launch = EarlyLaunch::find((major, minor))?;
 
-        let context = Context::retain(device.as_raw())?;
+        let context = Context::retain(device.as_raw(), ordinal)?;
         let current = context.make_current()?;
         let pool = Pool::new(&current, device.as_raw())?;
-        let stream = stream::create(&current, stream::Priority::Normal)?;
+        let first_stream = current.create_stream(Priority::Normal)?;
         drop(current);
 
-        let gpu: &'static Self = Box::leak(Box::new(Self {
-            ordinal,
+        Ok(Box::leak(Box::new(Self {
             name,
             total_bytes,
             cache_bytes,
             max_pitch,
             early_launch,
             pool,
-            slots: StagingRing::default(),
             mailbox: LazyMailbox::default(),
             context,
-            stream: OnceLock::new(),
-            deferred: Mutex::new(None),
-            has_deferred: AtomicBool::new(false),
-        }));
-        // SAFETY: the stream was just made in this GPU's context, and has no other owner.
-        gpu.stream
-            .get_or_init(|| unsafe { Stream::with_handle(gpu, stream, true) });
-        Ok(gpu)
+            first_stream,
+        })))
     }
 
     #[inline]
     pub(crate) fn ordinal(&self) -> usize {
-        self.ordinal
+        self.context.ordinal
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -146,26 +137,10 @@ impl Gpu {
         self.early_launch.is_some()
     }
 
-    /// The stream that work goes to unless the caller picks another.
-    #[inline]
-    pub(crate) fn stream(&self) -> &Arc<Stream> {
-        self.stream.get().expect("an open GPU has a stream")
-    }
-
-    /// Makes the context current, unless this is a forked child or a `Drop` has failed.
+    /// See [`Context::enter`].
     #[inline]
     pub(super) fn enter(&self) -> Result<Current<'_>> {
-        fork::refuse_child()?;
-        if self.has_deferred.load(Ordering::Relaxed) {
-            self.report_deferred()?;
-        }
-        Ok(self.context.make_current()?)
-    }
-
-    /// [`Self::enter`] that leaves the report of an earlier failure to a later call.
-    pub(super) fn enter_quietly(&self) -> Result<Current<'_>> {
-        fork::refuse_child()?;
-        Ok(self.context.make_current()?)
+        self.context.enter()
     }
 
     /// Ends every wait for work on this GPU, and reports what went wrong meanwhile.
@@ -177,28 +152,8 @@ impl Gpu {
     /// [`Self::after_wait`] for a stream that may have run users' code, `since` that many panics.
     #[inline]
     pub(super) fn after_users_code(&self, since: Option<u64>) -> Result<()> {
-        if self.has_deferred.load(Ordering::Relaxed) {
-            self.report_deferred()?;
-        }
-        self.mailbox.collect(self, since)
-    }
-
-    #[cold]
-    fn report_deferred(&self) -> Result<()> {
-        let mut deferred = self.deferred.lock().unwrap_or_else(PoisonError::into_inner);
-        self.has_deferred.store(false, Ordering::Relaxed);
-        deferred.take().map_or(Ok(()), Err)
-    }
-
-    /// Keeps an error for the next [`Self::enter`] to report.
-    #[cold]
-    pub(super) fn defer(&self, error: Error) {
-        // A child must not touch the lock, and all of its calls fail anyway.
-        if !fork::in_child() {
-            let mut deferred = self.deferred.lock().unwrap_or_else(PoisonError::into_inner);
-            deferred.get_or_insert(error);
-            self.has_deferred.store(true, Ordering::Relaxed);
-        }
+        self.context.check_deferred()?;
+        self.mailbox.collect(since)
     }
 
     /// Waits for all work on this GPU, other libraries' included.
@@ -207,35 +162,64 @@ impl Gpu {
         self.after_wait()
     }
 
-    /// As part of a release, waits for the work on `stream`, or else for all work on this GPU, other
-    /// libraries' included. Says whether that has ended; if not, what it uses has to be leaked.
+    /// As part of a release, waits for all work on this GPU, other libraries' included. Says whether
+    /// that has ended; if not, what it uses has to be leaked.
     #[must_use]
-    pub(crate) fn outwait(&self, stream: Option<&Stream>) -> bool {
-        let mut has_ended = false;
-        self.release(|current| {
-            let waited = stream.map_or_else(|| current.synchronize(), |one| one.finish(current));
-            current.free_after(waited, || {
-                has_ended = true;
-                Ok(())
-            })
-        });
-        has_ended
+    pub(crate) fn outwait(&self) -> bool {
+        self.context
+            .wait_in_release(|current| current.synchronize())
     }
 
-    /// Runs the driver calls of a `Drop`. The next [`Self::enter`] reports their failure.
+    /// See [`Context::release`].
     pub(super) fn release(&self, calls: impl FnOnce(&Current<'_>) -> Status) {
-        // A child's handles belong to its parent.
-        if fork::in_child() {
-            return;
+        self.context.release(calls);
+    }
+
+    /// The bytes of all buffers now, and the most that there have been since the last trim.
+    pub(crate) fn bytes_in_use(&self) -> (usize, usize) {
+        self.pool.budget.in_use_and_peak()
+    }
+
+    /// What the pool has taken from the device.
+    pub(crate) fn bytes_reserved(&self) -> Result<usize> {
+        Ok(self.pool.bytes_reserved(&self.enter()?)?)
+    }
+
+    pub(crate) fn limit(&self) -> Option<usize> {
+        self.pool.limit()
+    }
+
+    pub(crate) fn set_limit(&self, limit: Option<usize>) -> Result<()> {
+        Ok(self.pool.set_limit(&self.enter()?, limit)?)
+    }
+
+    /// Waits for all work on the GPU, and gives back the pool's memory that is not in use.
+    pub(crate) fn trim(&self) -> Result<()> {
+        let current = self.enter()?;
+        current.synchronize()?;
+        self.pool.trim()?;
+        self.pool.budget.reset_peak();
+        self.after_wait()
+    }
+}
+
+/// A value for each GPU, made on first use and never dropped. It is for types that refer to their
+/// GPU, which therefore can't hold them. A forked child must not ask for one, as that locks.
+pub(super) struct PerGpu<T: 'static>(Mutex<Vec<(usize, &'static T)>>);
+
+impl<T> PerGpu<T> {
+    pub(super) const fn new() -> Self {
+        Self(Mutex::new(Vec::new()))
+    }
+
+    pub(super) fn get_or_make(&self, gpu: &Gpu, make: impl FnOnce() -> T) -> &'static T {
+        let mut made = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&(_, value)) = made.iter().find(|(ordinal, _)| *ordinal == gpu.ordinal()) {
+            return value;
         }
-        let current = self.context.make_current();
-        if let Err(failure) = current.and_then(|current| calls(&current)) {
-            let cause = format_args!(
-                "an earlier release of resources on cuda:{} went wrong: {failure}",
-                self.ordinal
-            );
-            self.defer(Error::new(ErrorKind::Driver, cause));
-        }
+        let value = Box::leak(Box::new(make()));
+        made.push((gpu.ordinal(), value));
+        value
     }
 }
 

@@ -1,4 +1,4 @@
-//! Compiled kernels, and launching them.
+//! Compiled kernels, and the streams that must finish before one is unloaded.
 
 use std::ffi::{CStr, c_void};
 use std::fmt::Display;
@@ -7,16 +7,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::{mem, ptr};
 
 use cust::sys::{CUfunction, CUjit_option, CUmodule};
-use smallvec::SmallVec;
 
 use super::early_launch::EarlyLaunch;
 use super::gpu::Gpu;
-use super::graph::Node;
 use super::mailbox;
 use super::status::{Failure, Status, call};
 use super::stream::{Entered, Stream};
 use crate::error::{Error, Result};
-use crate::plan::Blocks;
 
 /// Room for the compiler's errors. The driver cuts off the rest.
 const LOG_BYTES: usize = 16 << 10;
@@ -33,7 +30,7 @@ pub(crate) struct Code {
 ///
 /// Dropping it waits for the streams that launched it, so don't do that under a busy lock.
 pub(crate) struct Kernel {
-    gpu: &'static Gpu,
+    pub(super) gpu: &'static Gpu,
     code: Arc<Code>,
     function: CUfunction,
     pub(super) early_launch: Option<EarlyLaunch>,
@@ -75,7 +72,8 @@ impl Code {
             may_panic,
         });
         if may_panic {
-            gpu.mailbox.connect(on, module)?;
+            gpu.mailbox
+                .connect(&on.current, &gpu.context, &gpu.pool, module)?;
         }
         Ok(code)
     }
@@ -144,11 +142,20 @@ impl Kernel {
         self.code.may_panic
     }
 
+    #[inline]
     pub(super) fn function(&self) -> CUfunction {
         self.function
     }
 
+    /// Notes that `stream` launches it.
+    #[inline]
     pub(super) fn remember(&self, stream: &Arc<Stream>) {
+        if !ptr::eq(self.latest.load(Ordering::Relaxed), Arc::as_ptr(stream)) {
+            self.add_launcher(stream);
+        }
+    }
+
+    fn add_launcher(&self, stream: &Arc<Stream>) {
         let address = Arc::as_ptr(stream);
         let Launchers { streams, some_gone } = &mut *self.launchers();
         // Before any stream is struck off, after which a new one could get its address.
@@ -210,90 +217,5 @@ impl Drop for Kernel {
                 Ok(())
             })
         });
-    }
-}
-
-impl Entered<'_> {
-    /// Launches a one-dimensional grid. With no blocks it does nothing.
-    ///
-    /// # Safety
-    ///
-    /// The kernel was loaded on this GPU. It has one parameter, passed by value and no longer than
-    /// `args`, and it is sound with those bytes on this grid. Every buffer that it touches has been
-    /// ordered on `self`.
-    #[inline]
-    pub(crate) unsafe fn launch(
-        &self,
-        kernel: &Arc<Kernel>,
-        blocks: u32,
-        threads: u32,
-        args: &[u64],
-    ) -> Result<()> {
-        let grid = Blocks {
-            blocks: [blocks, 1, 1],
-            threads: [threads, 1, 1],
-            shared_bytes: 0,
-        };
-        // SAFETY: the caller's promise.
-        unsafe { self.launch_grid(kernel, grid, &[bytemuck::cast_slice(args)]) }
-    }
-
-    /// Launches any grid, or while a graph is being recorded, adds it to that.
-    ///
-    /// # Safety
-    ///
-    /// As for [`Self::launch`], with the bytes of each parameter.
-    #[inline]
-    pub(crate) unsafe fn launch_grid(
-        &self,
-        kernel: &Arc<Kernel>,
-        grid: Blocks,
-        parameters: &[&[u8]],
-    ) -> Result<()> {
-        let (
-            stream,
-            Blocks {
-                blocks, threads, ..
-            },
-        ) = (self.stream(), grid);
-        debug_assert!(ptr::eq(stream.gpu(), kernel.gpu));
-        if blocks.contains(&0) {
-            return Ok(());
-        }
-        if self.is_recording() {
-            let parameters = parameters.iter().map(|bytes| bytes.to_vec()).collect();
-            self.record_node(Node::Launch(Arc::clone(kernel), grid, parameters));
-            return Ok(());
-        }
-        if !ptr::eq(kernel.latest.load(Ordering::Relaxed), Arc::as_ptr(stream)) {
-            kernel.remember(stream);
-        }
-        let start = |bytes: &&[u8]| bytes.as_ptr().cast_mut().cast::<c_void>();
-        let mut parameters: SmallVec<[_; 16]> = parameters.iter().map(start).collect();
-        // SAFETY: the caller's promise. The driver only reads the parameters, before it returns.
-        self.start_code(kernel.may_panic(), || unsafe {
-            if let Some(early) = kernel.early_launch {
-                return early.start(
-                    kernel.function,
-                    grid,
-                    stream.handle,
-                    parameters.as_mut_ptr(),
-                );
-            }
-            call!(cuLaunchKernel(
-                kernel.function,
-                blocks[0],
-                blocks[1],
-                blocks[2],
-                threads[0],
-                threads[1],
-                threads[2],
-                grid.shared_bytes,
-                stream.handle,
-                parameters.as_mut_ptr(),
-                ptr::null_mut(),
-            ))
-        })?;
-        Ok(())
     }
 }

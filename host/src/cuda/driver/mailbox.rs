@@ -4,17 +4,16 @@ use std::ffi::CStr;
 use std::io::{self, Write};
 use std::mem::offset_of;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
-use cust::sys::CUmodule;
+use cust::sys::{CUmodule, CUstream};
 use ironwarp_kernels::mailbox::{self, Counters, LINES, Message};
 
-use super::context::Current;
-use super::gpu::Gpu;
+use super::context::{Context, Current, Priority};
 use super::host_memory::HostMemory;
+use super::message;
+use super::pool::Pool;
 use super::status::{Status, call};
-use super::stream::{Entered, Priority, Stream};
-use crate::cuda::runtime::message;
 use crate::{Error, Result};
 
 /// The variable through which a module finds the mailbox. The builder defines it.
@@ -30,11 +29,12 @@ pub(super) struct LazyMailbox {
 }
 
 struct Mailbox {
+    context: &'static Context,
     messages: HostMemory,
     /// The address of the [`Counters`].
     counters: u64,
     /// For our own small copies, which must wait for no kernel.
-    stream: Arc<Stream>,
+    stream: CUstream,
     /// The number of the next line. It changes only under `reading`.
     next: AtomicUsize,
     /// Whether the GPU is yet to be told of the lines that were read, and of the panic. Until then
@@ -45,9 +45,20 @@ struct Mailbox {
     reading: Mutex<Option<Error>>,
 }
 
+// SAFETY: the one raw field is a stream's handle, which the driver lets any thread use.
+unsafe impl Send for Mailbox {}
+// SAFETY: the driver lets several threads use a stream at once.
+unsafe impl Sync for Mailbox {}
+
 impl LazyMailbox {
     /// Tells `module`, which has the variable [`SYMBOL`], where the mailbox is.
-    pub(super) fn connect(&self, on: &Entered<'_>, module: CUmodule) -> Result<()> {
+    pub(super) fn connect(
+        &self,
+        current: &Current<'_>,
+        context: &'static Context,
+        pool: &Pool,
+        module: CUmodule,
+    ) -> Result<()> {
         let (mut variable, mut bytes) = (0, 0);
         // SAFETY: the module is live, the name ends in NUL, and the others are places for answers.
         let found = unsafe {
@@ -64,18 +75,18 @@ impl LazyMailbox {
             Ok(()) if bytes != size_of::<[u64; 2]>() => return Ok(()),
             found => found?,
         }
-        let mailbox = self.get_or_make(on)?;
+        let mailbox = self.get_or_make(context, pool)?;
         let addresses = [mailbox.messages.address() as u64, mailbox.counters];
         // SAFETY: the variable is that large, and no kernel of the module has run.
-        Ok(unsafe { mailbox.write(&on.current, variable, &addresses) }?)
+        Ok(unsafe { mailbox.write(current, variable, &addresses) }?)
     }
 
-    fn get_or_make(&self, on: &Entered<'_>) -> Result<&Mailbox> {
+    fn get_or_make(&self, context: &'static Context, pool: &Pool) -> Result<&Mailbox> {
         let _making = self.making.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(mailbox) = self.made.get() {
             return Ok(mailbox);
         }
-        let mailbox = Mailbox::new(on)?;
+        let mailbox = Mailbox::new(context, pool)?;
         Ok(self.made.get_or_init(|| mailbox))
     }
 
@@ -90,13 +101,13 @@ impl LazyMailbox {
     /// A message does not say whose it is. So a waiter whose stream has run users' code `since` there
     /// were that many panics also gets one that another waiter has taken.
     #[inline]
-    pub(super) fn collect(&self, gpu: &Gpu, since: Option<u64>) -> Result<()> {
+    pub(super) fn collect(&self, since: Option<u64>) -> Result<()> {
         // In this order, as a panic is counted before its message is cleared.
         let is_due = |mailbox: &Mailbox| {
             mailbox.has_post() || since.is_some_and(|before| self.panics() > before)
         };
         match self.made.get() {
-            Some(mailbox) if is_due(mailbox) => mailbox.collect(gpu, &self.panics, since),
+            Some(mailbox) if is_due(mailbox) => mailbox.collect(&self.panics, since),
             _ => Ok(()),
         }
     }
@@ -136,29 +147,31 @@ unsafe fn take<R>(message: *mut Message, read: impl FnOnce(&Message) -> R) -> Op
 }
 
 impl Mailbox {
-    fn new(on: &Entered<'_>) -> Result<Self> {
-        let (gpu, mut counters) = (on.stream().gpu(), 0);
-        let messages = HostMemory::new(gpu, size_of::<mailbox::Mailbox>())?;
-        let stream = Stream::new(gpu, Priority::Normal)?;
-        // Not from the pool, whose budget is for arrays.
-        // SAFETY: `counters` is a place for the address.
-        let allocate = || unsafe { call!(cuMemAlloc_v2(&raw mut counters, size_of::<Counters>())) };
-        gpu.pool.making_room(&on.current, allocate)?;
-        let mailbox = Self {
-            messages,
-            counters,
-            stream,
+    fn new(context: &'static Context, pool: &Pool) -> Result<Self> {
+        let current = &context.make_current()?;
+        let mut mailbox = Self {
+            context,
+            messages: HostMemory::new(context, size_of::<mailbox::Mailbox>())?,
+            counters: 0,
+            stream: current.create_stream(Priority::Normal)?,
             next: AtomicUsize::new(0),
             owes_room: AtomicBool::new(false),
             owes_panic: AtomicBool::new(false),
             reading: Mutex::new(None),
         };
+        // Not from the pool, whose budget is for arrays.
+        mailbox.counters = pool.making_room(current, || {
+            let mut counters = 0;
+            // SAFETY: `counters` is a place for the address.
+            unsafe { call!(cuMemAlloc_v2(&raw mut counters, size_of::<Counters>())) }?;
+            Ok(counters)
+        })?;
         // SAFETY: both are new, and that large.
         unsafe {
             mailbox.all().write_bytes(0, 1);
-            mailbox.write(&on.current, counters, &[0; size_of::<Counters>() / 8])?;
+            mailbox.write(current, mailbox.counters, &[0; size_of::<Counters>() / 8])?;
         }
-        mailbox.set_counter(&on.current, offset_of!(Counters, room), LINES)?;
+        mailbox.set_counter(current, offset_of!(Counters, room), LINES)?;
         Ok(mailbox)
     }
 
@@ -192,7 +205,7 @@ impl Mailbox {
     /// # Safety
     /// `address` has room for `words`.
     unsafe fn write(&self, current: &Current<'_>, address: u64, words: &[u64]) -> Status {
-        let (start, stream) = (words.as_ptr().cast(), self.stream.handle);
+        let (start, stream) = (words.as_ptr().cast(), self.stream);
         // SAFETY: the caller's promise, and the stream is ours.
         unsafe {
             call!(cuMemcpyHtoDAsync_v2(
@@ -201,7 +214,7 @@ impl Mailbox {
                 size_of_val(words),
                 stream
             ))?;
-            self.stream.drain(current)
+            current.drain(stream)
         }
     }
 
@@ -211,8 +224,8 @@ impl Mailbox {
     }
 
     #[cold]
-    fn collect(&self, gpu: &Gpu, panics: &AtomicU64, since: Option<u64>) -> Result<()> {
-        let current = gpu.context.make_current()?;
+    fn collect(&self, panics: &AtomicU64, since: Option<u64>) -> Result<()> {
+        let current = self.context.make_current()?;
         let mut last = self.reading.lock().unwrap_or_else(PoisonError::into_inner);
         let pay = |owes: &AtomicBool, offset, value| -> Result<()> {
             if owes.load(Ordering::Relaxed) {
@@ -226,7 +239,7 @@ impl Mailbox {
         pay(&self.owes_room, offset_of!(Counters, room), room)?;
         let count = |message: &Message| {
             panics.fetch_add(1, Ordering::SeqCst);
-            message::panic(message).into_error(format_args!("cuda:{}", gpu.ordinal()))
+            message::panic(message).into_error(format_args!("cuda:{}", self.context.ordinal))
         };
         // SAFETY: the message is ours, and so is the lock.
         let panic = unsafe { take(self.panic_message(), count) };
@@ -237,7 +250,7 @@ impl Mailbox {
         } else if since.is_none_or(|before| panics.load(Ordering::SeqCst) == before) {
             return paid;
         }
-        paid.unwrap_or_else(|error| gpu.defer(error));
+        paid.unwrap_or_else(|error| self.context.defer(error));
         last.clone().map_or(Ok(()), Err)
     }
 
@@ -265,8 +278,11 @@ impl Mailbox {
 // This runs only when making one fails half way.
 impl Drop for Mailbox {
     fn drop(&mut self) {
-        // SAFETY: the memory is ours, and no module has been told of it.
-        let free = |_: &Current<'_>| unsafe { call!(cuMemFree_v2(self.counters)) };
-        self.stream.gpu().release(free);
+        if self.counters != 0 {
+            // SAFETY: the memory is ours, and no module has been told of it.
+            (self.context).release(|_| unsafe { call!(cuMemFree_v2(self.counters)) });
+        }
+        // SAFETY: the stream is ours, and is not used again.
+        (self.context).release(|_| unsafe { call!(cuStreamDestroy_v2(self.stream)) });
     }
 }

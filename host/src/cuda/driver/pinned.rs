@@ -1,20 +1,25 @@
-//! The memory of a pinned array, and the copies that are still using it.
+//! Page-locked memory that users see: a pinned array with its pending copies, or their own buffer.
 
 use std::mem::ManuallyDrop;
+use std::ops::Range;
 use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use cust::sys;
 
 use super::event::Event;
 use super::fork;
 use super::gpu::Gpu;
 use super::host_memory::HostMemory;
+use super::status::call;
 use super::stream::Entered;
 use crate::Result;
 use crate::plan::Usage;
 
 /// Page-locked memory that copies use after their calls have returned. Dropping it waits for them.
 pub(crate) struct Pinned {
+    gpu: &'static Gpu,
     memory: ManuallyDrop<HostMemory>,
     /// Whether `pending` may hold anything, to be read without the lock.
     is_busy: AtomicBool,
@@ -39,7 +44,8 @@ impl Pinned {
     /// `bytes` is not 0. They are uninitialised.
     pub(crate) fn new(gpu: &'static Gpu, bytes: usize) -> Result<Self> {
         Ok(Self {
-            memory: ManuallyDrop::new(HostMemory::new(gpu, bytes)?),
+            gpu,
+            memory: ManuallyDrop::new(HostMemory::new(&gpu.context, bytes)?),
             is_busy: AtomicBool::new(false),
             pending: Mutex::default(),
         })
@@ -101,7 +107,7 @@ impl Pinned {
     /// [`Self::settle`] for callers that can't return an error. The GPU's next call reports it.
     pub(crate) fn try_settle(&self, usage: Usage) -> bool {
         let settled = self.settle(usage);
-        (settled.map_err(|error| self.memory.gpu().defer(error))).is_ok()
+        (settled.map_err(|error| self.gpu.context.defer(error))).is_ok()
     }
 
     fn wait(&self, usage: Usage) -> Result<()> {
@@ -121,10 +127,7 @@ impl Pinned {
 impl Drop for Pinned {
     fn drop(&mut self) {
         let pending = self.pending.get_mut();
-        let (pending, gpu) = (
-            pending.unwrap_or_else(PoisonError::into_inner),
-            self.memory.gpu(),
-        );
+        let (pending, gpu) = (pending.unwrap_or_else(PoisonError::into_inner), self.gpu);
         gpu.release(|current| {
             let free = || {
                 // SAFETY: it is not used again.
@@ -138,5 +141,36 @@ impl Drop for Pinned {
             }
             current.free_after(waited, free)
         });
+    }
+}
+
+/// Keeps someone else's memory page-locked until it is dropped.
+pub(crate) struct Registration {
+    gpu: &'static Gpu,
+    address: usize,
+}
+
+impl Registration {
+    /// # Safety
+    ///
+    /// `bytes` is writable host memory, not empty, which outlives the result and all work on it.
+    pub(crate) unsafe fn new(gpu: &'static Gpu, bytes: Range<usize>) -> Result<Self> {
+        let (_current, address, len) = (gpu.enter()?, bytes.start, bytes.len());
+        let flags = sys::CU_MEMHOSTREGISTER_PORTABLE | sys::CU_MEMHOSTREGISTER_DEVICEMAP;
+        // SAFETY: the caller's promise.
+        let registered = unsafe { call!(cuMemHostRegister_v2(address as *mut _, len, flags)) };
+        if let Err(failure) = registered {
+            let cause = format_args!("{len} bytes can't be page-locked: {failure}");
+            return Err(crate::Error::new(failure.kind(), cause));
+        }
+        Ok(Self { gpu, address })
+    }
+}
+
+impl Drop for Registration {
+    fn drop(&mut self) {
+        // SAFETY: this undoes our own registration.
+        self.gpu
+            .release(|_| unsafe { call!(cuMemHostUnregister(self.address as *mut _)) });
     }
 }

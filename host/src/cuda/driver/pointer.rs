@@ -69,7 +69,7 @@ impl Gpu {
     ///
     /// Some callers take a failure for a no, so this reports no earlier one.
     pub(crate) fn address_of_pinned(&self, bytes: Range<usize>) -> Result<Option<usize>> {
-        let found = Attributes::of(&self.enter_quietly()?, bytes.start)?;
+        let found = Attributes::of(&self.context.enter_quietly()?, bytes.start)?;
         let is_pinned = found.memory_type == CUmemorytype::CU_MEMORYTYPE_HOST as u32
             && found.managed == 0
             && found.on_device != 0;

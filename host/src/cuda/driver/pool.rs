@@ -9,9 +9,7 @@ use cust::sys::{
 };
 
 use super::context::Current;
-use super::gpu::Gpu;
 use super::status::{OUT_OF_MEMORY, Status, call};
-use crate::Result;
 
 /// Keeps freed memory for reuse, where the device's default pool gives it back at every
 /// synchronisation. Changing that pool's settings instead would affect the rest of the process.
@@ -38,6 +36,14 @@ impl Budget {
 
     pub(super) fn note_peak(&self, in_use: usize) {
         self.peak.fetch_max(in_use, Relaxed);
+    }
+
+    pub(super) fn in_use_and_peak(&self) -> (usize, usize) {
+        (self.in_use.load(Relaxed), self.peak.load(Relaxed))
+    }
+
+    pub(super) fn reset_peak(&self) {
+        self.peak.store(self.in_use.load(Relaxed), Relaxed);
     }
 
     pub(super) fn give_back(&self, bytes: usize) {
@@ -129,54 +135,31 @@ impl Pool {
         })
     }
 
-    fn trim(&self) -> Status {
+    /// Gives back what is not in use.
+    pub(super) fn trim(&self) -> Status {
         // SAFETY: the pool is live, and memory in use is left alone.
         unsafe { call!(cuMemPoolTrimTo(self.raw, 0)) }
     }
-}
 
-impl Gpu {
-    /// The bytes of all buffers now, and the most that there have been since the last trim.
-    pub(crate) fn bytes_in_use(&self) -> (usize, usize) {
-        let Budget { in_use, peak, .. } = &self.pool.budget;
-        (in_use.load(Relaxed), peak.load(Relaxed))
-    }
-
-    /// What the pool has taken from the device, and the page-locked bytes of the slots.
-    pub(crate) fn bytes_reserved(&self) -> Result<(usize, usize)> {
-        let (_current, mut bytes) = (self.enter()?, 0u64);
+    /// What it has taken from the device.
+    pub(super) fn bytes_reserved(&self, _: &Current<'_>) -> Status<usize> {
+        let mut bytes = 0u64;
         let attribute = CUmemPool_attribute::CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT;
+        let place = (&raw mut bytes).cast();
         // SAFETY: this attribute's value is a 64-bit integer.
-        unsafe {
-            call!(cuMemPoolGetAttribute(
-                self.pool.raw,
-                attribute,
-                (&raw mut bytes).cast()
-            ))
-        }?;
-        Ok((bytes as usize, self.slots.bytes()))
+        unsafe { call!(cuMemPoolGetAttribute(self.raw, attribute, place)) }?;
+        Ok(bytes as usize)
     }
 
-    pub(crate) fn limit(&self) -> Option<usize> {
-        Some(self.pool.budget.limit.load(Relaxed)).filter(|&limit| limit != usize::MAX)
+    pub(super) fn limit(&self) -> Option<usize> {
+        Some(self.budget.limit.load(Relaxed)).filter(|&limit| limit != usize::MAX)
     }
 
-    pub(crate) fn set_limit(&self, limit: Option<usize>) -> Result<()> {
-        let (_current, limit) = (self.enter()?, limit.unwrap_or(usize::MAX));
-        self.pool.keep_up_to(limit as u64)?;
-        self.pool.budget.limit.store(limit, Relaxed);
+    pub(super) fn set_limit(&self, _: &Current<'_>, limit: Option<usize>) -> Status {
+        let limit = limit.unwrap_or(usize::MAX);
+        self.keep_up_to(limit as u64)?;
+        self.budget.limit.store(limit, Relaxed);
         Ok(())
-    }
-
-    /// Waits for all work on the GPU, and gives back what is not in use.
-    pub(crate) fn trim(&self) -> Result<()> {
-        self.enter()?.synchronize()?;
-        self.slots.trim();
-        let _current = self.enter()?;
-        self.pool.trim()?;
-        let Budget { in_use, peak, .. } = &self.pool.budget;
-        peak.store(in_use.load(Relaxed), Relaxed);
-        self.after_wait()
     }
 }
 

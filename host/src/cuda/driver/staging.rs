@@ -2,9 +2,10 @@
 
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-use super::gpu::Gpu;
+use super::context::Priority;
+use super::gpu::{Gpu, PerGpu};
 use super::host_memory::HostMemory;
-use super::stream::{Priority, Stream};
+use super::stream::Stream;
 use crate::Result;
 
 /// The size of a slot's memory.
@@ -13,7 +14,7 @@ pub(crate) const SLOT_BYTES: usize = 2 << 20;
 pub(crate) const SLOTS: usize = 32;
 
 #[derive(Default)]
-pub(super) struct StagingRing {
+struct StagingRing {
     stock: Mutex<Stock>,
     returned: Condvar,
 }
@@ -35,23 +36,31 @@ impl StagingRing {
         self.stock.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn bytes(&self) -> usize {
-        self.stock().count * SLOT_BYTES
+    fn of(gpu: &Gpu) -> &'static Self {
+        static RINGS: PerGpu<StagingRing> = PerGpu::new();
+        RINGS.get_or_make(gpu, Self::default)
     }
+}
 
-    /// Frees those that are not in use.
-    pub(super) fn trim(&self) {
-        let mut stock = self.stock();
-        let idle = std::mem::take(&mut stock.idle);
-        stock.count -= idle.len();
-        drop(stock);
-        self.returned.notify_all();
-    }
+/// The page-locked bytes of `gpu`'s slots. Not for a forked child.
+pub(crate) fn staging_bytes(gpu: &Gpu) -> usize {
+    StagingRing::of(gpu).stock().count * SLOT_BYTES
+}
+
+/// Frees the slots of `gpu` that are not in use. Not for a forked child.
+pub(crate) fn trim_staging(gpu: &Gpu) {
+    let ring = StagingRing::of(gpu);
+    let mut stock = ring.stock();
+    let idle = std::mem::take(&mut stock.idle);
+    stock.count -= idle.len();
+    drop(stock);
+    ring.returned.notify_all();
 }
 
 /// A chunk of page-locked memory, and a stream for the work on it. Dropping it waits for that work.
 pub(crate) struct StagingSlot {
     gpu: &'static Gpu,
+    ring: &'static StagingRing,
     /// `None` only while it is being made or dropped.
     parts: Option<Parts>,
     is_busy: bool,
@@ -63,26 +72,29 @@ impl StagingSlot {
         // This turns a forked child away, which must not touch the lock.
         let _current = gpu.enter()?;
         let is_exhausted = |stock: &mut Stock| stock.idle.is_empty() && stock.count == SLOTS;
-        let stock = gpu
-            .slots
-            .returned
-            .wait_while(gpu.slots.stock(), is_exhausted);
-        Self::from_stock(gpu, stock.unwrap_or_else(PoisonError::into_inner))
+        let ring = StagingRing::of(gpu);
+        let stock = ring.returned.wait_while(ring.stock(), is_exhausted);
+        Self::from_stock(gpu, ring, stock.unwrap_or_else(PoisonError::into_inner))
     }
 
     /// A second slot, if there is one to be had without waiting.
     pub(crate) fn another(&self) -> Result<Option<Self>> {
-        let stock = self.gpu.slots.stock();
+        let stock = self.ring.stock();
         let is_available = !stock.idle.is_empty() || stock.count < SLOTS;
-        (is_available.then(|| Self::from_stock(self.gpu, stock))).transpose()
+        (is_available.then(|| Self::from_stock(self.gpu, self.ring, stock))).transpose()
     }
 
-    fn from_stock(gpu: &'static Gpu, mut stock: MutexGuard<'_, Stock>) -> Result<Self> {
+    fn from_stock(
+        gpu: &'static Gpu,
+        ring: &'static StagingRing,
+        mut stock: MutexGuard<'_, Stock>,
+    ) -> Result<Self> {
         let parts = stock.idle.pop();
         stock.count += usize::from(parts.is_none());
         drop(stock);
         let mut slot = Self {
             gpu,
+            ring,
             parts,
             is_busy: false,
         };
@@ -90,7 +102,7 @@ impl StagingSlot {
             slot.parts = Some(Parts {
                 // Or each chunk would wait for the end of whatever kernel is running.
                 stream: Stream::new(gpu, Priority::Urgent)?,
-                memory: HostMemory::new(gpu, SLOT_BYTES)?,
+                memory: HostMemory::new(&gpu.context, SLOT_BYTES)?,
             });
         }
         Ok(slot)
@@ -124,14 +136,14 @@ impl Drop for StagingSlot {
         if let Some(parts) = self.parts.as_ref().filter(|_| self.is_busy) {
             // SAFETY: a slot's stream is never retired.
             self.gpu
-                .release(|current| unsafe { parts.stream.drain(current) });
+                .release(|current| unsafe { current.drain(parts.stream.handle) });
             parts.stream.take_users_code();
         }
-        let mut stock = self.gpu.slots.stock();
+        let mut stock = self.ring.stock();
         match self.parts.take() {
             Some(parts) => stock.idle.push(parts),
             None => stock.count -= 1,
         }
-        self.gpu.slots.returned.notify_one();
+        self.ring.returned.notify_one();
     }
 }

@@ -5,12 +5,12 @@ use std::ptr;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
-use cust::sys::{CUstream, CUstream_flags};
+use cust::sys::CUstream;
 
-use super::context::Current;
+use super::context::{Current, Priority};
 use super::event::{Event, Timing};
 use super::fork;
-use super::gpu::Gpu;
+use super::gpu::{Gpu, PerGpu};
 use super::status::{Status, call};
 use crate::error::{Result, fail};
 
@@ -46,25 +46,20 @@ unsafe impl Send for Stream {}
 // SAFETY: as above.
 unsafe impl Sync for Stream {}
 
-/// Whose blocks go first. Lower is sooner, and the driver clamps it to what the GPU has.
-#[derive(Clone, Copy)]
-pub(super) enum Priority {
-    Normal = 0,
-    Urgent = -128,
-}
-
-/// Makes a stream that doesn't synchronise with the legacy default one. `cust` would drop that flag.
-pub(super) fn create(_: &Current<'_>, priority: Priority) -> Status<CUstream> {
-    let (mut handle, priority) = (ptr::null_mut(), priority as i32);
-    let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
-    // SAFETY: `handle` is a place for the stream.
-    unsafe { call!(cuStreamCreateWithPriority(&raw mut handle, flags, priority)) }?;
-    Ok(handle)
+impl Gpu {
+    /// The stream that work goes to unless the caller picks another.
+    pub(crate) fn stream(&'static self) -> &'static Arc<Stream> {
+        static FIRST: PerGpu<Arc<Stream>> = PerGpu::new();
+        // SAFETY: the handle was made in this GPU's context, and this is its only wrapper.
+        FIRST.get_or_make(self, || unsafe {
+            Stream::with_handle(self, self.first_stream, true)
+        })
+    }
 }
 
 impl Stream {
     pub(super) fn new(gpu: &'static Gpu, priority: Priority) -> Result<Arc<Self>> {
-        let handle = create(&gpu.enter()?, priority)?;
+        let handle = gpu.enter()?.create_stream(priority)?;
         // SAFETY: the stream was just made in this GPU's context, and has no other owner.
         Ok(unsafe { Self::with_handle(gpu, handle, true) })
     }
@@ -145,7 +140,9 @@ impl Stream {
     pub(super) fn end(&self, current: &Current<'_>) -> Status<Option<Arc<Event>>> {
         match &*self.state() {
             // SAFETY: the stream stays live while its state is held.
-            State::Live => unsafe { Event::record(current, self, Timing::Off) }.map(Some),
+            State::Live => {
+                unsafe { Event::record(current, self.gpu, self.handle, Timing::Off) }.map(Some)
+            }
             State::Retired(Some(end)) => Ok(Some(Arc::clone(end))),
             State::Retired(None) => current.synchronize().map(|()| None),
         }
@@ -156,14 +153,10 @@ impl Stream {
         self.end(current)?.map_or(Ok(()), |end| end.finish(current))
     }
 
-    /// [`Self::finish`] with no event, which might not be had.
-    ///
-    /// # Safety
-    ///
-    /// The stream is live.
-    pub(super) unsafe fn drain(&self, current: &Current<'_>) -> Status {
-        // SAFETY: the caller's promise.
-        current.outwait(|| unsafe { call!(cuStreamSynchronize(self.handle)) })
+    /// As [`Gpu::outwait`], for the work on this stream.
+    #[must_use]
+    pub(crate) fn outwait(&self) -> bool {
+        (self.gpu.context).wait_in_release(|current| self.finish(current))
     }
 
     /// Whether it is retired, and all of its work is done.
@@ -183,7 +176,7 @@ impl Stream {
         match &*self.state() {
             State::Live => submit(self.handle),
             State::Retired(end) => {
-                let heir = self.gpu.stream().handle;
+                let heir = self.gpu.first_stream;
                 match end {
                     // SAFETY: a GPU's first stream is never retired.
                     Some(end) => unsafe { end.hold_up(heir) }?,
@@ -205,7 +198,7 @@ impl Stream {
         *state = State::Retired(None);
         // SAFETY: the handle is still valid, as a stream has one lease, and is not used after this.
         self.gpu.release(|current| unsafe {
-            let end = Event::record(current, self, Timing::Off);
+            let end = Event::record(current, self.gpu, self.handle, Timing::Off);
             let ended = end.map(|end| *state = State::Retired(Some(end)));
             if self.is_ours {
                 call!(cuStreamDestroy_v2(self.handle))?;
@@ -322,13 +315,20 @@ impl Entered<'_> {
     /// [`Self::finish`] for clean-ups, which must not use up the report of an earlier failure.
     pub(super) fn drain(&self) -> Status {
         // SAFETY: the stream is live.
-        unsafe { self.stream.drain(&self.current) }
+        unsafe { self.current.drain(self.stream.handle) }
     }
 
     /// The end of the work submitted so far, with its time.
     pub(crate) fn record(&self) -> Result<Arc<Event>> {
         // SAFETY: the stream is live.
-        Ok(unsafe { Event::record(&self.current, self.stream, Timing::On) }?)
+        Ok(unsafe {
+            Event::record(
+                &self.current,
+                self.stream.gpu,
+                self.stream.handle,
+                Timing::On,
+            )
+        }?)
     }
 
     /// Makes later work on this stream wait for `event`. The host doesn't wait.

@@ -71,7 +71,7 @@ fn on_gpu(test: impl FnOnce(&'static Gpu)) {
 }
 
 fn streams<const N: usize>(gpu: &'static Gpu) -> [Arc<Stream>; N] {
-    [(); N].map(|()| Stream::new(gpu, super::stream::Priority::Normal).unwrap())
+    [(); N].map(|()| Stream::new(gpu, super::context::Priority::Normal).unwrap())
 }
 
 fn pattern(bytes: usize) -> Vec<u8> {

@@ -1,5 +1,4 @@
-//! Keeps and launches generated kernels, and reads what they send back.
+//! Keeps and launches generated kernels.
 
 pub(crate) mod cache;
 pub(crate) mod launch;
-pub(crate) mod message;

@@ -8,8 +8,9 @@ use ironwarp_kernels::scalar::DType;
 use super::model::Rates;
 use super::{Pass, streaming};
 use crate::Result;
-use crate::cpu::{self, HostBuffer};
+use crate::cpu;
 use crate::cuda::{self, Gpu};
+use crate::memory::host::HostBuffer;
 use crate::plan::{Function, MapPlan, Nest, Program, Step};
 
 /// Of the input, and of the output. Both together are past most caches.

@@ -267,7 +267,7 @@ unsafe fn release(context: *mut c_void) {
     let _ = panic::catch_unwind(AssertUnwindSafe(move || {
         #[cfg(feature = "cuda")]
         if let Backend::Cuda(stream) = context.export.elements.device().backend()
-            && !stream.gpu().outwait(None)
+            && !stream.gpu().outwait()
         {
             return mem::forget(context);
         }

@@ -219,7 +219,7 @@ impl Drop for Tensor {
         // Not `synchronize`, which returns early to report the failure of another drop.
         #[cfg(feature = "cuda")]
         if let crate::api::device::Backend::Cuda(stream) = self.device.backend()
-            && !stream.gpu().outwait(Some(stream))
+            && !stream.outwait()
         {
             return;
         }

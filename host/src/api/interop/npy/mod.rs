@@ -26,7 +26,8 @@ use std::path::Path;
 use header::Header;
 
 use crate::error::{during, fail};
-use crate::{Array, ArrayView, AsView, Device, Element, Error, ErrorKind, Result, cpu};
+use crate::memory::host::vec_with_capacity;
+use crate::{Array, ArrayView, AsView, Device, Element, Error, ErrorKind, Result};
 
 /// Elements are converted to and from bytes this many at a time.
 const PIECE: usize = 1 << 15;
@@ -46,7 +47,7 @@ pub fn load<T: Element>(device: &Device, path: impl AsRef<Path>) -> Result<Array
         if metadata.is_file() {
             let start = file.stream_position().map_err(io_error)?;
             header.check_held::<T>(metadata.len().saturating_sub(start))?;
-            values = cpu::vec_with_capacity(header.layout.len())?;
+            values = vec_with_capacity(header.layout.len())?;
         }
         read_array(device, &header, &mut file, values)
     })

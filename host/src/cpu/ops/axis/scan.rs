@@ -6,9 +6,9 @@ use super::sweep::{Piece, Sweep};
 use crate::cpu::evaluate::Evaluator;
 use crate::cpu::gather::by_size;
 use crate::cpu::schedule::Schedule;
-use crate::cpu::simd::Run;
 use crate::cpu::stack::{Space, Stack};
 use crate::plan::{AxisPlan, Program, Reducer};
+use crate::simd::Run;
 use crate::sys::float_mode::in_default_mode;
 
 /// Stores the running sums through `finish`. Without that, compacts.

@@ -7,11 +7,11 @@ use ironwarp_kernels::mailbox::{MESSAGE_BYTES, Message, Piece};
 use crate::plan::Panic;
 
 /// The text that a `print!` or `println!` asked for.
-pub(in crate::cuda) fn line(message: &Message) -> String {
+pub(super) fn line(message: &Message) -> String {
     formatted(message, 0) + if message.ends_line == 0 { "" } else { "\n" }
 }
 
-pub(in crate::cuda) fn panic(message: &Message) -> Panic {
+pub(super) fn panic(message: &Message) -> Panic {
     let file = pieces(message).next().unwrap_or_default();
     let [line, column] = message.position;
     Panic {
