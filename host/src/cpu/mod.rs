@@ -1,6 +1,7 @@
 //! The CPU back end: the kernels crate's scalar functions over cache-sized tiles, split by rayon.
 
 mod evaluate;
+pub(crate) mod executor;
 mod gather;
 pub(crate) mod ops;
 pub(crate) mod panics;

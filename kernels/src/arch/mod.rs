@@ -38,11 +38,15 @@ pub(crate) enum Update {
 }
 
 /// How a shuffle picks the lane that it reads.
-#[derive(Clone, Copy)]
-pub(crate) enum Shuffle {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shuffle {
+    /// The operand is the lane.
     Lane,
+    /// The operand is subtracted from the thread's lane.
     Up,
+    /// The operand is added to the thread's lane.
     Down,
+    /// The operand's bits are flipped in the thread's lane.
     Xor,
 }
 

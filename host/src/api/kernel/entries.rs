@@ -13,8 +13,6 @@ pub(super) struct Entry {
     pub(super) sizes: Vec<usize>,
     /// From the builder's comment, which a `#[kernel]` has.
     pub(super) fingerprint: Option<u64>,
-    /// Whether it has a barrier or a warp operation, by that comment.
-    pub(super) cooperates: bool,
 }
 
 pub(super) struct Entries(FxHashMap<Arc<str>, Entry>);
@@ -45,7 +43,6 @@ impl Entries {
             let name = comment.split(' ').next().unwrap_or_default();
             if let Some(entry) = entries.get_mut(name) {
                 entry.fingerprint = field(comment, "fingerprint=");
-                entry.cooperates = field(comment, "cooperates=").unwrap_or(false);
             }
         }
         Ok(Self(entries))
@@ -95,7 +92,6 @@ impl Entry {
             name: name.into(),
             sizes: parameters.map(size).collect::<Result<_>>()?,
             fingerprint: None,
-            cooperates: false,
         })
     }
 
@@ -167,7 +163,7 @@ mod tests {
 
     #[test]
     fn reads_the_parameters_that_compilers_write() {
-        let ptx = "// @kernel a fingerprint=12 cooperates=true\n.version 8.0\n\
+        let ptx = "// @kernel a fingerprint=12\n.version 8.0\n\
             .file 1 \"/*.cu\"\n/* .entry hidden() */\n\
             .visible .entry a(\n.param .u64 .ptr.global.align 16 p, // one, two\n\
             .param .align 8 .b8 q[24],\n.param .f32 r, .param .s16 u8)\n.maxntid 8, 1, 1\n{ret;}\n\
@@ -175,10 +171,7 @@ mod tests {
         let entries = Entries::read(ptx).unwrap();
         assert_eq!(entries.names(), ["a", "b", "c"]);
         let [a, b, c] = ["a", "b", "c"].map(|name| entries.get(name).unwrap());
-        assert_eq!(
-            (&*a.sizes, a.fingerprint, a.cooperates),
-            (&[8, 24, 4, 2][..], Some(12), true)
-        );
+        assert_eq!((&*a.sizes, a.fingerprint), (&[8, 24, 4, 2][..], Some(12)));
         assert_eq!((b.sizes.len(), c.sizes.len(), b.fingerprint), (0, 0, None));
     }
 }

@@ -29,15 +29,16 @@ impl Module {
     /// # Errors
     ///
     /// Before anything is written: the grid is past a limit or leaves some of an output uncovered;
-    /// an array is on another device, or has a layout that its parameter does not take; the module
-    /// was built from another kernel than `K`; or the device is the CPU and the kernel has a barrier
-    /// or a warp operation. A [`cpu_only`](Self::cpu_only) module has no PTX to see that in, so there
-    /// the kernel panics when it reaches one.
+    /// an array is on another device, or has a layout that its parameter does not take; or the module
+    /// was built from another kernel than `K`.
     ///
     /// A panic in the kernel is an error of kind [`Panic`](crate::ErrorKind::Panic), and leaves the
     /// outputs partly written. On the CPU this call returns it, unless panics abort. On a GPU the next
     /// wait for this stream returns it, and a wait for another stream of that GPU may too. Threads
     /// that share a stream share its errors: only the first to wait gets one. The GPU stays usable.
+    ///
+    /// If the lanes of a warp wait at different operations, a GPU never ends the kernel. The CPU
+    /// reports that deadlock as a panic of one of those threads.
     #[inline]
     pub fn launch<K: SafeKernel>(
         &self,
@@ -115,11 +116,6 @@ impl Module {
             }
         }
         match (device.backend(), entry) {
-            (Backend::Cpu, Some(entry)) if entry.cooperates => fail!(
-                Unavailable,
-                "the kernel {} has a barrier or a warp operation, so it needs a GPU; this is {device}",
-                handle.name
-            ),
             // SAFETY: the caller's promise, and the arrays fit their forms.
             (Backend::Cpu, _) => unsafe { start_on_cpu(handle, device, grid, &packed) },
             #[cfg(feature = "cuda")]

@@ -1,14 +1,14 @@
-//! Runs a user's kernel. Blocks are shared among the CPU's threads, and a block's threads run in turn.
+//! Runs a user's kernel. Its blocks are shared among the CPU's threads, which each have an executor.
 
-use std::ops::Range;
+use std::cell::Cell;
 use std::sync::OnceLock;
 
 use ironwarp_kernels::Kernel;
-use ironwarp_kernels::arch::current::{self, Running};
+use ironwarp_kernels::arch::current;
 use ironwarp_kernels::signature::{Parameters, Place};
 
 use crate::Result;
-use crate::cpu::{panics, pool};
+use crate::cpu::{executor, pool};
 use crate::plan::Blocks;
 use crate::simd::vectorized;
 
@@ -16,37 +16,33 @@ use crate::simd::vectorized;
 const WORK_PER_THREAD: usize = 64;
 
 /// [`run_blocks`] for some kernel.
-pub(crate) type RunBlocks = unsafe fn(&[&[u8]], Blocks, Range<usize>, &Running);
+pub(crate) type RunBlocks = unsafe fn(&[&[u8]], &Place, &Cell<bool>);
 
 vectorized! {
     @without_avx512
-    /// Runs the blocks with these numbers.
+    /// The [`executor::ThreadLoop`] of a kernel. It is the only place that the kernel is compiled into.
     ///
     /// # Safety
-    /// As for `Kernel::run`, of the bytes of each parameter. No other call gets those blocks.
-    pub(crate) unsafe fn run_blocks<K: Kernel>(
-        parameters: &[&[u8]],
-        grid: Blocks,
-        numbers: Range<usize>,
-        running: &Running,
-    ) {
-        // SAFETY: the caller's promise.
+    /// As for `Kernel::run`, of the bytes of each parameter. No other call runs the same threads.
+    pub(crate) unsafe fn run_blocks<K: Kernel>(parameters: &[&[u8]], first: &Place, stop: &Cell<bool>) {
+        // SAFETY: the caller passes the bytes of `K`'s own parameters, so each has its form's length.
         let raw = unsafe { K::Parameters::read(parameters) };
-        let Blocks { blocks, threads, .. } = grid;
-        let [width, height, _] = blocks.map(|count| count as usize);
-        for number in numbers {
-            let block = [number % width, number / width % height, number / width / height];
-            let block = block.map(|coordinate| coordinate as u32);
-            for z in 0..threads[2] {
-                for y in 0..threads[1] {
-                    for x in 0..threads[0] {
-                        let place = Place { thread: [x, y, z], block, threads, blocks };
-                        running.move_to(place);
-                        // SAFETY: the caller's promise, and each place comes once.
-                        unsafe { K::run(&raw, &place) };
+        let Place { thread: [mut first_x, mut first_y, first_z], threads, .. } = *first;
+        let mut place = *first;
+        for z in first_z..threads[2] {
+            for y in first_y..threads[1] {
+                for x in first_x..threads[0] {
+                    place.thread = [x, y, z];
+                    current::move_to(place);
+                    // SAFETY: the caller has checked the arguments, and runs each place only here.
+                    unsafe { K::run(&raw, &place) };
+                    if stop.get() {
+                        return;
                     }
                 }
+                first_x = 0;
             }
+            first_y = 0;
         }
     }
 }
@@ -56,23 +52,16 @@ vectorized! {
 /// # Safety
 /// The parameters are those of the kernel of `run`, which is sound with them on this grid.
 pub(crate) unsafe fn launch(run: RunBlocks, grid: Blocks, parameters: &[&[u8]]) -> Result<()> {
-    let count = |counts: [u32; 3]| {
-        counts
-            .iter()
-            .map(|&count| count as usize)
-            .product::<usize>()
-    };
-    let (first_panic, work) = (OnceLock::new(), count(grid.threads) * WORK_PER_THREAD);
-    pool::share(count(grid.blocks), work, &|claims| {
-        let running = Running::new(grid.shared_bytes as usize);
-        for numbers in claims.take_while(|_| first_panic.get().is_none()) {
-            // SAFETY: the caller's promise, and no other thread has this claim.
-            let blocks = || unsafe { run(parameters, grid, numbers, &running) };
-            if let Err(mut panic) = panics::catch(blocks) {
-                let Place { thread, block, .. } = current::place();
-                panic.thread = Some((thread, block));
-                first_panic.get_or_init(|| panic);
-            }
+    let [blocks, threads] = [grid.blocks, grid.threads].map(executor::count);
+    let first_panic = OnceLock::new();
+    pool::share(blocks, threads * WORK_PER_THREAD, &|claims| {
+        // SAFETY: the parameters are this kernel's. No other OS thread claims these blocks, and the
+        // executor starts each of their threads once.
+        let thread_loop =
+            |first: &Place, stop: &Cell<bool>| unsafe { run(parameters, first, stop) };
+        let numbers = claims.flatten().take_while(|_| first_panic.get().is_none());
+        if let Err(panic) = executor::run(grid, numbers, &thread_loop) {
+            first_panic.get_or_init(|| panic);
         }
     });
     first_panic
