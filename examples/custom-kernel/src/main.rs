@@ -52,15 +52,10 @@ fn shared_memory(device: &Device) -> Result<()> {
     let blocks = numbers.len().div_ceil(BLOCK);
     let x = Array::from_slice(device, &numbers)?;
     let mut sums = Array::<u32>::zeros(device, [blocks])?;
-    match KERNELS.launch::<block_sums>(device, Grid::new(blocks, BLOCK), (&x, &mut sums)) {
-        Err(refusal) if !device.is_gpu() => println!("As expected, {refusal}"),
-        launched => {
-            launched?;
-            let expected: Vec<u32> = numbers.chunks(BLOCK).map(|run| run.iter().sum()).collect();
-            assert_eq!(sums.to_vec()?, expected);
-            println!("The blocks' sums are {expected:?}");
-        }
-    }
+    KERNELS.launch::<block_sums>(device, Grid::new(blocks, BLOCK), (&x, &mut sums))?;
+    let expected: Vec<u32> = numbers.chunks(BLOCK).map(|run| run.iter().sum()).collect();
+    assert_eq!(sums.to_vec()?, expected);
+    println!("The blocks' sums are {expected:?}");
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-//! Fast memory that the threads of one block share.
+//! Fast memory that the threads of one block share, on a GPU and on the CPU.
 //!
 //! ```
 //! use ironwarp_kernels::prelude::*;
@@ -37,7 +37,8 @@ members!(Addend: u32 u64 i32 i64 f32 f64);
 ///
 /// Its elements are unspecified until they are set. Indices are checked, and each access is a
 /// relaxed atomic one. So a missing [`sync_threads`](crate::thread::sync_threads) gives stale
-/// numbers, but never undefined behaviour.
+/// numbers, but never undefined behaviour. The CPU runs threads in a fixed order, which can hide
+/// such a mistake.
 #[derive(Clone, Copy)]
 pub struct Shared<T> {
     region: Region,

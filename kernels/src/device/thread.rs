@@ -52,7 +52,8 @@ pub fn num_threads_1d() -> usize {
 /// are then visible.
 ///
 /// The threads need not be at the same call, so a branch or a panic can't make this undefined.
-/// A kernel that calls it runs only on a GPU.
+/// It never returns if another lane of this warp waits in a [`warp`](crate::warp) operation. The
+/// CPU reports that as a panic.
 #[inline(always)]
 #[track_caller]
 pub fn sync_threads() {

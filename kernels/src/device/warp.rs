@@ -3,7 +3,7 @@
 //! Each operation waits until every thread of the warp has made the same one, or has ended. A
 //! thread that has ended, or that the block is too small to have, gives an unspecified value and
 //! casts no vote. There is no mask: lanes that skip the call and wait at a barrier never let it end.
-//! A kernel that uses any but [`lane_id`] runs only on a GPU.
+//! A GPU then hangs, and the CPU reports the two threads and their lines as a panic.
 
 use crate::arch::{Shuffle, current};
 use crate::shared::Number;

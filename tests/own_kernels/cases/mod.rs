@@ -2,6 +2,8 @@
 
 mod arguments;
 mod by_name;
+mod cooperation;
+mod executor;
 mod functions;
 mod panics;
 mod refusals;

@@ -2,7 +2,6 @@
 
 #[path = "../../cases/mod.rs"]
 mod cases;
-mod cooperation;
 #[path = "../../../suite/support/devices.rs"]
 mod devices;
 mod modules;

@@ -61,3 +61,53 @@ pub fn deserter(who: usize, mut out: Output<u32>) {
     thread::sync_threads();
     out.set(own);
 }
+
+/// Sums each block's elements pairwise. The threads are a power of two, and each has a shared `u32`.
+#[kernel]
+pub fn tree_sums(x: &[u32], mut sums: BlockOutput<u32>) {
+    let (partial, i) = (shared::dynamic::<u32>(), thread::thread_idx_x());
+    partial.set(i, x.get(thread::index_1d()).copied().unwrap_or(0));
+    let mut half = thread::block_dim_x() / 2;
+    while half > 0 {
+        thread::sync_threads();
+        if i < half {
+            partial.set(i, partial.get(i) + partial.get(i + half));
+        }
+        half /= 2;
+    }
+    if i == 0 {
+        sums.set(partial.get(0));
+    }
+}
+
+/// Only the threads whose numbers are in `from..to` stay. Each notes which lanes are left, and the
+/// number of its mirror image among them. Odd and even ones wait at different calls.
+#[kernel]
+pub fn survivors(from: usize, to: usize, mut out: Output<[u32; 2], 3>) {
+    let row = thread::thread_idx_z() * thread::block_dim_y() + thread::thread_idx_y();
+    let i = row * thread::block_dim_x() + thread::thread_idx_x();
+    if !(from..to).contains(&i) {
+        return;
+    }
+    let (numbers, lanes) = (shared_array![u32; 128], warp::ballot(true));
+    numbers.set(i, i as u32);
+    if i.is_multiple_of(2) {
+        thread::sync_threads();
+        out.set([lanes, numbers.get(from + to - 1 - i)]);
+    } else {
+        thread::sync_threads();
+        out.set([!lanes, numbers.get(from + to - 1 - i)]);
+    }
+}
+
+/// Each kind of shuffle of the thread's index, with the block's index as the operand.
+#[kernel]
+pub fn shuffles(mut out: Output<[u32; 4]>) {
+    let (i, operand) = (thread::thread_idx_x() as u32, thread::block_idx_x());
+    out.set([
+        warp::shuffle(i, operand + warp::lane_id()),
+        warp::shuffle_up(i, operand),
+        warp::shuffle_down(i, operand),
+        warp::shuffle_xor(i, operand),
+    ]);
+}
