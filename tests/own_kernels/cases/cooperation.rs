@@ -108,7 +108,7 @@ fn shuffles_take_their_operand_modulo_32() {
 #[test]
 fn nothing_waits_for_threads_that_have_ended_or_do_not_exist() {
     on_each_device(|device| {
-        for (from, to) in [(0, 105), (1, 2), (9, 40), (32, 64), (47, 105), (104, 105)] {
+        for (from, to) in [(0, 105), (1, 2), (9, 40), (32, 64), (63, 105), (104, 105)] {
             // Two blocks, one behind the other, of three warps and nine threads.
             let mut out = Array::<u32>::zeros(device, [6, 5, 7, 2])?;
             let grid = Grid::new((1, 1, 2), (7, 5, 3));

@@ -95,6 +95,9 @@ impl Block {
             }));
         (self.extents, self.running) = (extents, first);
         self.rewind();
+        if first_is_running {
+            self.warp = first / WARP_SIZE;
+        }
     }
 
     /// The running thread waits.
