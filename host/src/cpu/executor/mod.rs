@@ -10,6 +10,7 @@ mod stacks;
 mod tests;
 
 use std::cell::{Cell, RefCell};
+use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe, Location};
 use std::ptr::NonNull;
 use std::thread;
@@ -23,21 +24,25 @@ use self::stacks::Stacks;
 use crate::cpu::panics;
 use crate::plan::{Blocks, Panic};
 
-/// Runs a block's threads in order from the given one. It returns after any that leaves the flag set.
-pub(crate) type ThreadLoop<'a> = &'a dyn Fn(&Place, &Cell<bool>);
+/// Runs threads in order from the given one, through the given number of blocks. It stops after any
+/// thread that leaves the flag set, and returns the number of blocks that it has begun.
+pub(crate) type ThreadLoop<'a> = &'a dyn Fn(&Place, usize, &Cell<bool>) -> usize;
 
-/// Runs the blocks with these numbers, until a thread panics.
+/// Runs the blocks whose numbers are in these ranges, until a thread panics.
 pub(crate) fn run(
     grid: Blocks,
-    numbers: impl Iterator<Item = usize>,
+    ranges: impl Iterator<Item = Range<usize>>,
     thread_loop: ThreadLoop<'_>,
 ) -> Result<(), Panic> {
     Executor::new(thread_loop, Rules::default()).launch(grid, |executor| {
-        for number in numbers {
-            thread_loop(&first_thread(grid, number), &executor.has_coroutines);
-            if executor.has_coroutines.get() {
-                executor.block.borrow_mut().end();
-                executor.finish_block();
+        for mut numbers in ranges {
+            while !numbers.is_empty() {
+                let first = first_thread(grid, numbers.start);
+                numbers.start += thread_loop(&first, numbers.len(), &executor.has_coroutines);
+                if executor.has_coroutines.get() {
+                    executor.block.borrow_mut().end();
+                    executor.finish_block();
+                }
             }
         }
     })
@@ -66,9 +71,10 @@ pub(crate) fn run_block(
         is_strict: true,
         is_reversed: order == Order::Reversed,
     };
-    let one_thread = |place: &Place, _: &Cell<bool>| {
+    let one_thread = |place: &Place, _, _: &Cell<bool>| {
         current::move_to(*place);
         body();
+        1
     };
     current::spoil_shared();
     let outcome = Executor::new(&one_thread, rules).launch(grid, |executor| {
@@ -169,7 +175,7 @@ impl<'a> Executor<'a> {
             let thread = coordinates(number, first.threads);
             let body = move |yielder: &Yielder<(), ()>, ()| {
                 self.yielder.set(Some(yielder.into()));
-                (self.thread_loop)(&Place { thread, ..first }, &self.has_coroutines);
+                (self.thread_loop)(&Place { thread, ..first }, 1, &self.has_coroutines);
             };
             // SAFETY: the body borrows only `self`, and `launch` ends or unwinds every coroutine
             // while it still borrows `self`.

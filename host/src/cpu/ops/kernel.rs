@@ -16,7 +16,7 @@ use crate::simd::vectorized;
 const WORK_PER_THREAD: usize = 64;
 
 /// [`run_blocks`] for some kernel.
-pub(crate) type RunBlocks = unsafe fn(&[&[u8]], &Place, &Cell<bool>);
+pub(crate) type RunBlocks = unsafe fn(&[&[u8]], &Place, usize, &Cell<bool>) -> usize;
 
 vectorized! {
     @without_avx512
@@ -24,26 +24,48 @@ vectorized! {
     ///
     /// # Safety
     /// As for `Kernel::run`, of the bytes of each parameter. No other call runs the same threads.
-    pub(crate) unsafe fn run_blocks<K: Kernel>(parameters: &[&[u8]], first: &Place, stop: &Cell<bool>) {
+    pub(crate) unsafe fn run_blocks<K: Kernel>(
+        parameters: &[&[u8]],
+        first: &Place,
+        blocks: usize,
+        stop: &Cell<bool>,
+    ) -> usize {
         // SAFETY: the caller passes the bytes of `K`'s own parameters, so each has its form's length.
         let raw = unsafe { K::Parameters::read(parameters) };
-        let Place { thread: [mut first_x, mut first_y, first_z], threads, .. } = *first;
+        let Place { thread: [mut first_x, mut first_y, mut first_z], threads, .. } = *first;
         let mut place = *first;
-        for z in first_z..threads[2] {
-            for y in first_y..threads[1] {
-                for x in first_x..threads[0] {
-                    place.thread = [x, y, z];
-                    current::move_to(place);
-                    // SAFETY: the caller has checked the arguments, and runs each place only here.
-                    unsafe { K::run(&raw, &place) };
-                    if stop.get() {
-                        return;
+        for begun in 1..=blocks {
+            for z in first_z..threads[2] {
+                for y in first_y..threads[1] {
+                    for x in first_x..threads[0] {
+                        place.thread = [x, y, z];
+                        current::move_to(place);
+                        // SAFETY: the caller has checked the arguments, and runs each place only here.
+                        unsafe { K::run(&raw, &place) };
+                        if stop.get() {
+                            return begun;
+                        }
                     }
+                    first_x = 0;
                 }
-                first_x = 0;
+                first_y = 0;
             }
-            first_y = 0;
+            first_z = 0;
+            place.block = following(place.block, place.blocks);
         }
+        blocks
+    }
+}
+
+/// The block after this one. Counting spares each block the divisions of its number.
+#[inline(always)]
+fn following([x, y, z]: [u32; 3], [width, height, _]: [u32; 3]) -> [u32; 3] {
+    if x + 1 < width {
+        [x + 1, y, z]
+    } else if y + 1 < height {
+        [0, y + 1, z]
+    } else {
+        [0, 0, z + 1]
     }
 }
 
@@ -57,10 +79,11 @@ pub(crate) unsafe fn launch(run: RunBlocks, grid: Blocks, parameters: &[&[u8]]) 
     pool::share(blocks, threads * WORK_PER_THREAD, &|claims| {
         // SAFETY: the parameters are this kernel's. No other OS thread claims these blocks, and the
         // executor starts each of their threads once.
-        let thread_loop =
-            |first: &Place, stop: &Cell<bool>| unsafe { run(parameters, first, stop) };
-        let numbers = claims.flatten().take_while(|_| first_panic.get().is_none());
-        if let Err(panic) = executor::run(grid, numbers, &thread_loop) {
+        let thread_loop = |first: &Place, blocks, stop: &Cell<bool>| unsafe {
+            run(parameters, first, blocks, stop)
+        };
+        let claims = claims.take_while(|_| first_panic.get().is_none());
+        if let Err(panic) = executor::run(grid, claims, &thread_loop) {
             first_panic.get_or_init(|| panic);
         }
     });
