@@ -13,8 +13,8 @@ thread_local! {
     static LOCATION: RefCell<Option<String>> = const { RefCell::new(None) };
 }
 
-/// Only a hook learns a panic's place. Ours passes on all panics but those that become errors, and
-/// those too if a backtrace is wanted or if they are about to abort the process.
+/// Installs a panic hook, as only a hook is told a panic's location. It passes a panic on to the
+/// earlier hook unless that panic becomes an error and no backtrace is wanted.
 fn install_hook() {
     static INSTALLED: Once = Once::new();
     // A thread that is unwinding may not change the hook.

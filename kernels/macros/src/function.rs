@@ -22,7 +22,7 @@ pub(crate) fn extend(
 ) -> TokenStream {
     let extended = Function::parse(options, item.clone()).and_then(|function| {
         let (added, attributes) = (handle(&function)?, &function.item.attrs);
-        // So that the CPU's loops compile it for their own instruction set, and vectorise it.
+        // Inlining lets the CPU's loops compile it for their own instruction set, and vectorise it.
         let has_own = attributes
             .iter()
             .any(|attribute| attribute.path().is_ident("inline"));

@@ -31,7 +31,8 @@ pub(crate) fn handle(function: &Function) -> Result<TokenStream> {
     let (ident, name) = (&signature.ident, &function.name);
     let (declaration, identity) = (function.declaration(), function.identity());
     let support = quote!(::ironwarp_kernels::signature);
-    // The compiler proves it: a function with target features is unsafe to call, however declared.
+    // The closure makes the compiler check that the function is safe to call. One with target
+    // features is not, even without `unsafe`.
     let is_safe = signature.unsafety.is_none().then(|| {
         quote! {
             unsafe impl ::ironwarp_kernels::SafeKernel for #ident {}

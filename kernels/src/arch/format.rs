@@ -54,19 +54,20 @@ impl Parts {
     /// `Arguments` is at least as large.
     #[inline(always)]
     unsafe fn of(message: &Arguments<'_>) -> Self {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller has checked that `Arguments` is large enough, and `Parts` holds only
+        // raw pointers, for which any bits are valid.
         unsafe { ptr::from_ref(message).cast::<Self>().read() }
     }
 
     /// The template's next number, of `BYTES` in little-endian order.
     ///
     /// # Safety
-    /// There is one.
+    /// The template has that many more bytes.
     #[inline(always)]
     unsafe fn take<const BYTES: usize>(&mut self) -> u32 {
         let mut number = 0;
         for byte in 0..BYTES {
-            // SAFETY: the caller's promise.
+            // SAFETY: the caller knows that the template has `BYTES` more bytes.
             number |= u32::from(unsafe { self.template.add(byte).read() }) << (8 * byte);
         }
         self.template = self.template.wrapping_add(BYTES);
@@ -111,7 +112,7 @@ impl Parts {
     }
 }
 
-/// Whether this compiler lays a sample out as expected. The optimiser finds the answer.
+/// Whether this compiler lays a sample out as expected. The optimiser folds it to a constant.
 #[inline(always)]
 fn layout_is_known() -> bool {
     const FLAGS: u32 =
@@ -159,7 +160,8 @@ pub unsafe fn write(
     };
     let mut next = Next::Enter;
     loop {
-        // SAFETY: the caller's promise, and each step leaves what the one that it names needs.
+        // SAFETY: the layout is known and `describe` is true. Each step runs only when the one
+        // before has named it, and so has set the state that its `Next` variant describes.
         next = unsafe {
             match next {
                 Next::Enter => walk.enter(writer),
@@ -186,8 +188,8 @@ enum Next {
     Stop,
 }
 
-/// A kernel gets as many registers as the neediest function that it may call. So a message is taken
-/// apart in small steps, which keep their state here and not in registers.
+/// The state of taking a message apart. A kernel gets as many registers as the largest function
+/// that it may call, so the work is cut into small steps that keep their state here.
 struct Walk {
     /// A message may hold others, as that of `assert_eq!` does. Each has its next argument's number.
     open: [MaybeUninit<(Parts, u32)>; MAX_DEPTH],
@@ -198,11 +200,12 @@ struct Walk {
 impl Walk {
     #[inline(never)]
     unsafe fn enter(&mut self, writer: &mut Writer) -> Next {
-        // SAFETY: the promise of `Next::Enter`.
+        // SAFETY: `Next::Enter` is only named when the argument points to an `Arguments`, which the
+        // outermost message borrows.
         let message = unsafe { &*self.argument.value.cast::<Arguments<'_>>() };
         let text = match (message.as_str(), self.open.get_mut(self.depth)) {
             (None, Some(free)) => {
-                // SAFETY: the layout is known.
+                // SAFETY: `write` walks only after `layout_is_known`, which compares the sizes.
                 free.write((unsafe { Parts::of(message) }, 0));
                 self.depth += 1;
                 return Next::Read;
@@ -218,7 +221,8 @@ impl Walk {
         let Some(innermost) = self.open.get_mut(self.depth.wrapping_sub(1)) else {
             return Next::Stop;
         };
-        // SAFETY: that one has been entered, and the compiler wrote its template.
+        // SAFETY: `enter` has initialised every entry below `depth`. The compiler wrote the
+        // template, so each code is followed by the bytes that it announces.
         unsafe {
             let (parts, next) = innermost.assume_init_mut();
             let len = match parts.take::<1>() as u8 {

@@ -170,7 +170,8 @@ pub(crate) unsafe fn update<T: Addend>(
             Update::Xor => bits ^ operand.to_register(),
         }
     };
-    // SAFETY: the caller's promise.
+    // SAFETY: `place` is aligned for an atomic of `T`'s size, which is 4 or 8 bytes, and the caller
+    // allows only atomic accesses to race with this one.
     T::from_register(unsafe {
         if size_of::<T>() == 8 {
             AtomicU64::from_ptr(place.cast()).update(order, Ordering::Relaxed, change)

@@ -12,7 +12,7 @@ use crate::signature::Place;
 macro_rules! special {
     ($($register:expr),*) => {{
         let value: u32;
-        // SAFETY: reads a special register.
+        // SAFETY: reading a special register touches no memory, and its value never changes.
         unsafe { asm!(concat!("mov.u32 {}, %", $($register,)* ";"), out(reg32) value, options(pure, nomem, nostack)) };
         value
     }};
@@ -49,7 +49,7 @@ triples!(
 /// would take more registers.
 #[inline(always)]
 pub(crate) fn rolled(counter: u32) -> u32 {
-    // SAFETY: a directive, and no instruction.
+    // SAFETY: the text is a directive to the assembler, and executes nothing.
     unsafe { asm!(".pragma \"nounroll\";", options(nomem, nostack)) };
     super::gpu::opaque(counter)
 }
@@ -63,7 +63,7 @@ pub(crate) fn sync_threads() {
 
 #[inline(always)]
 pub(crate) fn sync_warp() {
-    // SAFETY: the mask holds this thread.
+    // SAFETY: PTX requires that the mask holds this thread, and it holds all lanes.
     unsafe { asm!("bar.warp.sync -1;", options(nostack)) }
 }
 
@@ -72,7 +72,8 @@ pub(crate) fn shuffle(how: Shuffle, word: u32, operand: u32) -> u32 {
     let other;
     macro_rules! shuffle {
         ($mode:literal, $last_lane:literal) => {
-            // SAFETY: the mask holds this thread, and any result is a `u32`.
+            // SAFETY: the full mask holds this thread, as PTX requires. A lane that has ended gives
+            // arbitrary bits, which are still a valid `u32`.
             unsafe {
                 asm!(concat!("shfl.sync.", $mode, ".b32 {}, {}, {}, ", $last_lane, ", -1;"), out(reg32) other, in(reg32) word, in(reg32) operand, options(nomem, nostack))
             }
@@ -90,7 +91,7 @@ pub(crate) fn shuffle(how: Shuffle, word: u32, operand: u32) -> u32 {
 #[inline(always)]
 pub(crate) fn ballot(vote: bool) -> u32 {
     let votes;
-    // SAFETY: the mask holds this thread.
+    // SAFETY: PTX requires that the mask holds this thread, and it holds all lanes.
     unsafe {
         asm!("{{ .reg .pred %vote; setp.ne.b32 %vote, {1}, 0; vote.sync.ballot.b32 {0}, %vote, -1; }}", out(reg32) votes, in(reg32) u32::from(vote), options(nomem, nostack));
     }
@@ -111,7 +112,8 @@ pub(crate) unsafe fn update<T: Addend>(
     let mut bits = operand.to_register();
     macro_rules! atom {
         ($operation:literal, $class:literal) => {
-            // SAFETY: the caller's promise.
+            // SAFETY: `place` is an aligned `T` in global memory, the instruction has `T`'s width,
+            // and the caller allows only atomic accesses to race with it.
             unsafe {
                 if size_of::<T>() == 8 {
                     asm!(concat!("atom.relaxed.gpu.", $operation, ".", $class, "64 {0}, [{1}], {0};"), inout(reg64) bits, in(reg64) place, options(nostack));
@@ -158,7 +160,7 @@ pub(crate) struct Region(u32);
 #[inline(always)]
 pub(crate) fn static_shared<Array, const SITE: u64>() -> Region {
     let start;
-    // SAFETY: takes an address.
+    // SAFETY: it only takes the address of a symbol, which the builder declares.
     unsafe {
         asm!("mov.u32 {}, ironwarp_shared_{}_{};", out(reg32) start, const size_of::<Array>(), const SITE, options(pure, nomem, nostack));
     }
@@ -169,7 +171,7 @@ pub(crate) fn static_shared<Array, const SITE: u64>() -> Region {
 #[inline(always)]
 pub(crate) fn dynamic_shared() -> (Region, usize) {
     let start;
-    // SAFETY: takes an address.
+    // SAFETY: it only takes the address of a symbol, which the builder declares.
     unsafe {
         asm!("mov.u32 {}, ironwarp_dynamic_shared;", out(reg32) start, options(pure, nomem, nostack));
     }
@@ -184,7 +186,8 @@ impl Region {
         macro_rules! load {
             ($kind:literal, $word:ty, $class:ident) => {{
                 let word: $word;
-                // SAFETY: the caller's promise.
+                // SAFETY: the caller keeps an aligned `T` at `offset` inside the region. The load
+                // has `T`'s width, and is atomic, so it can't race.
                 unsafe {
                     asm!(concat!("ld.relaxed.cta.shared.", $kind, " {}, [{}];"), out($class) word, in(reg32) self.0 + offset as u32, options(nostack));
                 }
@@ -205,7 +208,8 @@ impl Region {
     pub(crate) unsafe fn store<T: Number>(self, offset: usize, value: T) {
         macro_rules! store {
             ($kind:literal, $word:expr, $class:ident) => {
-                // SAFETY: the caller's promise.
+                // SAFETY: the caller keeps an aligned `T` at `offset` inside the region. The store
+                // has `T`'s width, and is atomic, so it can't race.
                 unsafe {
                     asm!(concat!("st.relaxed.cta.shared.", $kind, " [{}], {};"), in(reg32) self.0 + offset as u32, in($class) $word, options(nostack))
                 }
@@ -227,7 +231,8 @@ impl Region {
         macro_rules! add {
             ($kind:literal, $word:ty, $class:ident) => {{
                 let mut word = amount.to_register() as $word;
-                // SAFETY: the caller's promise.
+                // SAFETY: the caller keeps an aligned `T` at `offset` inside the region. The
+                // addition has `T`'s width, and is atomic, so it can't race.
                 unsafe {
                     asm!(concat!("atom.relaxed.cta.shared.add.", $kind, " {0}, [{1}], {0};"), inout($class) word, in(reg32) self.0 + offset as u32, options(nostack));
                 }
@@ -243,14 +248,14 @@ impl Region {
     }
 }
 
-/// Numbers all that the builder must agree on with this release and with the host, which has the
-/// same release: the symbols that it defines, its table of formatters, and its two files.
+/// The version of the interface between this crate and the builder: the symbols that the builder
+/// defines, its table of formatters, and its two output files.
 const FORMAT: u32 = 1;
 
 /// Writes a comment for the builder, which says what the function around it was compiled from.
 #[inline(always)]
 pub fn mark<const FINGERPRINT: u64>() {
-    // SAFETY: a comment, and no instruction.
+    // SAFETY: the text is two comments, and executes nothing.
     unsafe {
         asm!("// @fingerprint {}", "\t// @format {}", const FINGERPRINT, const FORMAT, options(nomem, nostack))
     }
@@ -273,7 +278,8 @@ macro_rules! export_kernel {
             ) {
                 $crate::arch::current::mark::<{ <$kernel as $crate::Kernel>::FINGERPRINT }>();
                 let place = $crate::arch::current::place();
-                // SAFETY: the host has checked the arguments against this fingerprint.
+                // SAFETY: the host launches only with arguments that fit this fingerprint, and each
+                // GPU thread calls this once, with its own place.
                 unsafe { <$kernel as $crate::Kernel>::run(&($($parameter.0,)*), &place) }
             }
         };
@@ -290,7 +296,8 @@ pub fn template<F: crate::Elementwise>() {
         inputs.read_stored(),
         inputs.read_stored(),
     );
-    // The result of a panic. The assembler drops this where there can be none.
+    // Writes zero first, so that the result is defined if the function panics. The assembler drops
+    // this write if it can't.
     Ports(0).write_stored(<F::Output as crate::scalar::Stored>::from_register(0));
     Ports(0).write_stored(F::call(a, b, c));
 }

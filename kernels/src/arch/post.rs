@@ -13,7 +13,7 @@ use crate::mailbox::{Counters, Description, LINES, Mailbox, Message, Writer};
 macro_rules! address_of {
     ($table:literal) => {{
         let address: u64;
-        // SAFETY: takes an address.
+        // SAFETY: it only takes the address of a table, which the builder defines.
         unsafe {
             asm!(concat!("cvta.global.u64 {}, ", $table, ";"), out(reg64) address, options(pure, nomem, nostack));
         }
@@ -36,7 +36,7 @@ fn mailbox() -> Option<(*mut Mailbox, *mut Counters)> {
 /// It is in global memory, and threads only ever add to it.
 #[inline(always)]
 pub unsafe fn add(counter: *mut u64, amount: u64) -> u64 {
-    // SAFETY: the caller's promise.
+    // SAFETY: the counter is in global memory, and every write to it is an atomic addition.
     unsafe { current::update(counter, Update::Add, amount, Ordering::Relaxed) }
 }
 
@@ -62,8 +62,8 @@ fn describe(function: usize) -> Option<&'static Description> {
 /// The message is this thread's, and `writer` is writing it.
 #[inline(always)]
 unsafe fn post(message: *mut Message, writer: &mut Writer, text: &Arguments<'_>) {
-    // SAFETY: the caller's promise, and the builder's table is true. The host reads nothing before
-    // the flag, which the fence puts after all the rest.
+    // SAFETY: no other thread uses the message, and the builder's table describes each formatter
+    // truly. The host reads nothing before the flag, which the fence orders last.
     unsafe {
         format::write(writer, text, describe);
         writer.finish();
@@ -77,8 +77,8 @@ pub fn print(text: Arguments<'_>, ends_line: bool) {
     let Some((mailbox, counters)) = mailbox() else {
         return;
     };
-    // SAFETY: both live as long as the process. No more lines are numbered than there was room for,
-    // so the host has finished with this one's message.
+    // SAFETY: the mailbox and the counters live as long as the process. No more lines are numbered
+    // than there was room for, so the host has finished with this line's message.
     unsafe {
         let asked = &raw mut (*counters).asked;
         if add(asked, 1) >= gpu::load_relaxed(&raw const (*counters).room as u64) {
@@ -99,7 +99,7 @@ pub fn print(text: Arguments<'_>, ends_line: bool) {
 #[inline(always)]
 pub fn panic_slot() -> Option<(*mut Message, *mut u64)> {
     let (mailbox, counters) = mailbox()?;
-    // SAFETY: both live as long as the process.
+    // SAFETY: the mailbox and the counters live as long as the process, so their fields do too.
     Some(unsafe {
         (
             &raw mut (*mailbox).panic,
@@ -130,15 +130,16 @@ pub unsafe fn record(message: *mut Message, panic: &PanicInfo<'_>) {
 /// Records the first panic, and ends the thread. A trap would destroy the context. The GPU lets
 /// barriers and shuffles go on without threads that have ended.
 ///
-/// Our own templates have another handler, and so has the builder's shim for `cuda_std`.
+/// The library's templates have another handler, and so has the builder's shim for `cuda_std`.
 #[cfg(not(any(feature = "entry-points", ironwarp_shim)))]
 #[panic_handler]
 fn panic(panic: &PanicInfo<'_>) -> ! {
     let Some((message, counter)) = panic_slot() else {
-        // Nobody would hear of it otherwise.
+        // With no mailbox, a trap is the only way to report the panic.
         gpu::trap()
     };
-    // SAFETY: the counter gives the message to one thread.
+    // SAFETY: only the thread that finds the counter at zero writes the message. `exit` never
+    // returns.
     unsafe {
         if add(counter, 1) == 0 {
             record(message, panic);

@@ -30,7 +30,8 @@ macro_rules! updates {
         #[doc = " Returns the value before."]
         #[inline(always)]
         pub fn $name(&self, operand: $integer, order: Ordering) -> $integer {
-            // SAFETY: it is an atomic, and only ever comes from an argument.
+            // SAFETY: the pointer is that of an atomic, so it is aligned and all accesses are
+            // atomic. The type has no constructor, so it lies in an argument's global memory.
             unsafe { current::update(self.0.as_ptr(), Update::$update, $operand(operand), order) }
         }
     )*};
@@ -114,7 +115,9 @@ macro_rules! floats {
             /// additions, so a rounded sum differs from run to run.
             #[inline(always)]
             pub fn fetch_add(&self, amount: $float, order: Ordering) -> $float {
-                // SAFETY: it is an atomic of that size, and only ever comes from an argument.
+                // SAFETY: the pointer is that of an atomic of the float's size, so it is aligned
+                // and all accesses are atomic. The type has no constructor, so it lies in an
+                // argument's global memory.
                 unsafe { current::update(self.0.0.as_ptr().cast(), Update::Add, amount, order) }
             }
         }
@@ -130,7 +133,8 @@ floats! {
 
 macro_rules! slice_items {
     ($($atomic:ty: $plain:ty),*) => {$(
-        // SAFETY: it has the layout of the plain type, and the form is written.
+        // SAFETY: the atomic has the size and alignment of the plain type, and its form is marked
+        // as written, so the launch borrows the array exclusively.
         unsafe impl SliceItem for $atomic {
             type Kind = Writes<$plain>;
             const FORM: ArrayForm = {

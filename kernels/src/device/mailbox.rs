@@ -18,14 +18,16 @@ pub struct Mailbox {
     pub lines: [Message; LINES],
 }
 
-/// What threads compete for. It is in device memory, where a million of them can do so quickly.
+/// The counters with which threads claim messages. They are in device memory, where atomics are
+/// fast.
 #[repr(C)]
 pub struct Counters {
     /// Not zero once a thread has taken the message for a panic. The host clears it.
     pub panic_is_taken: u64,
-    /// The lines that the ring has had room for in all. The host raises it as it reads.
+    /// How many lines may have been numbered so far. The host raises it as it reads.
     pub room: u64,
-    /// The lines that got room, and for a moment those that are being refused.
+    /// The number of accepted lines. A refused line is counted too, until its thread subtracts it
+    /// again.
     pub asked: u64,
     /// The number of the next line.
     pub next: u64,
@@ -110,9 +112,9 @@ pub struct Piece {
     pub is_list: u8,
 }
 
-// SAFETY: integers, with no padding between them.
+// SAFETY: all fields are integers, for which zero is a value.
 unsafe impl bytemuck::Zeroable for Piece {}
-// SAFETY: as above.
+// SAFETY: it is `repr(C)`, and its integer fields fill its 16 bytes with no padding.
 unsafe impl bytemuck::Pod for Piece {}
 
 /// Fills a message. It never panics, as it runs in the panic handler.
@@ -132,7 +134,7 @@ impl Writer {
     /// The caller has the message to itself while the writer lives.
     #[inline(always)]
     pub unsafe fn new(message: *mut Message) -> Self {
-        // SAFETY: the caller's promise.
+        // SAFETY: `message` is valid, and no other thread uses it.
         unsafe { (*message).len = 0 };
         Self {
             message,
@@ -166,7 +168,9 @@ impl Writer {
         }
         let kept = len.min((Self::ROOM - start) as usize) as u32;
         let end = (start + kept + 3) & !3;
-        // SAFETY: the caller's promise. All of it lies in the message, and the heading is aligned.
+        // SAFETY: the caller makes `data` readable for `len` bytes. `start + kept` is at most
+        // `ROOM`, so all writes lie in the message. `self.len` is a multiple of 4 here, which
+        // aligns the heading.
         unsafe {
             let heading = (&raw mut (*self.message).bytes)
                 .byte_add(self.len as usize)
@@ -190,14 +194,14 @@ impl Writer {
     #[inline(always)]
     pub fn text(&mut self, text: &[u8]) {
         self.hold_text(text.as_ptr(), text.len());
-        // SAFETY: the data is a slice.
+        // SAFETY: the data is `text`, which is borrowed for this call.
         unsafe { self.flush() }
     }
 
     /// Records whether all of it fitted.
     #[inline(always)]
     pub fn finish(&self) {
-        // SAFETY: the promise of `new`.
+        // SAFETY: the caller of `new` gave the message to this writer for as long as it lives.
         unsafe { (*self.message).is_cut = (self.len > Self::ROOM).into() };
     }
 }

@@ -78,8 +78,9 @@ macro_rules! outputs {
             #[inline(always)]
             unsafe fn from_raw<'a>(raw: &'a Strided<N>, place: &Place) -> $output<'a, T, N> {
                 $output {
-                    // SAFETY: the caller's promise. A mutable argument never overlaps itself, and
-                    // no other place gets this index.
+                    // SAFETY: the item is inside an argument that only this parameter writes. A
+                    // mutable argument never overlaps itself, no other place gets this index, and
+                    // each place comes once.
                     own: $own(raw, place).map(|item| unsafe { &mut *item }),
                     shape: raw.shape(),
                 }

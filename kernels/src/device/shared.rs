@@ -109,7 +109,7 @@ impl<T: Number> Shared<T> {
     #[inline(always)]
     #[track_caller]
     pub fn get(&self, index: usize) -> T {
-        // SAFETY: the offset is that of an element.
+        // SAFETY: `offset` checks the index, so it gives an aligned element inside the region.
         unsafe { self.region.load(self.offset(index)) }
     }
 
@@ -117,7 +117,7 @@ impl<T: Number> Shared<T> {
     #[inline(always)]
     #[track_caller]
     pub fn set(&self, index: usize, value: T) {
-        // SAFETY: the offset is that of an element.
+        // SAFETY: `offset` checks the index, so it gives an aligned element inside the region.
         unsafe { self.region.store(self.offset(index), value) }
     }
 
@@ -129,7 +129,7 @@ impl<T: Number> Shared<T> {
     where
         T: Addend,
     {
-        // SAFETY: the offset is that of an element.
+        // SAFETY: `offset` checks the index, so it gives an aligned element inside the region.
         unsafe { self.region.fetch_add(self.offset(index), amount) }
     }
 }

@@ -76,7 +76,7 @@ impl<const N: usize> Strided<N> {
     fn expect<T>(&self, index: [usize; N]) -> *mut T {
         match self.locate(index) {
             Some(item) => item,
-            // Copies, so that only this path needs them in memory.
+            // Passes copies, so that the shape and the index stay in registers unless this panics.
             None => panic!(
                 "index out of bounds: the shape is {:?} but the index is {:?}",
                 self.shape(),
@@ -114,7 +114,8 @@ impl<'a, T: Item, const N: usize> View<'a, T, N> {
     /// The item at `index`, or `None` outside the shape.
     #[inline(always)]
     pub fn get(&self, index: [usize; N]) -> Option<&'a T> {
-        // SAFETY: it is inside the argument, which nothing writes during the launch.
+        // SAFETY: `locate` checks that the item is inside the argument, which nothing writes during
+        // the launch.
         self.0.locate(index).map(|item| unsafe { &*item })
     }
 }
@@ -125,7 +126,8 @@ impl<T: Item, const N: usize> Index<[usize; N]> for View<'_, T, N> {
     #[inline(always)]
     #[track_caller]
     fn index(&self, index: [usize; N]) -> &T {
-        // SAFETY: as for `get`.
+        // SAFETY: `expect` checks that the item is inside the argument, which nothing writes during
+        // the launch.
         unsafe { &*self.0.expect(index) }
     }
 }
@@ -150,7 +152,8 @@ impl<T: Item, const N: usize> ViewMut<'_, T, N> {
     #[inline(always)]
     #[track_caller]
     pub unsafe fn read(&self, index: [usize; N]) -> T {
-        // SAFETY: it is inside the argument, and the caller rules out a race.
+        // SAFETY: `expect` checks that the item is inside the argument, and the caller rules out a
+        // racing write.
         unsafe { self.0.expect::<T>(index).read() }
     }
 
@@ -161,7 +164,8 @@ impl<T: Item, const N: usize> ViewMut<'_, T, N> {
     #[inline(always)]
     #[track_caller]
     pub unsafe fn write(&self, index: [usize; N], value: T) {
-        // SAFETY: as for `read`.
+        // SAFETY: `expect` checks that the item is inside the argument, which the launch borrows
+        // exclusively. The caller rules out any racing access.
         unsafe { self.0.expect::<T>(index).write(value) }
     }
 }

@@ -1,6 +1,6 @@
 //! A number for a function's text and types, which the host build and the GPU build each compute.
 //!
-//! The types are what safety rests on: a safe kernel is safe with any arguments of its own types.
+//! Safety depends only on the types: a safe kernel is safe with any arguments of its own types.
 
 use super::Form;
 use crate::scalar::DType;
@@ -24,8 +24,8 @@ const fn with_numbers(mut hash: u64, numbers: &[usize]) -> u64 {
     hash
 }
 
-/// Stands for a function's module, the hash of its `text`, and the release that fixes how its
-/// arguments are passed.
+/// A hash of a function's module, of the hash of its `text`, and of this crate's version, which
+/// fixes how arguments are passed.
 pub const fn source(module: &str, text: u64) -> u64 {
     let release = mixed(text, env!("CARGO_PKG_VERSION").as_bytes());
     mixed(release, module.as_bytes())

@@ -112,7 +112,7 @@ pub unsafe trait Parameter {
     unsafe fn from_raw<'a>(raw: &'a Self::Raw, place: &Place) -> Self::Borrowed<'a>;
 }
 
-// SAFETY: it is only copied.
+// SAFETY: `from_raw` only copies the value, and any bytes are a valid `Pod`.
 #[diagnostic::do_not_recommend]
 unsafe impl<T: Pod> Parameter for T {
     type Kind = Value<T>;
@@ -169,7 +169,7 @@ macro_rules! parameters {
 
             #[allow(clippy::unused_unit, reason = "the empty tuple")]
             unsafe fn read(_bytes: &[&[u8]]) -> Self::Raw {
-                // SAFETY: the caller's promise, and any bytes are a valid `Raw`.
+                // SAFETY: each slice is as long as its `Raw`, and any bytes are a valid `Raw`.
                 ($(unsafe { _bytes[$position].as_ptr().cast::<$parameter::Raw>().read_unaligned() },)*)
             }
         }

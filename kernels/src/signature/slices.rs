@@ -31,7 +31,8 @@ unsafe impl<T: Item> SliceItem for T {
 /// `&[T]`.
 pub struct Slice<T>(PhantomData<T>);
 
-// SAFETY: the promise of `SliceItem`.
+// SAFETY: a `SliceItem` has the layout of its form's items, and can be changed through the shared
+// slice only if that form is marked as written.
 unsafe impl<T: SliceItem> Parameter for Slice<T> {
     type Kind = T::Kind;
     type Raw = [u64; 2];
@@ -41,7 +42,8 @@ unsafe impl<T: SliceItem> Parameter for Slice<T> {
     #[inline(always)]
     unsafe fn from_raw<'a>(&[address, len]: &'a [u64; 2], _: &Place) -> &'a [T] {
         let first = ptr::with_exposed_provenance(address as usize);
-        // SAFETY: the caller's promise.
+        // SAFETY: the words describe a contiguous array of `len` items that outlives `'a`. During
+        // the launch nothing writes it, except through this slice's atomics.
         unsafe { slice::from_raw_parts(first, len as usize) }
     }
 }

@@ -87,7 +87,8 @@ impl Saxpy {
             (&raw mut y).cast(),
             (&raw mut len).cast(),
         ];
-        // SAFETY: the caller's promise.
+        // SAFETY: the context is current, the arguments are the kernel's four, and both arrays have
+        // an element for each thread.
         let code = unsafe {
             (self.launch)(
                 self.function,
@@ -111,7 +112,8 @@ impl Saxpy {
 impl Drop for Entered<'_> {
     fn drop(&mut self) {
         let mut popped = null_mut();
-        // SAFETY: this undoes a push.
+        // SAFETY: an `Entered` exists only after a push on this thread, so there is a context to
+        // pop.
         unsafe { call!(self.0, cuCtxPopCurrent_v2(&raw mut popped => *mut Handle)) };
     }
 }

@@ -19,7 +19,8 @@ pub fn saxpy(a: f32, x: &[f32], mut y: Output<f32>) {
 pub unsafe fn raw_saxpy(a: f32, x: *const f32, y: *mut f32, len: usize) {
     let i = thread::index_1d();
     if i < len {
-        // SAFETY: the caller's promise, and the grid has one axis.
+        // SAFETY: `i` is below `len`, the length of both arrays. The grid has one axis, so no other
+        // thread has this `i`.
         unsafe { *y.add(i) += a * *x.add(i) };
     }
 }
@@ -32,9 +33,9 @@ pub struct Mixed {
     pub bytes: [u8; 4],
 }
 
-// SAFETY: numbers, with no padding.
+// SAFETY: all fields are numbers, for which zero is a value.
 unsafe impl Zeroable for Mixed {}
-// SAFETY: as above.
+// SAFETY: it is `repr(C)`, and its fields are numbers with no padding between or after them.
 unsafe impl Pod for Mixed {}
 
 #[kernel]
@@ -106,7 +107,7 @@ pub fn match_triples(triples: &[[u8; 3]], wanted: &[u8], mut found: Output<bool>
 pub unsafe fn scatter(indices: &[u32], out: ViewMut<u32>) {
     for i in (thread::index_1d()..indices.len()).step_by(thread::num_threads_1d()) {
         let at = [indices[i] as usize];
-        // SAFETY: the caller's promise.
+        // SAFETY: no index comes twice and the grid has one axis, so no other thread uses `at`.
         unsafe { out.write(at, out.read(at) + i as u32) };
     }
 }

@@ -72,6 +72,6 @@ pub fn count_aloud(first: usize) {
 #[kernel]
 pub unsafe fn wild_write(address: usize) {
     println!("> about to write at {address:#x}");
-    // SAFETY: see above.
+    // SAFETY: none. The write is meant to trap, in a child process that then ends.
     unsafe { (address as *mut u32).write_volatile(1) };
 }
