@@ -114,11 +114,11 @@ fn nothing_waits_for_threads_that_have_ended_or_do_not_exist() {
             let grid = Grid::new((1, 1, 2), (7, 5, 3));
             KERNELS.launch::<survivors>(device, grid, (from, to, &mut out))?;
             let mut expected = [[0; 2]; 105];
-            for i in from..to {
+            for (i, notes) in (from..).zip(&mut expected[from..to]) {
                 let in_warp = (from..to).filter(|other| other / 32 == i / 32);
                 let lanes: u32 = in_warp.map(|other| 1 << (other % 32)).sum();
                 let mirror = (from + to - 1 - i) as u32;
-                expected[i] = [if i % 2 == 0 { lanes } else { !lanes }, mirror];
+                *notes = [if i % 2 == 0 { lanes } else { !lanes }, mirror];
             }
             let expected = expected.as_flattened().repeat(2);
             assert_eq!(out.to_vec()?, expected, "{from}..{to}");
