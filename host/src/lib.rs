@@ -35,21 +35,114 @@
     reason = "a private supertrait seals a trait, and keeps its own items from dependents too"
 )]
 
-mod api;
-mod cpu;
-#[cfg(feature = "cuda")]
+// The layers, from the top. Each imports only those below it, which `tests/layers.rs` checks. They
+// are listed here so that a new family of operations is declared in one place.
+
+/// What users call: types, the checks of their arguments, and docs.
+mod api {
+    pub(crate) mod array;
+    pub mod bindings;
+    pub mod blas;
+    pub(crate) mod device;
+    pub(crate) mod element;
+    pub(crate) mod explain;
+    pub(crate) mod expr;
+    pub(crate) mod foreign;
+    pub(crate) mod graph;
+    pub(crate) mod image;
+    pub(crate) mod interop;
+    pub mod kernel;
+    pub(crate) mod reduce;
+}
+
+/// From a checked call to a back end: ordering, graph recording, transfers and the choice of side.
+mod dispatch {
+    pub(crate) mod capture;
+    pub(crate) mod fast_path;
+    pub(crate) mod job;
+    pub mod offload;
+    mod operation;
+    pub(crate) mod order;
+    pub(crate) mod output;
+    mod pipeline;
+    pub(crate) mod transfer;
+
+    pub(crate) mod ops {
+        pub(crate) mod axis;
+        pub(crate) mod kernel;
+        pub(crate) mod map;
+        pub(crate) mod separable;
+    }
+}
+
+/// Memory, and the devices that it is on.
+mod memory {
+    pub(crate) mod device;
+    pub(crate) mod host;
+    pub(crate) mod storage;
+}
+
+/// The CPU back end: the kernels crate's scalar functions over cache-sized tiles, split by rayon.
+mod cpu {
+    mod evaluate;
+    pub(crate) mod executor;
+    mod gather;
+    pub(crate) mod panics;
+    mod pool;
+    mod schedule;
+    mod stack;
+    mod threads;
+
+    pub(crate) mod ops {
+        pub(crate) mod axis;
+        pub(crate) mod dense;
+        pub(crate) mod kernel;
+        pub(crate) mod map;
+        pub(crate) mod separable;
+    }
+
+    pub(crate) use gather::{pack, unpack};
+    pub(crate) use threads::{on_threads, threads};
+}
+
+#[cfg_attr(not(feature = "cuda"), path = "cuda/absent.rs")]
 mod cuda;
-mod dispatch;
-mod error;
-mod memory;
-mod plan;
+
+/// Validated work as plain data. The back ends run it, and know nothing of arrays or expressions.
+#[cfg_attr(
+    not(feature = "cuda"),
+    expect(dead_code, reason = "only the GPU reads some parts")
+)]
+mod plan {
+    mod axis;
+    pub(crate) mod layout;
+    mod map;
+    mod nest;
+    mod program;
+    mod reducer;
+    mod separable;
+    mod transfer;
+    mod user;
+
+    pub(crate) use axis::{AxisPlan, AxisWork, LONGEST_FOLDED_LINE, Lines};
+    pub(crate) use map::MapPlan;
+    pub(crate) use nest::{MAX_LOOPS, Nest, Source, Usage, Walk};
+    pub(crate) use program::{Function, Program, Step, Value};
+    pub(crate) use reducer::Reducer;
+    pub(crate) use separable::{FilterFunctions, MAX_TAPS, SeparablePlan};
+    pub(crate) use transfer::{Direction, Rows, SLOT_BYTES, SLOTS};
+    pub(crate) use user::{Blocks, Panic, UserTemplate};
+}
+
 mod simd;
+
+mod error;
 mod sys;
 
 pub use api::array::{Array, ArrayView, ArrayViewMut, AsView, AsViewMut};
 #[doc(hidden)]
 pub use api::bindings;
-pub use api::device::{Device, Event, Pool, PoolStats};
+pub use api::device::{Event, Pool, PoolStats};
 pub use api::element::{Bits, Element, Float, Integer, Number};
 pub use api::expr::{Expr, IntoExpr, MAX_INPUTS, MAX_OPERATIONS};
 pub use api::graph::{ArrayList, Arrays, Graph};
@@ -69,6 +162,7 @@ pub use api::{blas, kernel};
 pub use dispatch::offload;
 pub use error::{Error, ErrorKind, Result};
 pub use half::{bf16, f16};
+pub use memory::device::Device;
 pub use plan::layout::MAX_RANK;
 
 /// The names that most programs need.

@@ -6,15 +6,16 @@
 use ironwarp_kernels::functions::{Add, Mul, MulAdd, Sub};
 use ironwarp_kernels::scalar::cast;
 
-use crate::api::array::{Elements, check_same_shape};
+use crate::api::array::{Elements, check_same_shape, fast_slice_mut, fast_slices, output};
 use crate::api::reduce;
 use crate::cpu::ops::dense;
 use crate::dispatch::job::{Job, check_same_device};
+use crate::dispatch::output::Output;
 use crate::error::{during, fail};
 use crate::memory::storage::Strided;
-use crate::plan::{Step, Value};
+use crate::plan::Value;
 use crate::sys::float_mode::in_default_mode;
-use crate::{AsView, AsViewMut, Element, Float, Result};
+use crate::{AsView, AsViewMut, Element, Expr, Float, IntoExpr, Result};
 
 /// By its bits: a comparison would depend on the host's floating-point mode. They are hidden from
 /// the compiler, which would turn this back into that comparison.
@@ -43,32 +44,27 @@ fn check_pair(x: &Strided<'_>, y: &Strided<'_>) -> Result<()> {
 #[inline]
 pub fn axpy<T: Float>(a: T, x: &impl AsView<T>, y: &mut impl AsViewMut<T>) -> Result<()> {
     #[inline(never)]
-    unsafe fn planned<T: Float>(a: T, x: &Strided<'_>, y: &Strided<'_>) -> Result<()> {
-        check_pair(x, y)?;
+    fn planned<T: Float>(a: T, x: &Strided<'_>, y: Output<'_>) -> Result<()> {
+        check_pair(x, &y)?;
         if is_zero(a) {
             return Ok(());
         }
         let mut job = Job::default();
-        let arguments = [job.scalar(a), job.input(x), job.input(y)];
+        let arguments = [job.scalar(a), job.input(x), job.input(y.view())];
         let value = job.call::<MulAdd<T>>(&arguments);
-        // SAFETY: the caller's promise.
-        unsafe { job.store(&[(value, y)]) }
+        job.store(&[(value, y)])
     }
 
-    let (x, y) = (x.raw(), y.raw());
-    // SAFETY: `x` is borrowed, and `y` exclusively.
-    unsafe {
-        if let Some((x, y)) = x.as_slice_with(y).filter(|_| !is_zero(a)) {
-            dense::update(
-                x,
-                y,
-                #[inline(always)]
-                move |x, y| T::mul_add_of(a, x, y),
-            );
-            return Ok(());
-        }
-        during("axpy", || planned(a, x, y))
+    if let Some((x, y)) = fast_slices(x, y).filter(|_| !is_zero(a)) {
+        dense::update(
+            x,
+            y,
+            #[inline(always)]
+            move |x, y| T::mul_add_of(a, x, y),
+        );
+        return Ok(());
     }
+    during("axpy", || planned(a, x.raw(), output(y)))
 }
 
 /// `y = a * x + b * y`. The sum is rounded once, with `a * x`. An operand whose factor is 0 is not
@@ -89,22 +85,23 @@ pub fn axpby<T: Float>(a: T, x: &impl AsView<T>, b: T, y: &mut impl AsViewMut<T>
 /// `x = a * x`. With `a` of 0, NaN and the infinities become NaN.
 #[inline]
 pub fn scal<T: Float>(a: T, x: &mut impl AsViewMut<T>) -> Result<()> {
-    let x = x.raw();
-    // SAFETY: `x` is borrowed exclusively.
-    unsafe {
-        if let Some(x) = x.as_mut_slice() {
-            dense::update_in_place(
-                x,
-                #[inline(always)]
-                move |x| T::product_of(a, x),
-            );
-            return Ok(());
-        }
+    #[inline(never)]
+    fn planned<T: Float>(a: T, x: Output<'_>) -> Result<()> {
         let mut job = Job::default();
-        let arguments = [job.scalar(a), job.input(x)];
+        let arguments = [job.scalar(a), job.input(x.view())];
         let value = job.call::<Mul<T>>(&arguments);
-        during("scal", || job.store(&[(value, x)]))
+        job.store(&[(value, x)])
     }
+
+    if let Some(x) = fast_slice_mut(x) {
+        dense::update_in_place(
+            x,
+            #[inline(always)]
+            move |x| T::product_of(a, x),
+        );
+        return Ok(());
+    }
+    during("scal", || planned(a, output(x)))
 }
 
 /// `y = x`, on one device. Between devices, use [`copy_from`](crate::Array::copy_from).
@@ -121,13 +118,12 @@ fn update_both<T: Element>(
     y: &mut impl AsViewMut<T>,
     formula: impl FnOnce(&mut Job<'_>, Value, Value) -> [Value; 2],
 ) -> Result<()> {
-    let (x, y) = (x.raw(), y.raw());
-    check_pair(x, y)?;
+    let (x, y) = (output(x), output(y));
+    check_pair(&x, &y)?;
     let mut job = Job::default();
-    let (old_x, old_y) = (job.input(x), job.input(y));
+    let (old_x, old_y) = (job.input(x.view()), job.input(y.view()));
     let [new_x, new_y] = formula(&mut job, old_x, old_y);
-    // SAFETY: both are borrowed exclusively.
-    unsafe { job.store(&[(new_x, x), (new_y, y)]) }
+    job.store(&[(new_x, x), (new_y, y)])
 }
 
 /// Exchanges the elements of `x` and `y`.
@@ -190,9 +186,8 @@ pub fn nrm2<T: Float>(x: &impl AsView<T>) -> Result<T> {
 
 /// [`nrm2`] into an array of rank 0, without waiting.
 pub fn nrm2_into<T: Float>(x: &impl AsView<T>, out: &mut impl AsViewMut<T>) -> Result<()> {
-    // SAFETY: `out` is borrowed exclusively.
-    during("nrm2_into", || unsafe {
-        reduce::norm(x.as_view().expr()).store(None, out.raw())
+    during("nrm2_into", || {
+        reduce::norm(x.as_view().expr()).store(None, output(out))
     })
 }
 
@@ -237,20 +232,15 @@ pub fn gemv<T: Float>(
             };
         }
         let [wide_alpha, wide_beta] = in_default_mode(|| [alpha, beta].map(cast::<T, T::Wide>));
-        let finish = |job: &mut Job<'_>, sum: Value, _: usize| {
-            let alpha = job.scalar(wide_alpha);
-            let value = if is_zero(beta) {
-                job.call::<Mul<T::Wide>>(&[alpha, sum])
-            } else {
-                let old = job.push(Step::Input(1, T::DTYPE));
-                let factors = [job.scalar(wide_beta), job.cast::<T, T::Wide>(old)];
-                let kept = job.call::<Mul<T::Wide>>(&factors);
-                job.call::<MulAdd<T::Wide>>(&[alpha, sum, kept])
-            };
-            job.cast::<T::Wide, T>(value)
+        let finish = |sum: Expr<'static, T::Wide>, _: usize| {
+            let alpha = wide_alpha.into_expr();
+            if is_zero(beta) {
+                return (alpha * sum).cast();
+            }
+            let kept = wide_beta.into_expr() * Expr::<T>::old_output().cast::<T::Wide>();
+            alpha.mul_add(sum, kept).cast()
         };
         let products = a.cast::<T::Wide>() * x.cast::<T::Wide>();
-        // SAFETY: `y` is borrowed exclusively.
-        unsafe { reduce::working_sum::<T>(products, Some(&finish)).store(Some(&[1]), y.raw()) }
+        reduce::working_sum::<T>(products, Some(&finish)).store(Some(&[1]), output(&mut y))
     })
 }

@@ -25,8 +25,8 @@ impl Decision {
             let (value, mut job) = (value.into_expr(), Job::default());
             let result = value.lower(&mut job)?;
             job.program.results.push(result);
-            let plan = job.plan_map(&[(result, out.raw())])?;
-            Self::of(out.raw().device(), plan.map(Pass::Map))
+            let plan = job.plan_map([out.raw()])?;
+            Self::of(out.raw().device(), plan.as_ref().map(Pass::Map))
         })
     }
 
@@ -46,7 +46,7 @@ impl Decision {
             };
             let out = Strided::on_host(&raw const sum, Layout::packed(&[])?).on(job.device());
             let plan = job.plan_lines(&layout, u8::MAX, work, &out)?;
-            Self::of(job.device(), plan.map(Pass::Lines))
+            Self::of(job.device(), plan.as_ref().map(Pass::Lines))
         })
     }
 }

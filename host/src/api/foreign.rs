@@ -1,7 +1,7 @@
 //! Views of memory that another library owns.
 
-use crate::api::device::Backend;
 use crate::error::{during, fail};
+use crate::memory::device::Backend;
 use crate::memory::storage::Strided;
 use crate::plan::layout::Layout;
 use crate::{ArrayView, ArrayViewMut, Device, Element, Result};
@@ -35,13 +35,11 @@ pub(crate) fn checked<'a, T: Element>(
         let bytes = byte(below)
             .zip(byte(above + 1))
             .map(|(start, end)| start..end);
-        let Some(_bytes) = bytes.filter(|bytes| isize::try_from(bytes.len()).is_ok()) else {
+        let Some(bytes) = bytes.filter(|bytes| isize::try_from(bytes.len()).is_ok()) else {
             fail!(TooLarge, "{layout:?} at {first:p} leaves the address space");
         };
-        match device.backend() {
-            Backend::Cpu => {}
-            #[cfg(feature = "cuda")]
-            Backend::Cuda(stream) => stream.gpu().check_memory(address, _bytes)?,
+        if let Backend::Cuda(stream) = device.backend() {
+            stream.gpu().check_memory(address, bytes)?;
         }
     }
     Ok(Strided::on_host(address as *const T, layout).on(device))

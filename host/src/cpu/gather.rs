@@ -215,7 +215,6 @@ pub(super) unsafe fn scatter(values: Run, walk: &Walk, extents: &[usize], tile: 
 ///
 /// # Safety
 /// As for [`gather`].
-#[cfg(feature = "cuda")]
 pub(crate) unsafe fn pack(
     walk: &Walk,
     extents: &[usize],
@@ -231,7 +230,6 @@ pub(crate) unsafe fn pack(
 ///
 /// # Safety
 /// As for [`scatter`].
-#[cfg(feature = "cuda")]
 pub(crate) unsafe fn unpack(
     walk: &Walk,
     extents: &[usize],

@@ -15,7 +15,6 @@ pub(crate) fn threads() -> usize {
 }
 
 /// Calls `worker` on at least one thread, and on up to `most` at once.
-#[cfg(feature = "cuda")]
 pub(crate) fn on_threads(most: usize, worker: &(dyn Fn() + Sync)) {
     /// Enough for an item to be worth a thread.
     const WORK: usize = 1 << 20;

@@ -1,4 +1,6 @@
 //! The GPU back end: chooses a launch for a plan, joins its kernel from templates, and runs it.
+//!
+//! Without the `cuda` feature, `absent.rs` stands in for this module.
 
 mod codegen;
 mod driver;
@@ -10,13 +12,13 @@ mod runtime;
 use std::sync::Arc;
 
 pub(crate) use driver::{
-    Buffer, Direction, Entered, Event, Gpu, Graph, Lease, Pinned, Recorder, Registration, Rows,
-    SLOT_BYTES, SLOTS, StagingSlot, Stream, staging_bytes,
+    Buffer, Entered, Event, Gpu, Graph, Lease, Pinned, Recorder, Registration, StagingSlot, Stream,
+    staging_bytes, wake_at,
 };
-pub(crate) use ops::axis::{axis, fold_to_states};
+pub(crate) use ops::GpuPlan;
+pub(crate) use ops::axis::fold_to_states;
 pub(crate) use ops::kernel::Loaded;
-pub(crate) use ops::map::{map, map_dense};
-pub(crate) use ops::separable::separable;
+pub(crate) use ops::map::map_dense;
 
 use crate::plan::Usage;
 use crate::{ErrorKind, Result};

@@ -8,9 +8,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rustc_hash::FxHashSet;
 
+use crate::Result;
 use crate::error::fail;
+use crate::memory::device::Device;
 use crate::memory::storage::{Storage, Strided};
-use crate::{Device, Result};
 
 /// Recorded work of the CPU. It may run only while the graph has all of its arrays to itself.
 pub(crate) type HostStep = Box<dyn Fn() -> Result<()> + Send + Sync>;

@@ -2,8 +2,9 @@
 
 use std::slice;
 
-use crate::api::device::Offload;
-use crate::dispatch::{capture, offload};
+use crate::dispatch::capture;
+use crate::dispatch::offload::automatic;
+use crate::memory::device::Offload;
 use crate::memory::storage::Strided;
 use crate::plan::Usage;
 
@@ -17,9 +18,8 @@ impl<'a> Strided<'a> {
                 None => true,
                 Some(Offload::IfFaster) => {
                     let bytes = view.layout.len() * view.source.size();
-                    offload::light_work_stays(view.address..view.address + bytes)
+                    automatic::light_work_stays(view.address..view.address + bytes)
                 }
-                #[cfg(feature = "cuda")]
                 Some(Offload::Always(_)) => false,
             };
             stays && view.is_host_slice(usage)
@@ -36,7 +36,7 @@ impl<'a> Strided<'a> {
     /// They are of type `T`, and nothing writes them during `'a`.
     #[inline(always)]
     pub(crate) unsafe fn as_slice<T>(&self) -> Option<&'a [T]> {
-        // SAFETY: the caller's promise.
+        // SAFETY: they are contiguous `T`s in host memory, which neither a copy nor the caller writes.
         self.allows_fast_path(Usage::Read)
             .then(|| unsafe { slice::from_raw_parts(self.address as *const T, self.layout.len()) })
     }
@@ -47,7 +47,7 @@ impl<'a> Strided<'a> {
     /// They are of type `T`, may be written, and nothing else uses them during `'a`.
     #[inline(always)]
     pub(crate) unsafe fn as_mut_slice<T>(&self) -> Option<&'a mut [T]> {
-        // SAFETY: the caller's promise.
+        // SAFETY: they are contiguous `T`s in host memory, which only the caller uses.
         self.allows_fast_path(Usage::Write).then(|| unsafe {
             slice::from_raw_parts_mut(self.address as *mut T, self.layout.len())
         })
@@ -62,7 +62,7 @@ impl<'a> Strided<'a> {
         &self,
         out: &Strided<'a>,
     ) -> Option<(&'a [T], &'a mut [U])> {
-        // SAFETY: the caller's promise.
+        // SAFETY: this function requires both types, and that nothing else uses `out`.
         let slices = unsafe { self.as_slice().zip(out.as_mut_slice()) };
         slices.filter(|_| self.layout.has_shape_of(&out.layout))
     }

@@ -6,7 +6,8 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::cuda::{Entered, Gpu, SLOT_BYTES, SLOTS, StagingSlot};
+use crate::cuda::{Entered, Gpu, StagingSlot};
+use crate::plan::{SLOT_BYTES, SLOTS};
 use crate::{Result, cpu};
 
 /// Smaller chunks would spend more time in the driver than in copying.

@@ -3,17 +3,15 @@
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 
-use ironwarp_kernels::scalar::DType;
+use ironwarp_kernels::scalar::{DType, Scalar};
 
-use crate::api::device::Backend;
-#[cfg(feature = "cuda")]
+use crate::Result;
 use crate::cuda;
-use crate::dispatch::capture;
 use crate::error::fail;
+use crate::memory::device::{Backend, Device};
 use crate::memory::host::HostBuffer;
 use crate::plan::layout::{Layout, MAX_RANK, Shifted};
 use crate::plan::{Source, Usage};
-use crate::{Device, Element, Result};
 
 enum Memory {
     /// There is none, as for a counter.
@@ -21,9 +19,7 @@ enum Memory {
     /// Someone else owns it.
     Borrowed,
     Host(HostBuffer),
-    #[cfg(feature = "cuda")]
     Pinned(cuda::Pinned),
-    #[cfg(feature = "cuda")]
     Cuda(cuda::Buffer),
 }
 
@@ -68,11 +64,9 @@ impl Storage {
         dtype: DType,
         zeroed: bool,
     ) -> Result<Self> {
-        // During a capture that write is only recorded, and another thread could read the array.
-        let (bytes, zeroed) = (bytes_of(layout, dtype)?, zeroed || capture::is_active());
+        let bytes = bytes_of(layout, dtype)?;
         let memory = match device.backend() {
             Backend::Cpu => Memory::Host(HostBuffer::new(bytes, zeroed)?),
-            #[cfg(feature = "cuda")]
             Backend::Cuda(stream) => Memory::Cuda(cuda::allocate(stream, bytes, zeroed)?),
         };
         Ok(Self {
@@ -82,7 +76,6 @@ impl Storage {
     }
 
     /// Zeros in page-locked memory. `device` is a CPU.
-    #[cfg(feature = "cuda")]
     pub(crate) fn pinned(
         device: &Device,
         gpu: &'static cuda::Gpu,
@@ -96,7 +89,7 @@ impl Storage {
     }
 
     /// `device` is a CPU.
-    pub(crate) fn from_vec<T: Element>(device: &Device, values: Vec<T>) -> Self {
+    pub(crate) fn from_vec<T: Scalar>(device: &Device, values: Vec<T>) -> Self {
         Self {
             device: device.clone(),
             memory: Memory::Host(HostBuffer::from_vec(values)),
@@ -112,9 +105,7 @@ impl Storage {
         match &self.memory {
             Memory::Nothing | Memory::Borrowed => 0,
             Memory::Host(buffer) => buffer.address(),
-            #[cfg(feature = "cuda")]
             Memory::Pinned(pinned) => pinned.address(),
-            #[cfg(feature = "cuda")]
             Memory::Cuda(buffer) => buffer.address() as usize,
         }
     }
@@ -131,9 +122,7 @@ impl Storage {
 
     /// Waits for the queued copies of host memory that conflict with `usage`.
     #[inline]
-    #[cfg_attr(not(feature = "cuda"), expect(unused_variables))]
     pub(crate) fn settle(&self, usage: Usage) -> Result<()> {
-        #[cfg(feature = "cuda")]
         if let Some(pinned) = self.pinned_memory() {
             pinned.settle(usage)?;
         }
@@ -142,16 +131,13 @@ impl Storage {
 
     /// [`Self::settle`] for callers that can't return an error. The GPU's next call reports it.
     #[inline]
-    #[cfg_attr(not(feature = "cuda"), expect(unused_variables))]
     pub(crate) fn try_settle(&self, usage: Usage) -> bool {
-        #[cfg(feature = "cuda")]
         if let Some(pinned) = self.pinned_memory() {
             return pinned.try_settle(usage);
         }
         true
     }
 
-    #[cfg(feature = "cuda")]
     #[inline]
     pub(crate) fn pinned_memory(&self) -> Option<&cuda::Pinned> {
         match &self.memory {
@@ -160,7 +146,6 @@ impl Storage {
         }
     }
 
-    #[cfg(feature = "cuda")]
     #[inline]
     pub(crate) fn cuda_buffer(&self) -> Option<&cuda::Buffer> {
         match &self.memory {
@@ -184,7 +169,7 @@ impl<T> Copy for Ref<'_, T> {}
 
 // SAFETY: it is a shared reference to something `Sync`.
 unsafe impl<T: Sync> Send for Ref<'_, T> {}
-// SAFETY: as above.
+// SAFETY: it only ever gives a shared reference, to something `Sync`.
 unsafe impl<T: Sync> Sync for Ref<'_, T> {}
 
 impl<'a, T> From<&'a T> for Ref<'a, T> {
@@ -229,7 +214,7 @@ impl<'a> Strided<'a> {
 
     /// Host memory that a caller lends.
     #[inline]
-    pub(crate) fn on_host<T: Element>(first: *const T, layout: Layout) -> Self {
+    pub(crate) fn on_host<T: Scalar>(first: *const T, layout: Layout) -> Self {
         Self {
             address: first.expose_provenance(),
             storage: (&HOST).into(),
@@ -295,20 +280,5 @@ impl<'a> Strided<'a> {
             && self.source == other.source
             && self.storage.0 == other.storage.0
             && self.layout == other.layout
-    }
-
-    /// Waits until the host may use the elements, which are in its memory.
-    #[cfg(feature = "ndarray")]
-    pub(crate) fn lend_to_host(&self, usage: Usage) -> Result<()> {
-        capture::refuse("reaching elements from the host")?;
-        self.storage.get().settle(usage)
-    }
-
-    /// Whether the elements are a slice that the host may use now, which it waits for.
-    pub(crate) fn is_host_slice(&self, usage: Usage) -> bool {
-        self.layout.is_contiguous()
-            && !self.device().is_gpu()
-            && !capture::is_active()
-            && self.storage.get().try_settle(usage)
     }
 }

@@ -11,6 +11,14 @@ use crate::plan::layout::MAX_RANK;
 /// One more than an array's axes, as work along lines needs a loop of each kind.
 pub(crate) const MAX_LOOPS: usize = MAX_RANK + 1;
 
+/// What some work does to an operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Usage {
+    Read,
+    /// Writing, with or without reading.
+    Write,
+}
+
 /// Where an operand's values come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Source {
@@ -78,7 +86,6 @@ pub(crate) struct Nest {
 
 impl Nest {
     /// One loop from `len` contiguous elements at the first address to as many at the second.
-    #[cfg(feature = "cuda")]
     pub(crate) fn contiguous(dtype: DType, addresses: [usize; 2], len: usize) -> Self {
         let walk = |address| Walk {
             source: Source::Memory(dtype),

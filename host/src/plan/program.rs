@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use ironwarp_kernels::functions;
-use ironwarp_kernels::scalar::DType;
+use ironwarp_kernels::scalar::{DType, Scalar};
 use smallvec::SmallVec;
 
 use super::{Reducer, UserTemplate};
@@ -19,13 +19,12 @@ pub(crate) type Value = u16;
 /// functions and types that it uses.
 #[derive(Debug)]
 pub(crate) struct Function {
-    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
     pub(crate) name: &'static str,
-    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
     pub(crate) types: &'static [DType],
     /// The name and the types, packed. Not the address: each crate that uses it has its own copy.
     id: [u64; 2],
     pub(crate) arity: usize,
+    output: DType,
     pub(crate) cost: u16,
     pub(crate) apply: simd::Apply,
     /// `None` for one of ours.
@@ -41,6 +40,7 @@ impl Function {
                 types: F::TYPES,
                 id: packed(F::NAME.as_bytes(), F::TYPES),
                 arity: arity::<F>(),
+                output: F::Output::DTYPE,
                 cost: F::COST,
                 apply: simd::apply::<F>,
                 user: None,
@@ -61,6 +61,7 @@ impl Function {
             // No packed name has a byte with all bits set.
             id: [MADE.fetch_add(1, Ordering::Relaxed), u64::MAX],
             arity: arity::<F>(),
+            output: F::Output::DTYPE,
             cost,
             apply,
             user: Some(template),
@@ -123,6 +124,16 @@ impl Step {
         )
     }
 
+    /// The type of its result.
+    #[inline]
+    pub(crate) fn dtype(&self) -> DType {
+        match *self {
+            Self::Input(_, dtype) | Self::Scalar(_, dtype) | Self::Load(dtype, _) => dtype,
+            Self::Call(function, _) => function.output,
+            Self::Fold(reducer, _) => reducer.output,
+        }
+    }
+
     pub(crate) fn arguments(&self) -> &[Value] {
         match self {
             Self::Call(function, arguments) => &arguments[..function.arity],
@@ -167,8 +178,13 @@ impl Program {
         results: SmallVec::new_const(),
     };
 
+    /// The bytes of one element of `value`.
+    #[inline]
+    pub(crate) fn size_of(&self, value: Value) -> usize {
+        self.steps[usize::from(value)].dtype().size()
+    }
+
     /// The program whose results are its inputs.
-    #[cfg(feature = "cuda")]
     pub(crate) fn copying(dtypes: impl IntoIterator<Item = DType>) -> Self {
         let steps: SmallVec<_> = (0..)
             .zip(dtypes)
@@ -181,7 +197,6 @@ impl Program {
     }
 
     /// Whether it loads from addresses that it computes.
-    #[cfg(feature = "cuda")]
     pub(crate) fn has_loads(&self) -> bool {
         self.steps.iter().any(|step| matches!(step, Step::Load(..)))
     }
@@ -194,7 +209,6 @@ impl Program {
 
     /// The inputs that only name a random function's block. Any value with the same quotient by 4
     /// would do for them.
-    #[cfg(feature = "cuda")]
     pub(crate) fn block_inputs(&self) -> impl Iterator<Item = usize> + '_ {
         use functions::{Function as _, NormalDraw, Uniform};
         let mates = self.steps.iter().filter_map(|step| match *step {

@@ -14,9 +14,7 @@ pub(crate) struct Reducer {
     pub(crate) item: DType,
     pub(crate) output: DType,
     pub(crate) any_order: bool,
-    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
     pub(crate) counts: bool,
-    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
     pub(crate) indexes: bool,
     sizes: [usize; 3],
     identity: fn() -> [u64; 3],
@@ -48,7 +46,6 @@ impl Reducer {
     }
 
     /// Each number of its state: an unsigned type of that size, and the bits of the identity.
-    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
     pub(crate) fn fields(&self) -> impl Iterator<Item = (DType, u64)> + use<> {
         let present = self
             .sizes

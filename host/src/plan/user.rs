@@ -15,7 +15,6 @@ pub(crate) struct Blocks {
 
 /// Where the PTX of a user's function is.
 #[derive(Clone, Copy, Debug)]
-#[cfg_attr(not(feature = "cuda"), expect(dead_code))]
 pub(crate) enum UserTemplate {
     /// Among the pieces that the builder cut from the user's crate.
     In {

@@ -27,7 +27,6 @@ pub(crate) struct FoldLoops {
     /// `(states, count, results)`.
     pub(crate) finish: unsafe fn(*const u8, usize, *mut u8),
     /// `(numbers, state)`: the state of those numbers.
-    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
     pub(crate) assemble: unsafe fn([u64; 3], *mut u8),
     /// `(states, count)`: sets them to the identity.
     pub(crate) clear: unsafe fn(*mut u8, usize),

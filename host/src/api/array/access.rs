@@ -2,14 +2,15 @@
 
 use std::slice;
 
-use super::{Array, ArrayViewMut, AsView, on_arrays};
+use super::{Array, ArrayViewMut, AsView, fast_slice_mut, on_arrays, output};
 use crate::api::expr::{self, Expr, IntoExpr};
 use crate::cpu::ops::dense;
 use crate::dispatch::job::Job;
-use crate::dispatch::{capture, transfer};
+use crate::dispatch::output::{Output, on_stack};
+use crate::dispatch::{capture, order, transfer};
 use crate::error::{during, fail};
-use crate::memory::host::vec_with_capacity;
-use crate::memory::storage::Strided;
+use crate::memory::device::Backend;
+use crate::memory::storage::{HOST, Strided};
 use crate::plan::Usage;
 use crate::plan::layout::Layout;
 use crate::{Device, Element, Event, Result};
@@ -80,15 +81,14 @@ macro_rules! reading {
         /// Copies the elements to `out` in row-major order. Waits for the device.
         pub fn copy_to_slice(&self, out: &mut [T]) -> Result<()> {
             during("copy_to_slice", || {
-                let out = slice_like(&self.raw, out.as_mut_ptr(), out.len())?;
-                // SAFETY: `out` is borrowed exclusively.
-                unsafe { transfer::copy(&self.raw, &out) }
+                check_slice(&self.raw, out.len())?;
+                transfer::copy_to_slice(&self.raw, out)
             })
         }
 
         /// The elements in row-major order. Waits for the device.
         pub fn to_vec(&self) -> Result<Vec<T>> {
-            during("to_vec", || to_vec(&self.raw))
+            during("to_vec", || capture::refuse(READING).and_then(|()| transfer::to_vec(&self.raw)))
         }
 
         /// One element. Waits for the device.
@@ -111,31 +111,24 @@ on_arrays!(impl[T: Element] T, reading);
 
 const READING: &str = "reading a result on the host";
 
-/// A caller's slice, under the shape of `model`.
-fn slice_like<'a, T: Element>(
-    model: &Strided<'_>,
-    first: *const T,
-    len: usize,
-) -> Result<Strided<'a>> {
+/// Refuses a caller's slice of `len` elements as the other side of a copy with `view`.
+fn check_slice(view: &Strided<'_>, len: usize) -> Result<()> {
     capture::refuse("copying to or from a slice")?;
-    let shape = model.layout.shape();
-    if len != model.layout.len() {
+    if len != view.layout.len() {
         fail!(
             Shape,
-            "the slice has {len} elements, and shape {shape:?} has {}",
-            model.layout.len()
+            "the slice has {len} elements, and shape {:?} has {}",
+            view.layout.shape(),
+            view.layout.len()
         );
     }
-    Ok(Strided::on_host(first, Layout::packed(shape)?))
+    Ok(())
 }
 
 fn ready(view: &Strided<'_>) -> Result<Event> {
     capture::refuse("recording an event")?;
-    #[cfg(feature = "cuda")]
-    if let crate::api::device::Backend::Cuda(stream) = view.device().backend() {
-        return crate::dispatch::job::enter(stream, [view], [])?
-            .record()
-            .map(Event::of);
+    if let Backend::Cuda(stream) = view.device().backend() {
+        return order::enter(stream, [view], [])?.record().map(Event::of);
     } else if let Some(pinned) = view.storage.get().pinned_memory()
         && let Some(writer) = pinned.writer()?
     {
@@ -144,25 +137,10 @@ fn ready(view: &Strided<'_>) -> Result<Event> {
     view.device().record()
 }
 
-fn to_vec<T: Element>(from: &Strided<'_>) -> Result<Vec<T>> {
-    capture::refuse(READING)?;
-    let layout = Layout::packed(from.layout.shape())?;
-    let mut values = vec_with_capacity::<T>(layout.len())?;
-    // SAFETY: the vector is ours and has room, and the copy writes every element.
-    unsafe {
-        transfer::copy(from, &Strided::on_host(values.as_mut_ptr(), layout))?;
-        values.set_len(layout.len());
-    }
-    Ok(values)
-}
-
 /// The value of a view of one element.
 pub(crate) fn read_one<T: Element>(from: &Strided<'_>) -> Result<T> {
     capture::refuse(READING)?;
-    let mut value = T::default();
-    // SAFETY: `value` is ours.
-    unsafe { transfer::copy(from, &Strided::on_host(&raw mut value, from.layout))? };
-    Ok(value)
+    on_stack(HOST.device(), from.layout, |out| transfer::copy(from, out))
 }
 
 macro_rules! writing {
@@ -184,13 +162,11 @@ macro_rules! writing {
         /// Sets every element to `value`.
         #[inline]
         pub fn fill(&mut self, value: T) -> Result<()> {
-            // SAFETY: the elements are borrowed exclusively.
-            if let Some(elements) = unsafe { self.raw.as_mut_slice() } {
+            if let Some(elements) = fast_slice_mut(self) {
                 dense::fill(elements, value);
                 return Ok(());
             }
-            // SAFETY: the elements are borrowed exclusively.
-            during("fill", || unsafe { fill(&self.raw, value) })
+            during("fill", || fill(output(self), value))
         }
 
         /// Copies the elements of `source`, which has the same shape and may be on any device.
@@ -199,17 +175,16 @@ macro_rules! writing {
         pub fn copy_from(&mut self, source: &impl AsView<T>) -> Result<()> {
             during("copy_from", || {
                 check_same_shape(source.raw(), &self.raw)?;
-                // SAFETY: the elements are borrowed exclusively.
-                unsafe { transfer::copy(source.raw(), &self.raw) }
+                transfer::copy(source.raw(), output(self))
             })
         }
 
         /// Sets the elements, in row-major order, to `values`.
         pub fn copy_from_slice(&mut self, values: &[T]) -> Result<()> {
             during("copy_from_slice", || {
-                let values = slice_like(&self.raw, values.as_ptr(), values.len())?;
-                // SAFETY: the elements are borrowed exclusively.
-                unsafe { transfer::copy(&values, &self.raw) }
+                check_slice(&self.raw, values.len())?;
+                let values = Strided::on_host(values.as_ptr(), Layout::packed(self.shape())?);
+                transfer::copy(&values, output(self))
             })
         }
 
@@ -224,9 +199,8 @@ macro_rules! writing {
         /// # Ok::<(), ironwarp::Error>(())
         /// ```
         pub fn assign<'e>(&mut self, value: impl IntoExpr<'e, T>) -> Result<()> {
-            // SAFETY: the elements are borrowed exclusively.
-            during("assign", || unsafe {
-                expr::store(&value.into_expr(), &self.raw, None)
+            during("assign", || {
+                expr::store(&value.into_expr(), output(self), None)
             })
         }
 
@@ -258,10 +232,7 @@ macro_rules! writing {
         ) -> Result<()> {
             let old = Expr::placeholder();
             let new = formula(old.clone()).into_expr();
-            // SAFETY: the elements are borrowed exclusively.
-            during("update", || unsafe {
-                expr::store(&new, &self.raw, Some(&old))
-            })
+            during("update", || expr::store(&new, output(self), Some(&old)))
         }
     };
 }
@@ -274,14 +245,11 @@ impl<T: Element> ArrayViewMut<'_, T> {
     writing!();
 }
 
-/// # Safety
-/// The caller has `out` to itself, and it holds `T`.
 #[inline(never)]
-pub(crate) unsafe fn fill<T: Element>(out: &Strided<'_>, value: T) -> Result<()> {
+pub(crate) fn fill<T: Element>(out: Output<'_>, value: T) -> Result<()> {
     let mut job = Job::default();
     let value = job.scalar(value);
-    // SAFETY: the caller's promise.
-    unsafe { job.store(&[(value, out)]) }
+    job.store(&[(value, out)])
 }
 
 #[inline]

@@ -2,8 +2,9 @@
 
 use ironwarp_kernels::scalar::{Exact, cast};
 
-use super::{Array, ArrayView, AsView, access};
+use super::{Array, ArrayView, AsView, access, output};
 use crate::dispatch::job::check_same_device;
+use crate::dispatch::output::Output;
 use crate::dispatch::{capture, transfer};
 use crate::error::{during, fail};
 use crate::memory::storage::{Storage, Strided};
@@ -18,17 +19,18 @@ impl<T: Element> Array<T> {
     pub(crate) fn written_by(
         device: &Device,
         layout: Layout,
-        write: impl FnOnce(&Strided<'_>) -> Result<()>,
+        write: impl FnOnce(Output<'_>) -> Result<()>,
     ) -> Result<Self> {
-        let array = Self::new(Storage::new(device, &layout, T::DTYPE, false)?, layout);
-        write(&array.raw)?;
+        // During a capture the write is only recorded, and another thread could read the array.
+        let zeroed = capture::is_active();
+        let mut array = Self::new(Storage::new(device, &layout, T::DTYPE, zeroed)?, layout);
+        write(output(&mut array))?;
         Ok(array)
     }
 
     pub(super) fn copy_of(source: &Strided<'_>, device: &Device) -> Result<Self> {
         let layout = Layout::packed(source.layout.shape())?;
-        // SAFETY: the new array is ours.
-        Self::written_by(device, layout, |out| unsafe { transfer::copy(source, out) })
+        Self::written_by(device, layout, |out| transfer::copy(source, out))
     }
 
     /// A copy of `values`, of rank 1.
@@ -66,8 +68,7 @@ impl<T: Element> Array<T> {
     /// An array whose elements are all `value`.
     pub fn full(device: &Device, shape: impl AsRef<[usize]>, value: T) -> Result<Self> {
         during("full", || {
-            // SAFETY: the new array is ours.
-            Self::written_by(device, Layout::packed(shape.as_ref())?, |out| unsafe {
+            Self::written_by(device, Layout::packed(shape.as_ref())?, |out| {
                 access::fill(out, value)
             })
         })
@@ -87,8 +88,9 @@ impl<T: Element> Array<T> {
                 let mut start = 0;
                 for part in parts.iter().map(|part| part.raw()) {
                     let end = start + part.layout.shape()[axis];
-                    // SAFETY: the new array is ours.
-                    unsafe { transfer::copy(part, &out.part(layout.slice(axis, start..end)?))? };
+                    let place = out.part(layout.slice(axis, start..end)?);
+                    // SAFETY: these are some of the distinct elements of `out`.
+                    transfer::copy(part, unsafe { Output::new(&place) })?;
                     start = end;
                 }
                 Ok(())

@@ -1,6 +1,7 @@
 //! Arrays and their borrowed views.
 
 mod access;
+mod borrow;
 mod create;
 mod derive;
 mod display;
@@ -10,6 +11,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 pub(crate) use access::{check_same_shape, fill, read_one};
+pub(crate) use borrow::{fast_slice, fast_slice_mut, fast_slices, output};
 
 use crate::error::during;
 use crate::memory::storage::{Storage, Strided};

@@ -1,8 +1,9 @@
 //! Page-locked host memory: arrays of it, and a caller's own buffer for a while.
 
 use super::Array;
+use crate::cuda::Registration;
+use crate::dispatch::capture;
 use crate::error::during;
-#[cfg(feature = "cuda")]
 use crate::memory::storage::Storage;
 use crate::plan::layout::Layout;
 use crate::{Device, Element, Result};
@@ -32,9 +33,8 @@ impl<T: Element> Array<T> {
     pub fn pinned(device: &Device, shape: impl AsRef<[usize]>) -> Result<Self> {
         during("pinned", || {
             let layout = Layout::packed(shape.as_ref())?;
-            #[cfg(feature = "cuda")]
             if let Some(gpu) = device.related_gpu() {
-                crate::dispatch::capture::refuse("making a pinned array")?;
+                capture::refuse("making a pinned array")?;
                 let host = if device.is_gpu() {
                     &Device::cpu()
                 } else {
@@ -81,14 +81,13 @@ impl Device {
     ) -> Result<R> {
         // A closure and not a guard, which could be forgotten: the driver would then take whatever
         // came to lie at these addresses for the old pages.
-        #[cfg(feature = "cuda")]
         let _locked = during("Device::with_pinned", || {
             let start = buffer.as_mut_ptr().expose_provenance();
             let bytes = start..start + size_of_val(buffer);
             match self.related_gpu().filter(|_| !bytes.is_empty()) {
                 Some(gpu) if gpu.address_of_pinned(bytes.clone())?.is_none() => {
                     // SAFETY: the buffer is borrowed exclusively until after the drop.
-                    unsafe { crate::cuda::Registration::new(gpu, bytes) }.map(Some)
+                    unsafe { Registration::new(gpu, bytes) }.map(Some)
                 }
                 _ => Ok(None),
             }

@@ -2,15 +2,13 @@
 
 use std::fmt;
 use std::pin::Pin;
-#[cfg(feature = "cuda")]
 use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
-#[cfg(feature = "cuda")]
 use crate::cuda;
 use crate::dispatch::capture;
-use crate::error::{Result, during};
+use crate::error::{Result, during, fail};
 
 /// A point in a device's work, from [`Device::record`](crate::Device::record) or
 /// [`Array::ready`](crate::Array::ready). On the CPU it has always been reached.
@@ -40,7 +38,6 @@ pub struct Event(Point);
 #[derive(Clone)]
 enum Point {
     Host(Instant),
-    #[cfg(feature = "cuda")]
     Gpu(Arc<cuda::Event>),
 }
 
@@ -50,12 +47,10 @@ impl Event {
     }
 
     /// `event` is timed.
-    #[cfg(feature = "cuda")]
     pub(crate) fn of(event: Arc<cuda::Event>) -> Self {
         Self(Point::Gpu(event))
     }
 
-    #[cfg(feature = "cuda")]
     pub(super) fn on_gpu(&self) -> Option<&Arc<cuda::Event>> {
         match &self.0 {
             Point::Host(_) => None,
@@ -67,7 +62,6 @@ impl Event {
     pub fn is_done(&self) -> Result<bool> {
         during("Event::is_done", || match &self.0 {
             Point::Host(_) => Ok(true),
-            #[cfg(feature = "cuda")]
             Point::Gpu(event) => event.is_done(),
         })
     }
@@ -78,7 +72,6 @@ impl Event {
             capture::refuse("waiting")?;
             match &self.0 {
                 Point::Host(_) => Ok(()),
-                #[cfg(feature = "cuda")]
                 Point::Gpu(event) => event.wait(),
             }
         })
@@ -94,12 +87,10 @@ impl Event {
             earlier.wait().and_then(|()| self.wait())?;
             match (&self.0, &earlier.0) {
                 (Point::Host(end), Point::Host(start)) => Ok(end.duration_since(*start)),
-                #[cfg(feature = "cuda")]
                 (Point::Gpu(end), Point::Gpu(start)) if std::ptr::eq(end.gpu(), start.gpu()) => {
                     end.since(start)
                 }
-                #[cfg(feature = "cuda")]
-                _ => crate::error::fail!(
+                _ => fail!(
                     DeviceMismatch,
                     "{earlier:?} and {self:?} are on different devices"
                 ),
@@ -111,14 +102,10 @@ impl Event {
 impl Future for Event {
     type Output = Result<()>;
 
-    #[cfg_attr(not(feature = "cuda"), expect(unused_variables))]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<()>> {
         match (self.is_done()?, &self.0) {
-            #[cfg(feature = "cuda")]
             (false, Point::Gpu(event)) => {
-                during("Event::poll", || {
-                    super::watch::wake_at(event, context.waker())
-                })?;
+                during("Event::poll", || cuda::wake_at(event, context.waker()))?;
                 Poll::Pending
             }
             _ => Poll::Ready(Ok(())),
@@ -130,7 +117,6 @@ impl fmt::Debug for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
             Point::Host(_) => f.write_str("Event(cpu)"),
-            #[cfg(feature = "cuda")]
             Point::Gpu(event) => write!(f, "Event(cuda:{})", event.gpu().ordinal()),
         }
     }

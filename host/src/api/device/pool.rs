@@ -2,11 +2,9 @@
 
 use std::fmt;
 
-use super::{Backend, Device};
 use crate::Result;
-#[cfg(feature = "cuda")]
 use crate::dispatch::capture;
-#[cfg(feature = "cuda")]
+use crate::memory::device::{Backend, Device};
 use crate::{cuda, error::during};
 
 /// The memory of one GPU's arrays, which all of its streams share.
@@ -25,10 +23,7 @@ use crate::{cuda, error::during};
 /// ```
 #[derive(Clone)]
 pub struct Pool {
-    #[cfg(feature = "cuda")]
     gpu: &'static cuda::Gpu,
-    #[cfg(not(feature = "cuda"))]
-    gpu: std::convert::Infallible,
 }
 
 /// The state of a [`Pool`], in bytes.
@@ -52,7 +47,6 @@ impl Device {
     pub fn pool(&self) -> Option<Pool> {
         match self.backend() {
             Backend::Cpu => None,
-            #[cfg(feature = "cuda")]
             Backend::Cuda(stream) => Some(Pool { gpu: stream.gpu() }),
         }
     }
@@ -61,9 +55,6 @@ impl Device {
 impl Pool {
     /// How much memory it has, and how much of that is in use.
     pub fn stats(&self) -> Result<PoolStats> {
-        #[cfg(not(feature = "cuda"))]
-        match self.gpu {}
-        #[cfg(feature = "cuda")]
         during("Pool::stats", || {
             let (in_use, peak) = self.gpu.bytes_in_use();
             let reserved = self.gpu.bytes_reserved()?;
@@ -80,19 +71,12 @@ impl Pool {
     /// Refuses allocations that would take [`PoolStats::in_use`] past `bytes`, with
     /// [`ErrorKind::OutOfMemory`](crate::ErrorKind::OutOfMemory), and keeps no more than that for
     /// reuse. Arrays that exist are left alone. At first there is no limit.
-    #[cfg_attr(not(feature = "cuda"), expect(unused_variables))]
     pub fn set_limit(&self, bytes: Option<usize>) -> Result<()> {
-        #[cfg(not(feature = "cuda"))]
-        match self.gpu {}
-        #[cfg(feature = "cuda")]
         during("Pool::set_limit", || self.gpu.set_limit(bytes))
     }
 
     /// Waits for all work on the GPU, and gives back the memory and staging that are not in use.
     pub fn trim(&self) -> Result<()> {
-        #[cfg(not(feature = "cuda"))]
-        match self.gpu {}
-        #[cfg(feature = "cuda")]
         during("Pool::trim", || {
             capture::refuse("waiting")?;
             cuda::trim(self.gpu)
@@ -101,11 +85,7 @@ impl Pool {
 }
 
 impl fmt::Debug for Pool {
-    #[cfg_attr(not(feature = "cuda"), expect(unused_variables))]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        #[cfg(not(feature = "cuda"))]
-        match self.gpu {}
-        #[cfg(feature = "cuda")]
         write!(f, "Pool(cuda:{})", self.gpu.ordinal())
     }
 }

@@ -2,11 +2,11 @@
 
 use std::ffi::c_void;
 
-use super::{Backend, Device, Event};
-#[cfg(feature = "cuda")]
+use super::Event;
 use crate::cuda::Lease;
 use crate::dispatch::capture;
 use crate::error::{Result, during, fail};
+use crate::memory::device::{Backend, Device};
 
 impl Device {
     /// The same GPU with a stream of its own, whose work can overlap that of others. The CPU has
@@ -30,7 +30,6 @@ impl Device {
     pub fn new_stream(&self) -> Result<Self> {
         during("Device::new_stream", || match self.backend() {
             Backend::Cpu => Ok(self.clone()),
-            #[cfg(feature = "cuda")]
             Backend::Cuda(stream) => Lease::new(stream.gpu()).map(Self::leasing),
         })
     }
@@ -51,8 +50,7 @@ impl Device {
     pub unsafe fn with_cuda_stream(&self, stream: *mut c_void) -> Result<Self> {
         during("Device::with_cuda_stream", || match self.backend() {
             Backend::Cpu => fail!(InvalidArgument, "the cpu can't use the stream {stream:p}"),
-            #[cfg(feature = "cuda")]
-            // SAFETY: the caller's promise.
+            // SAFETY: the caller keeps `stream` alive for as long as the result, which holds the lease.
             Backend::Cuda(own) => unsafe { Lease::borrow(own.gpu(), stream) }.map(Self::leasing),
         })
     }
@@ -65,7 +63,6 @@ impl Device {
     pub fn cuda_stream(&self) -> Option<*mut c_void> {
         match self.backend() {
             Backend::Cpu => None,
-            #[cfg(feature = "cuda")]
             Backend::Cuda(stream) => Some(stream.raw()),
         }
     }
@@ -82,7 +79,6 @@ impl Device {
             capture::refuse("waiting")?;
             match self.backend() {
                 Backend::Cpu => Ok(()),
-                #[cfg(feature = "cuda")]
                 Backend::Cuda(stream) => stream.synchronize(),
             }
         })
@@ -94,7 +90,6 @@ impl Device {
             capture::refuse("recording an event")?;
             match self.backend() {
                 Backend::Cpu => Ok(Event::now()),
-                #[cfg(feature = "cuda")]
                 Backend::Cuda(stream) => stream.enter()?.record().map(Event::of),
             }
         })
@@ -106,7 +101,6 @@ impl Device {
     pub fn wait_for(&self, event: &Event) -> Result<()> {
         during("Device::wait_for", || {
             capture::refuse("waiting for an event")?;
-            #[cfg(feature = "cuda")]
             if let (Backend::Cuda(stream), Some(event)) = (self.backend(), event.on_gpu()) {
                 return stream.enter()?.wait_for(event);
             }

@@ -98,7 +98,8 @@ pub(super) fn lower<'j>(
                 };
                 values.truncate(first);
                 calls.get(step).unwrap_or_else(|| {
-                    let value = job.push(step);
+                    // SAFETY: `Expr` checks the types of arguments, and `Expr::load` requires valid addresses.
+                    let value = unsafe { job.push(step) };
                     calls.insert(step, value);
                     value
                 })
@@ -113,6 +114,8 @@ pub(super) fn lower<'j>(
                     "the placeholder of an `update` is used outside the result of its closure"
                 ),
             },
+            // SAFETY: an input has no arguments, and the back end provides it.
+            (&Node::Argument(number, dtype), _) => unsafe { job.push(Step::Input(number, dtype)) },
             (Node::Invalid(error), _) => return Err(error.clone()),
         };
         if is_shared {

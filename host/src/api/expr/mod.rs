@@ -6,22 +6,23 @@ mod node;
 mod operators;
 mod sources;
 
-use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
+use std::{fmt, mem};
 
 use ironwarp_kernels::functions::{self, Select};
 use ironwarp_kernels::reducers;
+use ironwarp_kernels::scalar::Scalar;
 
 pub use lower::{MAX_INPUTS, MAX_OPERATIONS};
 use node::{Node, Operation};
 
-use crate::api::array::Elements;
+use crate::api::array::{Elements, fast_slice};
 use crate::dispatch::job::Job;
+use crate::dispatch::output::Output;
 use crate::error::during;
-use crate::memory::storage::Strided;
 use crate::plan::layout::Layout;
-use crate::plan::{Function, Reducer, Value};
+use crate::plan::{Function, Program, Reducer, Value};
 use crate::{Array, ArrayView, ArrayViewMut, Element, Result};
 
 /// A formula whose elements are of type `T`, over arrays that it borrows for `'a`.
@@ -133,6 +134,30 @@ impl<'a, T> Expr<'a, T> {
     }
 }
 
+/// The last step of a reduction or a scan is a formula of these two and of scalars.
+impl<T: Scalar> Expr<'static, T> {
+    /// The reducer's result.
+    pub(crate) fn folded() -> Self {
+        Self::new(Node::Argument(0, T::DTYPE))
+    }
+
+    /// The element of the output that is about to be replaced.
+    pub(crate) fn old_output() -> Self {
+        Self::new(Node::Argument(1, T::DTYPE))
+    }
+
+    /// The program of such a formula. Its scalars are added to those of `job`.
+    pub(crate) fn to_finish(&self, job: &mut Job<'_>) -> Result<Program> {
+        let mut finish = Job::default();
+        mem::swap(&mut finish.scalars, &mut job.scalars);
+        let value = self.lower(&mut finish);
+        mem::swap(&mut finish.scalars, &mut job.scalars);
+        assert!(finish.inputs.is_empty(), "the last step reads no array");
+        finish.program.results.push(value?);
+        Ok(finish.program)
+    }
+}
+
 impl<'a, T: Element> Expr<'a, T> {
     pub(crate) fn owning(array: Array<T>) -> Self {
         let (elements, storage) = array.into_parts();
@@ -194,8 +219,7 @@ impl<'a, T: Element> Expr<'a, T> {
         during("eval", || {
             let (mut job, layout) = self.to_job()?;
             let (device, value) = (job.device(), job.program.results[0]);
-            // SAFETY: the new array is ours.
-            Array::written_by(device, layout, |out| unsafe { job.store(&[(value, out)]) })
+            Array::written_by(device, layout, |out| job.store(&[(value, out)]))
         })
     }
 
@@ -206,18 +230,18 @@ impl<'a, T: Element> Expr<'a, T> {
 }
 
 /// Stores `value` in `out`, whose old elements `old` stands for.
-///
-/// # Safety
-/// The caller has `out` to itself, and it holds `T`.
-pub(crate) unsafe fn store<T: Element>(
+pub(crate) fn store<T: Element>(
     value: &Expr<'_, T>,
-    out: &Strided<'_>,
+    out: Output<'_>,
     old: Option<&Expr<'_, T>>,
 ) -> Result<()> {
     let mut job = Job::default();
-    let value = lower::lower(&value.node, old.map(|old| (&*old.node, out)), &mut job)?;
-    // SAFETY: the caller's promise. So no view in `value` shares its memory.
-    unsafe { job.store(&[(value, out)]) }
+    let value = lower::lower(
+        &value.node,
+        old.map(|old| (&*old.node, out.view())),
+        &mut job,
+    )?;
+    job.store(&[(value, out)])
 }
 
 impl<T: Element> fmt::Debug for Expr<'_, T> {
@@ -273,8 +297,7 @@ macro_rules! view_operands {
         impl<'v, T: Element> Operand<T> for $operand {
             #[inline(always)]
             fn host_slice(&self) -> Option<&[T]> {
-                // SAFETY: the elements are borrowed.
-                unsafe { self.raw().as_slice() }
+                fast_slice(self)
             }
         }
 

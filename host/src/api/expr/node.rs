@@ -21,6 +21,8 @@ pub(crate) enum Node {
     Scalar(u64, DType),
     /// The old elements of the output of one `update`, which knows it by its address.
     Placeholder,
+    /// The input with this number of the last step of a reduction or a scan.
+    Argument(u16, DType),
     /// An error from building, which evaluation reports.
     Invalid(Error),
     Call(Operation, [Option<Arc<Node>>; 3]),
@@ -39,7 +41,7 @@ impl Node {
     /// # Safety
     /// The node is only lowered while the elements are valid.
     pub(super) unsafe fn view(view: &Strided<'_>) -> Self {
-        // SAFETY: only the lifetime changes, and the caller answers for it.
+        // SAFETY: only the lifetime changes, and the node is not lowered after the old one ends.
         Self::View(unsafe { std::mem::transmute::<Strided<'_>, Strided<'static>>(*view) })
     }
 

@@ -8,12 +8,11 @@ use std::sync::atomic::{Ordering, fence};
 
 pub use arrays::{ArrayList, Arrays};
 
-use crate::api::device::Backend;
-#[cfg(feature = "cuda")]
 use crate::cuda;
 use crate::dispatch::capture::{self, Capture, Captured, HostStep};
 use crate::dispatch::job::check_same_device;
 use crate::error::{during, fail};
+use crate::memory::device::Backend;
 use crate::memory::storage::Storage;
 use crate::plan::Usage;
 use crate::{Device, Result};
@@ -56,7 +55,6 @@ struct Recording {
 
 enum Work {
     Host(Vec<HostStep>),
-    #[cfg(feature = "cuda")]
     Cuda(cuda::Graph),
 }
 
@@ -95,7 +93,6 @@ impl<A: Arrays> Graph<A> {
             owned.iter().try_for_each(check)?;
             Capture::start(&self.device, &owned)
         })?;
-        #[cfg(feature = "cuda")]
         let recorder = cuda::Recorder::start();
         // Its errors keep the names of their own operations.
         operations(&mut self.arrays)?;
@@ -106,7 +103,6 @@ impl<A: Arrays> Graph<A> {
         during(NAME, || {
             let work = match self.device.backend() {
                 Backend::Cpu => Work::Host(steps),
-                #[cfg(feature = "cuda")]
                 Backend::Cuda(stream) => Work::Cuda(recorder.finish(&stream.enter()?)?),
             };
             if !ArrayList::of(&mut self.arrays).is(&owned) {
@@ -161,7 +157,6 @@ impl<A: Arrays> Graph<A> {
                     storages.try_for_each(|storage| storage.settle(Usage::Write))?;
                     steps.iter().try_for_each(|step| step())
                 }
-                #[cfg(feature = "cuda")]
                 (Work::Cuda(graph), Backend::Cuda(stream)) => {
                     let on = stream.enter()?;
                     for buffer in storages.filter_map(|storage| storage.cuda_buffer()) {
@@ -170,7 +165,6 @@ impl<A: Arrays> Graph<A> {
                     // SAFETY: the launches touch only those buffers, which the recording keeps.
                     unsafe { graph.launch(&on) }
                 }
-                #[cfg(feature = "cuda")]
                 (Work::Cuda(_), Backend::Cpu) => unreachable!("a graph keeps its device"),
             }
         })

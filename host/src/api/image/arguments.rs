@@ -2,6 +2,7 @@
 
 use super::{Image, ImageView, ImageViewMut, Pixel};
 use crate::api::array::Elements;
+use crate::dispatch::output::Output;
 use crate::memory::storage::Strided;
 
 /// An image or a view of one, as an argument that is read. This trait is sealed.
@@ -64,4 +65,11 @@ impl<T: Pixel, A: AsImageMut<T>> AsImageMut<T> for &mut A {
     fn as_image_mut(&mut self) -> ImageViewMut<'_, T> {
         A::as_image_mut(self)
     }
+}
+
+/// The pixels of `out`, for an operation to write.
+#[inline(always)]
+pub(super) fn image_output<T: Pixel, A: AsImageMut<T>>(out: &mut A) -> Output<'_> {
+    // SAFETY: an `AsImageMut` has distinct pixels that can be written, and is borrowed exclusively.
+    unsafe { Output::new(A::raw(out)) }
 }

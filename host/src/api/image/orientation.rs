@@ -6,6 +6,7 @@ use super::{AsImageMut, ImageView, ImageViewMut, Pixel, Size, check_image, on_im
 use crate::Result;
 use crate::api::array::Elements;
 use crate::dispatch::job::check_same_device;
+use crate::dispatch::output::Output;
 use crate::dispatch::transfer;
 use crate::error::during;
 use crate::memory::storage::Strided;
@@ -83,8 +84,8 @@ fn reorient<T: Pixel>(
     if transposed {
         from = from.part(from.layout.permute(&[1, 0, 2])?);
     }
-    // SAFETY: `out` is borrowed exclusively, and the two have one shape and type.
-    unsafe { transfer::copy(&from, &to) }
+    // SAFETY: `to` covers the same bytes as `out`, which is borrowed exclusively.
+    transfer::copy(&from, unsafe { Output::new(&to) })
 }
 
 macro_rules! reading {

@@ -10,11 +10,13 @@ use ironwarp_kernels::functions::{
 };
 use smallvec::SmallVec;
 
+use super::arguments::image_output;
 use super::channels::constant;
 use super::planar::normalizing;
 use super::{AsImageMut, ImageView, ImageViewMut, Pixel, Size, check_image, on_images, working};
 use crate::api::array::Elements;
 use crate::dispatch::job::{Job, check_same_device};
+use crate::dispatch::output::Output;
 use crate::error::{during, fail};
 use crate::memory::storage::Strided;
 use crate::plan::{Step, Value};
@@ -158,12 +160,13 @@ impl Taps {
 
 fn load<T: Pixel>(job: &mut Job<'_>, pixel: Value, channel: Value) -> Value {
     let address = job.call::<ElementAt<T>>(&[pixel, channel]);
-    job.push(Step::Load(T::DTYPE, address))
+    // SAFETY: `Taps` clamps each pixel to the source, which is borrowed and has that channel.
+    unsafe { job.push(Step::Load(T::DTYPE, address)) }
 }
 
 fn resize<T: Pixel, U: Pixel>(
     source: ImageView<'_, T>,
-    out: ImageViewMut<'_, U>,
+    mut out: ImageViewMut<'_, U>,
     interpolation: Interpolation,
 ) -> Result<()> {
     check_image("output", &out, out.size(), source.channels())?;
@@ -180,8 +183,7 @@ fn resize<T: Pixel, U: Pixel>(
             job.call::<SaturatingCast<W, U>>(&[sample])
         }
     });
-    // SAFETY: `out` is borrowed exclusively, and the loads are of the source's samples.
-    unsafe { job.store(&[(value, out.raw())]) }
+    job.store(&[(value, image_output(&mut out))])
 }
 
 fn resize_normalize<T: Pixel, U: Float>(
@@ -216,13 +218,12 @@ fn resize_normalize<T: Pixel, U: Float>(
             let sample = taps.sample::<T, W>(&mut job, index);
             let [scale, bias] = [scale[channel], bias[channel]].map(|value| job.scalar(constant::<W>(value)));
             let value = job.call::<MulAdd<W>>(&[sample, scale, bias]);
-            (job.cast::<W, U>(value), plane)
+            // SAFETY: `out` is borrowed exclusively, and its planes are apart.
+            (job.cast::<W, U>(value), unsafe { Output::new(plane) })
         };
         planes.iter().enumerate().map(store).collect()
     });
-    // SAFETY: `out` is borrowed exclusively, its planes are apart, and the loads are of the
-    // source's samples.
-    unsafe { job.store(&stores) }
+    job.store(&stores)
 }
 
 macro_rules! reading {

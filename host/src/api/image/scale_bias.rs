@@ -3,10 +3,12 @@
 use ironwarp_kernels::functions::{MulAdd, SaturatingCast};
 use ironwarp_kernels::scalar::cast;
 
+use super::arguments::image_output;
 use super::{AsImageMut, Pixel, Size, check_image, on_images, on_mutable_images, working};
 use crate::api::array::Elements;
 use crate::cpu::ops::dense;
 use crate::dispatch::job::Job;
+use crate::dispatch::output::Output;
 use crate::error::during;
 use crate::memory::storage::Strided;
 use crate::sys::float_mode::in_default_mode;
@@ -25,10 +27,10 @@ macro_rules! reading {
             scale: f64,
             bias: f64,
         ) -> Result<()> {
-            let (input, out) = (&self.pixels, &*out);
-            // SAFETY: `out` is borrowed exclusively.
-            during("scale_bias_into", || unsafe {
-                scale_bias::<T, U>(Some(input.raw()), out.raw(), scale, bias)
+            during("scale_bias_into", || {
+                let (input, out) = (self.pixels.raw(), image_output(out));
+                // SAFETY: the images hold `T` and `U`, and their borrows keep them apart.
+                unsafe { scale_bias::<T, U>(Some(input), out, scale, bias) }
             })
         }
     };
@@ -40,10 +42,9 @@ macro_rules! writing {
         /// [`scale_bias_into`](Self::scale_bias_into), in place.
         #[inline]
         pub fn scale_bias(&mut self, scale: f64, bias: f64) -> Result<()> {
-            let pixels = &self.pixels;
-            // SAFETY: the pixels are borrowed exclusively.
+            // SAFETY: the image holds `T`.
             during("scale_bias", || unsafe {
-                scale_bias::<T, T>(None, pixels.raw(), scale, bias)
+                scale_bias::<T, T>(None, image_output(self), scale, bias)
             })
         }
     };
@@ -53,16 +54,16 @@ on_mutable_images!(writing);
 /// With no `input`, works in place.
 ///
 /// # Safety
-/// The views hold `T` and `U`, which are one type if in place. The caller has `out` to itself.
+/// The views hold `T` and `U`, which are one type if in place. An `input` is apart from `out`.
 #[inline(always)]
 unsafe fn scale_bias<T: Pixel, U: Pixel>(
     input: Option<&Strided<'_>>,
-    out: &Strided<'_>,
+    out: Output<'_>,
     scale: f64,
     bias: f64,
 ) -> Result<()> {
     working!(W for T, U => {
-        // SAFETY: the caller's promise.
+        // SAFETY: this function requires views of `T` and `U` that are apart.
         unsafe { working_in::<T, W, U>(input, out, scale, bias) }
     })
 }
@@ -72,7 +73,7 @@ unsafe fn scale_bias<T: Pixel, U: Pixel>(
 #[inline(always)]
 unsafe fn working_in<T: Pixel, W: Float, U: Pixel>(
     input: Option<&Strided<'_>>,
-    out: &Strided<'_>,
+    out: Output<'_>,
     scale: f64,
     bias: f64,
 ) -> Result<()> {
@@ -83,10 +84,10 @@ unsafe fn working_in<T: Pixel, W: Float, U: Pixel>(
         U::from_exact_clamped(W::mul_add_of(cast(x), scale, bias).to_exact())
     }
 
-    // SAFETY: the caller's promise.
+    // SAFETY: the views hold `T` and `U` and are apart, and an `Output` may be written.
     unsafe {
         if let Some(input) = input {
-            if let Some((input, out)) = input.as_slice_with::<T, U>(out) {
+            if let Some((input, out)) = input.as_slice_with::<T, U>(out.view()) {
                 dense::update(
                     input,
                     out,
@@ -103,16 +104,14 @@ unsafe fn working_in<T: Pixel, W: Float, U: Pixel>(
             );
             return Ok(());
         }
-        planned::<T, W, U>(input.unwrap_or(out), out, scale, bias)
+        planned::<T, W, U>(input.unwrap_or(out.view()), out, scale, bias)
     }
 }
 
-/// # Safety
-/// As for [`scale_bias`].
 #[inline(never)]
-unsafe fn planned<T: Pixel, W: Float, U: Pixel>(
+fn planned<T: Pixel, W: Float, U: Pixel>(
     input: &Strided<'_>,
-    out: &Strided<'_>,
+    out: Output<'_>,
     scale: f64,
     bias: f64,
 ) -> Result<()> {
@@ -132,6 +131,5 @@ unsafe fn planned<T: Pixel, W: Float, U: Pixel>(
     if U::DTYPE != W::DTYPE {
         value = job.call::<SaturatingCast<W, U>>(&[value]);
     }
-    // SAFETY: the caller's promise.
-    unsafe { job.store(&[(value, out)]) }
+    job.store(&[(value, out)])
 }

@@ -3,14 +3,12 @@
 use ironwarp_kernels::math::double;
 use ironwarp_kernels::ops::separable::Extension;
 
+use super::arguments::image_output;
 use super::{AsImageMut, Image, ImageView, ImageViewMut, Pixel, Size, working};
 use crate::api::array::Elements;
-use crate::api::device::Backend;
-use crate::dispatch::job::{check_same_device, enter_host, walk};
-use crate::dispatch::offload;
+use crate::dispatch::ops::separable::separable;
 use crate::error::{during, fail};
-use crate::memory::storage::Strided;
-use crate::plan::{FilterFunctions, MAX_TAPS, SeparablePlan};
+use crate::plan::{FilterFunctions, MAX_TAPS};
 use crate::sys::float_mode::in_default_mode;
 use crate::{Float, Result};
 
@@ -74,69 +72,39 @@ fn gaussian_taps(count: usize, sigma: f64) -> Result<Vec<f64>> {
     })
 }
 
-/// # Safety
-/// The views are the pixels of images of `T` and `U`, and the caller has `out` to itself.
-unsafe fn separable<T: Pixel, U: Pixel>(
-    source: &Strided<'_>,
-    out: &Strided<'_>,
+fn filter<T: Pixel, U: Pixel>(
+    source: ImageView<'_, T>,
+    out: &mut impl AsImageMut<U>,
     taps: [&[f64]; 2],
     border: Border,
 ) -> Result<()> {
-    working!(W for T, U => {
-        // SAFETY: the caller's promise.
-        unsafe { filter_in::<W>(source, out, taps, border, FilterFunctions::of::<T, W, U>()) }
-    })
-}
-
-/// # Safety
-/// As for [`filter`], with the functions for those types and `W`.
-unsafe fn filter_in<W: Float>(
-    source: &Strided<'_>,
-    out: &Strided<'_>,
-    taps: [&[f64]; 2],
-    border: Border,
-    functions: FilterFunctions,
-) -> Result<()> {
+    super::check_image("output", out, source.size(), source.channels())?;
     taps.iter()
         .try_for_each(|taps| check_tap_count(taps.len()))?;
-    check_same_device(source.device(), out.device())?;
-    if out.layout.len() == 0 {
-        return Ok(());
-    }
-    let bits = |&value: &f64| in_default_mode(|| W::from_f64(value)).to_register();
-    let [across, down] = taps.map(|taps| taps.iter().map(bits).collect::<Vec<_>>());
-    let (extension, constant) = match border {
-        Border::Constant(value) => (Extension::Clamp, Some(bits(&value))),
+    let (bits, functions): (fn(f64) -> u64, _) = working!(W for T, U => {
+        (bits_of::<W>, FilterFunctions::of::<T, W, U>())
+    });
+    let [across, down] = taps.map(|taps| taps.iter().copied().map(bits).collect::<Vec<_>>());
+    let outside = match border {
+        Border::Constant(value) => (Extension::Clamp, Some(bits(value))),
         Border::Replicate => (Extension::Clamp, None),
         Border::Reflect => (Extension::Reflect, None),
         Border::Reflect101 => (Extension::Mirror, None),
     };
-    let shape = out.layout.shape();
-    let plan = &SeparablePlan {
-        source: walk(source, shape)?,
-        output: walk(out, shape)?,
-        height: shape[0],
-        width: shape[1],
-        channels: shape[2],
-        across: &across,
-        down: &down,
-        extension,
-        constant,
-        functions,
-    };
-    match out.device().backend() {
-        // SAFETY: the views are valid, on this device, and the caller vouches for the rest.
-        Backend::Cpu => unsafe {
-            enter_host([source], [out])?;
-            offload::separable(out.device(), plan)?
-        },
-        #[cfg(feature = "cuda")]
-        // SAFETY: as above, and the buffers are not freed before the stream is done.
-        Backend::Cuda(stream) => unsafe {
-            crate::cuda::separable(&crate::dispatch::job::enter(stream, [source], [out])?, plan)?
-        },
+    // SAFETY: they are images of `T` and `U`, as `functions` expect, and were found to have one shape.
+    unsafe {
+        separable(
+            source.raw(),
+            image_output(out),
+            [&across, &down],
+            outside,
+            functions,
+        )
     }
-    Ok(())
+}
+
+fn bits_of<W: Float>(value: f64) -> u64 {
+    in_default_mode(|| W::from_f64(value)).to_register()
 }
 
 macro_rules! filters {
@@ -149,11 +117,7 @@ macro_rules! filters {
             /// Sums are in `f32` unless either type is `f64`, and become pixels as in
             /// [`scale_bias_into`](Self::scale_bias_into).
             pub fn separable_filter_into<U: Pixel>(&self, out: &mut impl AsImageMut<U>, across: &[f64], down: &[f64], border: Border) -> Result<()> {
-                during("separable_filter_into", || {
-                    super::check_image("output", out, self.size(), self.channels())?;
-                    // SAFETY: `out` is borrowed exclusively, and has the same shape.
-                    unsafe { separable::<T, U>(self.pixels.raw(), out.raw(), [across, down], border) }
-                })
+                during("separable_filter_into", || filter(self.view(), out, [across, down], border))
             }
 
             /// The mean of the `window` around each pixel. The taps are the rounded `1 / n`, so a mean

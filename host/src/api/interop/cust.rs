@@ -22,11 +22,11 @@ use std::marker::PhantomData;
 
 use cust::memory::{DeviceBuffer, DeviceCopy};
 
-use crate::api::device::Backend;
 use crate::api::foreign;
 use crate::cuda::Gpu;
 use crate::dispatch::capture;
 use crate::error::{during, fail};
+use crate::memory::device::Backend;
 use crate::memory::storage::Strided;
 use crate::{ArrayView, ArrayViewMut, Device, Element, Result};
 

@@ -7,7 +7,7 @@ use bytemuck::Pod;
 use super::arguments::{Given, Holder, HolderMut};
 use super::pack::Packed;
 use super::{Grid, Module};
-use crate::api::device::Backend;
+use crate::dispatch::ops::kernel::launch;
 use crate::error::{during, fail};
 use crate::{Device, Result};
 
@@ -115,20 +115,17 @@ impl Module {
                     }
                 }
             }
-            #[cfg(not(feature = "cuda"))]
-            let _ = grid;
-            match device.backend() {
-                Backend::Cpu => {
-                    entry.check_sizes(&packed.parameters())?;
-                    fail!(
-                        Unavailable,
-                        "the PTX of {name} needs a GPU; this is {device}"
-                    )
-                }
-                #[cfg(feature = "cuda")]
-                // SAFETY: the caller's promise.
-                Backend::Cuda(stream) => unsafe { self.start_on_gpu(stream, entry, grid, &packed) },
+            let parameters = packed.parameters();
+            let code = self.gpu_code(entry, &parameters)?;
+            if !device.is_gpu() {
+                fail!(
+                    Unavailable,
+                    "the PTX of {name} needs a GPU; this is {device}"
+                );
             }
+            // SAFETY: the parameters have the sizes in the PTX, and the arrays are on `device`. The
+            // caller guarantees that the kernel is sound with them.
+            unsafe { launch(device, code, grid, &parameters, packed.arrays()) }
         })
     }
 }

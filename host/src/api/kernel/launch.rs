@@ -7,12 +7,10 @@ use super::arguments::Given;
 use super::entries::Entry;
 use super::pack::Packed;
 use super::{Arguments, Grid, Module, Origin};
-use crate::api::device::Backend;
 use crate::cpu::ops::kernel::{RunBlocks, run_blocks};
-use crate::dispatch::{capture, job};
+use crate::dispatch::ops::kernel::{Code, launch};
 use crate::error::{during, fail};
-use crate::plan::Blocks;
-use crate::{Device, Result, cpu};
+use crate::{Device, Result};
 
 /// A kernel's handle, with its type erased.
 struct Handle {
@@ -46,7 +44,7 @@ impl Module {
         grid: Grid,
         arguments: impl Arguments<K::Parameters>,
     ) -> Result<()> {
-        // SAFETY: the kernel asks for nothing.
+        // SAFETY: a `SafeKernel` has no conditions of its own.
         unsafe { self.launch_unsafe::<K>(device, grid, arguments) }
     }
 
@@ -88,7 +86,8 @@ impl Module {
                 run: run_blocks::<K>,
             }
         };
-        // SAFETY: the caller's promise, and that of `Arguments`.
+        // SAFETY: `Arguments` has the parameters' types and borrows, and the caller meets the
+        // kernel's own conditions.
         during("launch", || unsafe {
             self.start(handle, device, grid, &arguments.given())
         })
@@ -115,17 +114,15 @@ impl Module {
                 _ => unreachable!("an argument is of its parameter's kind"),
             }
         }
-        match (device.backend(), entry) {
-            // SAFETY: the caller's promise, and the arrays fit their forms.
-            (Backend::Cpu, _) => unsafe { start_on_cpu(handle, device, grid, &packed) },
-            #[cfg(feature = "cuda")]
-            (Backend::Cuda(_), None) => self.ptx().map(drop),
-            #[cfg(feature = "cuda")]
-            // SAFETY: as above, and the fingerprint shows that the entry has those forms.
-            (Backend::Cuda(stream), Some(entry)) => unsafe {
-                self.start_on_gpu(stream, entry, grid, &packed)
-            },
-        }
+        let parameters = packed.parameters();
+        let code = match entry {
+            _ if !device.is_gpu() => Code::Cpu(handle.run),
+            Some(entry) => self.gpu_code(entry, &parameters)?,
+            None => return self.ptx().map(drop),
+        };
+        // SAFETY: the arrays are on `device` and fit their forms, which the fingerprint shows the PTX
+        // to share. This function requires their types and borrows, and the kernel's own conditions.
+        unsafe { launch(device, code, grid, &parameters, packed.arrays()) }
     }
 
     /// The PTX's own form of the kernel, if there is PTX.
@@ -147,58 +144,18 @@ impl Module {
         Ok(Some(entry))
     }
 
-    /// # Safety
-    /// The kernel is sound with these arguments on this grid.
-    #[cfg(feature = "cuda")]
+    /// The PTX of `entry`, if it takes parameters of these sizes.
     #[inline]
-    pub(super) unsafe fn start_on_gpu(
-        &self,
-        stream: &std::sync::Arc<crate::cuda::Stream>,
-        entry: &Entry,
-        grid: Blocks,
-        packed: &Packed<'_>,
-    ) -> Result<()> {
-        let parameters = packed.parameters();
-        entry.check_sizes(&parameters)?;
-        let on = job::enter(stream, packed.views(false), packed.views(true))?;
-        // SAFETY: the caller's promise, and the buffers are not freed before the stream is done.
-        unsafe {
-            self.loaded
-                .launch(&on, (self.ptx()?, &entry.name), grid, &parameters)
-        }
+    pub(super) fn gpu_code<'a>(
+        &'a self,
+        entry: &'a Entry,
+        parameters: &[&[u8]],
+    ) -> Result<Code<'a>> {
+        entry.check_sizes(parameters)?;
+        Ok(Code::Gpu {
+            loaded: &self.loaded,
+            ptx: self.ptx()?,
+            name: &entry.name,
+        })
     }
-}
-
-/// # Safety
-/// As for [`Module::start`], and the arrays fit their forms.
-unsafe fn start_on_cpu(
-    handle: &Handle,
-    device: &Device,
-    grid: Blocks,
-    packed: &Packed<'_>,
-) -> Result<()> {
-    #[cfg(feature = "cuda")]
-    if let Some(crate::api::device::Offload::Always(_)) = device.offload() {
-        fail!(
-            InvalidArgument,
-            "the kernel {} can't stream host data through a GPU, as it may touch any element; \
-             copy the arrays there with `to_device`",
-            handle.name
-        );
-    }
-    #[cfg(not(feature = "cuda"))]
-    let _ = device;
-    job::enter_host(packed.views(false), packed.views(true))?;
-    let (run, parameters) = (handle.run, packed.parameters());
-    if !capture::is_active() {
-        // SAFETY: the caller's promise.
-        return unsafe { cpu::ops::kernel::launch(run, grid, &parameters) };
-    }
-    let kept: Vec<Vec<u8>> = parameters.iter().map(|bytes| bytes.to_vec()).collect();
-    capture::defer(Box::new(move || {
-        let parameters: Vec<&[u8]> = kept.iter().map(Vec::as_slice).collect();
-        // SAFETY: the arrays are the graph's, which has them to itself during a replay.
-        unsafe { cpu::ops::kernel::launch(run, grid, &parameters) }
-    }));
-    Ok(())
 }

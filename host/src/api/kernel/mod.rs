@@ -45,8 +45,9 @@ pub use by_name::RawArgument;
 pub use function::Operands;
 pub use grid::{Dim3, Grid};
 
-use crate::api::device::Backend;
+use crate::cuda::Loaded;
 use crate::error::{during, fail};
+use crate::memory::device::Backend;
 use crate::plan::Function;
 use crate::{Device, Result};
 use entries::Entries;
@@ -59,8 +60,7 @@ pub struct Module {
     entries: OnceLock<Result<Entries>>,
     /// The steps that [`Self::apply`] has made, by their handles.
     functions: Mutex<Vec<(TypeId, &'static Function)>>,
-    #[cfg(feature = "cuda")]
-    loaded: crate::cuda::Loaded,
+    loaded: Loaded,
 }
 
 enum Origin {
@@ -100,8 +100,7 @@ impl Module {
             origin,
             entries: OnceLock::new(),
             functions: Mutex::new(Vec::new()),
-            #[cfg(feature = "cuda")]
-            loaded: crate::cuda::Loaded::new(),
+            loaded: Loaded::new(),
         }
     }
 
@@ -139,7 +138,6 @@ impl Module {
     pub fn load(&self, device: &Device) -> Result<()> {
         during("Module::load", || match device.backend() {
             Backend::Cpu => Ok(()),
-            #[cfg(feature = "cuda")]
             Backend::Cuda(stream) => self.loaded.load(&stream.enter()?, self.ptx()?),
         })
     }

@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 use crate::dispatch::job::check_same_device;
 use crate::error::fail;
 use crate::memory::storage::Strided;
-use crate::plan::Blocks;
 use crate::plan::layout::Layout;
+use crate::plan::{Blocks, Usage};
 use crate::{Device, Error, Result};
 
 /// The arguments of one launch.
@@ -16,8 +16,7 @@ pub(super) struct Packed<'a> {
     bytes: SmallVec<[u8; 512]>,
     /// Where each argument ends.
     ends: SmallVec<[usize; 16]>,
-    /// Each with whether it is written.
-    arrays: SmallVec<[(&'a Strided<'a>, bool); 16]>,
+    arrays: SmallVec<[(&'a Strided<'a>, Usage); 16]>,
 }
 
 impl<'a> Packed<'a> {
@@ -66,7 +65,12 @@ impl<'a> Packed<'a> {
     ) -> Result<()> {
         check_same_device(view.device(), device).map_err(|error| self.blame(name, error))?;
         self.value(bytemuck::cast_slice(words));
-        self.arrays.push((view, is_written));
+        let usage = if is_written {
+            Usage::Write
+        } else {
+            Usage::Read
+        };
+        self.arrays.push((view, usage));
         Ok(())
     }
 
@@ -86,9 +90,8 @@ impl<'a> Packed<'a> {
     }
 
     #[inline]
-    pub(super) fn views(&self, written: bool) -> impl Iterator<Item = &'a Strided<'a>> {
-        let chosen = self.arrays.iter().filter(move |&&(_, is)| is == written);
-        chosen.map(|&(view, _)| view)
+    pub(super) fn arrays(&self) -> &[(&'a Strided<'a>, Usage)] {
+        &self.arrays
     }
 }
 

@@ -5,22 +5,15 @@ use std::ops::RangeInclusive;
 use ironwarp_kernels::functions::MulAdd;
 use ironwarp_kernels::reducers::Sum;
 
-use crate::api::array::{Elements, on_arrays};
+use crate::api::array::{Elements, on_arrays, output};
 use crate::api::expr::on_operands;
 use crate::dispatch::job::{Job, check_same_device};
 use crate::error::{during, fail};
 use crate::memory::storage::Strided;
 use crate::plan::layout::Layout;
-use crate::plan::{AxisWork, Reducer, Source, Step};
+use crate::plan::{Reducer, Source, Step};
 use crate::sys::float_mode::in_default_mode;
 use crate::{Array, ArrayView, AsView, Element, Expr, Integer, IntoExpr, Number, Result};
-
-const ALL_AXES: u8 = u8::MAX;
-
-/// The first element of a view that has one, as a view of rank 0.
-fn start_of<'a>(view: &Strided<'a>) -> Result<Strided<'a>> {
-    Ok(view.part(view.layout.element(&[0])?))
-}
 
 fn compact<T: Element>(values: &Expr<'_, T>, mask: Expr<'_, bool>) -> Result<Array<T>> {
     // The mask is computed twice, and a user's function could answer differently the second time.
@@ -46,14 +39,8 @@ fn compact<T: Element>(values: &Expr<'_, T>, mask: Expr<'_, bool>) -> Result<Arr
         .unwrap_or(0);
     let count = flags.clone().sum()? as usize * repeats;
     Array::written_by(device, Layout::vector(count), |out| {
-        if count == 0 {
-            return Ok(());
-        }
-        let work = AxisWork::Compact {
-            reducer: Reducer::of::<Sum<u64>>(),
-        };
-        // SAFETY: the new array is ours, and has an element for each flag that is set.
-        unsafe { job.along_lines(&layout, ALL_AXES, work, &start_of(out)?) }
+        // SAFETY: the new array has an element for each flag that is set.
+        unsafe { job.compact(&layout, Reducer::of::<Sum<u64>>(), out) }
     })
 }
 
@@ -91,12 +78,13 @@ fn take<T: Element, I: Integer>(
         job.input(&starts),
     ];
     let address = job.call::<MulAdd<u64>>(&arguments);
-    let value = job.push(Step::Load(T::DTYPE, address));
+    // SAFETY: the job runs only once every index is found in bounds, and they can't change while
+    // borrowed. Each address is then that of an element of `source`.
+    let value = unsafe { job.push(Step::Load(T::DTYPE, address)) };
     // Checked after the allocation, which refuses an impossible size at once.
     Array::written_by(source.device(), layout, |out| {
         check_indices(indices, axis, shape)?;
-        // SAFETY: the new array is ours. Every index is in bounds, and can't change while borrowed.
-        unsafe { job.store(&[(value, out)]) }
+        job.store(&[(value, out)])
     })
 }
 
@@ -141,16 +129,8 @@ fn histogram(x: Expr<'_, f64>, bins: usize, range: RangeInclusive<f64>) -> Resul
         .minimum(bins as u32 - 1);
     let bin = Expr::select(x.clone().ge(low) & x.le(high), bin, u32::MAX);
     let (job, layout) = bin.to_job()?;
-    let counts = Array::zeros(job.device(), [bins])?;
-    // SAFETY: the new array is ours, and has that many counts.
-    unsafe {
-        job.along_lines(
-            &layout,
-            ALL_AXES,
-            AxisWork::Histogram { bins },
-            &start_of(counts.raw())?,
-        )?
-    };
+    let mut counts = Array::<u64>::zeros(job.device(), [bins])?;
+    job.histogram(&layout, output(&mut counts))?;
     Ok(counts)
 }
 

@@ -1,46 +1,32 @@
-//! Each reduction as a formula of its items, a reducer, and the steps that finish its result.
+//! Each reduction as a formula of its items, a reducer, and a formula of its result.
 
-use ironwarp_kernels::functions::{
-    self, Cast, Div, FallingKey, FromFallingKey, FromRisingKey, RisingKey, Sqrt,
-};
+use ironwarp_kernels::functions::{self, FallingKey, FromFallingKey, FromRisingKey, RisingKey};
 use ironwarp_kernels::reducers::{Deviation, FirstLargest, Largest, Norm, Product, Sum};
 use ironwarp_kernels::scalar::{self, DType, Scalar};
 
 use super::{Finish, Reduction};
-use crate::dispatch::job::Job;
-use crate::plan::Value;
 use crate::{Element, Expr, Float, Number};
 
-type Of<'a, U> = Reduction<'a, 'static, U>;
+type Of<'a, S, U> = Reduction<'a, 'static, S, U>;
 
-pub(super) fn converted<T: Scalar, U: Scalar>(job: &mut Job<'_>, result: Value, _: usize) -> Value {
-    job.cast::<T, U>(result)
+fn converted<S: Element, U: Element>(result: Expr<'_, S>, _: usize) -> Expr<'_, U> {
+    result.cast()
 }
 
-fn through<F: functions::Function>(job: &mut Job<'_>, result: Value, _: usize) -> Value {
-    job.call::<F>(&[result])
+fn through<F: functions::Function>(result: Expr<'_, F::A>, _: usize) -> Expr<'_, F::Output> {
+    result.unary::<F>()
 }
 
 /// `result / (len - LESS)`, or its root, in `f64` so that the count is exact.
 fn averaged<T: Float, const LESS: usize, const ROOT: bool>(
-    job: &mut Job<'_>,
-    result: Value,
+    result: Expr<'_, T::Wide>,
     len: usize,
-) -> Value {
-    let arguments = [
-        job.cast::<T::Wide, f64>(result),
-        job.scalar((len - LESS) as f64),
-    ];
-    let quotient = job.call::<Div<f64>>(&arguments);
-    let value = if ROOT {
-        job.call::<Sqrt<f64>>(&[quotient])
-    } else {
-        quotient
-    };
-    job.cast::<f64, T>(value)
+) -> Expr<'_, T> {
+    let quotient = result.cast::<f64>() / (len - LESS) as f64;
+    if ROOT { quotient.sqrt() } else { quotient }.cast()
 }
 
-pub(super) fn sum<T: Element>(x: Expr<'_, T>) -> Of<'_, T::Sum> {
+pub(super) fn sum<T: Element>(x: Expr<'_, T>) -> Of<'_, T::Accumulator, T::Sum> {
     Reduction::new::<Sum<T::Accumulator>>(
         x.cast(),
         &converted::<T::Accumulator, T::Sum>,
@@ -48,7 +34,7 @@ pub(super) fn sum<T: Element>(x: Expr<'_, T>) -> Of<'_, T::Sum> {
     )
 }
 
-pub(super) fn product<T: Number>(x: Expr<'_, T>) -> Of<'_, T::Sum> {
+pub(super) fn product<T: Number>(x: Expr<'_, T>) -> Of<'_, T::Accumulator, T::Sum> {
     Reduction::new::<Product<T::Accumulator>>(
         x.cast(),
         &converted::<T::Accumulator, T::Sum>,
@@ -59,8 +45,8 @@ pub(super) fn product<T: Number>(x: Expr<'_, T>) -> Of<'_, T::Sum> {
 /// The sum of items that are already in the working precision of `T`.
 pub(crate) fn working_sum<'a, 'f, T: Float>(
     x: Expr<'a, T::Wide>,
-    finish: Option<Finish<'f>>,
-) -> Reduction<'a, 'f, T> {
+    finish: Option<Finish<'f, T::Wide, T>>,
+) -> Reduction<'a, 'f, T::Wide, T> {
     Reduction::new::<Sum<T::Wide>>(
         x,
         finish.unwrap_or(&converted::<T::Wide, T>),
@@ -68,7 +54,7 @@ pub(crate) fn working_sum<'a, 'f, T: Float>(
     )
 }
 
-pub(super) fn mean<T: Float>(x: Expr<'_, T>) -> Of<'_, T> {
+pub(super) fn mean<T: Float>(x: Expr<'_, T>) -> Of<'_, T::Wide, T> {
     Reduction::new::<Sum<T::Wide>>(
         x.cast(),
         &averaged::<T, 0, false>,
@@ -77,7 +63,9 @@ pub(super) fn mean<T: Float>(x: Expr<'_, T>) -> Of<'_, T> {
 }
 
 /// A variance or a standard deviation.
-pub(super) fn spread<T: Float, const LESS: usize, const ROOT: bool>(x: Expr<'_, T>) -> Of<'_, T> {
+pub(super) fn spread<T: Float, const LESS: usize, const ROOT: bool>(
+    x: Expr<'_, T>,
+) -> Of<'_, T::Wide, T> {
     Reduction::new::<Deviation<T::Wide>>(
         x.cast(),
         &averaged::<T, LESS, ROOT>,
@@ -85,7 +73,7 @@ pub(super) fn spread<T: Float, const LESS: usize, const ROOT: bool>(x: Expr<'_, 
     )
 }
 
-pub(super) fn max<T: Element>(x: Expr<'_, T>) -> Of<'_, T> {
+pub(super) fn max<T: Element>(x: Expr<'_, T>) -> Of<'_, T::Key, T> {
     Reduction::new::<Largest<T::Key>>(
         x.unary::<RisingKey<T>>(),
         &through::<FromRisingKey<T>>,
@@ -93,7 +81,7 @@ pub(super) fn max<T: Element>(x: Expr<'_, T>) -> Of<'_, T> {
     )
 }
 
-pub(super) fn min<T: Element>(x: Expr<'_, T>) -> Of<'_, T> {
+pub(super) fn min<T: Element>(x: Expr<'_, T>) -> Of<'_, T::Key, T> {
     Reduction::new::<Largest<T::Key>>(
         x.unary::<FallingKey<T>>(),
         &through::<FromFallingKey<T>>,
@@ -101,22 +89,22 @@ pub(super) fn min<T: Element>(x: Expr<'_, T>) -> Of<'_, T> {
     )
 }
 
-pub(super) fn argmax<T: Element>(x: Expr<'_, T>) -> Of<'_, u64> {
+pub(super) fn argmax<T: Element>(x: Expr<'_, T>) -> Of<'_, u64, u64> {
     Reduction::new::<FirstLargest<T::Key>>(x.unary::<RisingKey<T>>(), &converted::<u64, u64>, None)
 }
 
-pub(super) fn argmin<T: Element>(x: Expr<'_, T>) -> Of<'_, u64> {
+pub(super) fn argmin<T: Element>(x: Expr<'_, T>) -> Of<'_, u64, u64> {
     Reduction::new::<FirstLargest<T::Key>>(x.unary::<FallingKey<T>>(), &converted::<u64, u64>, None)
 }
 
-pub(super) fn any(x: Expr<'_, bool>) -> Of<'_, bool> {
+pub(super) fn any(x: Expr<'_, bool>) -> Of<'_, <bool as Scalar>::Key, bool> {
     Reduction {
         empty: Some(false),
         ..max(x)
     }
 }
 
-pub(super) fn all(x: Expr<'_, bool>) -> Of<'_, bool> {
+pub(super) fn all(x: Expr<'_, bool>) -> Of<'_, <bool as Scalar>::Key, bool> {
     Reduction {
         empty: Some(true),
         ..min(x)
@@ -124,10 +112,9 @@ pub(super) fn all(x: Expr<'_, bool>) -> Of<'_, bool> {
 }
 
 /// The Euclidean norm. The squares of every narrower type are exact in `f64`, and far from its limits.
-pub(crate) fn norm<T: Float>(x: Expr<'_, T>) -> Of<'_, T> {
-    fn root<T: Float>(job: &mut Job<'_>, squares: Value, _: usize) -> Value {
-        let norm = job.call::<Sqrt<f64>>(&[squares]);
-        job.call::<Cast<f64, T>>(&[norm])
+pub(crate) fn norm<T: Float>(x: Expr<'_, T>) -> Of<'_, f64, T> {
+    fn root<T: Float>(squares: Expr<'_, f64>, _: usize) -> Expr<'_, T> {
+        squares.sqrt().cast()
     }
     if const { matches!(T::DTYPE, DType::F64) } {
         Reduction::new::<Norm>(x.cast(), &converted::<f64, T>, Some(T::default()))

@@ -3,7 +3,7 @@
 use ironwarp_kernels::scalar::cast;
 
 use super::{Axes, kinds};
-use crate::api::array::Elements;
+use crate::api::array::output;
 use crate::api::expr::{Operand, on_operands};
 use crate::cpu::ops::dense;
 use crate::error::during;
@@ -32,8 +32,7 @@ macro_rules! reductions {
 
         #[doc = concat!("[`", stringify!($name), "`](Self::", stringify!($name), ") into an array of rank 0, without waiting.")]
         pub fn $into($($receiver)*, out: &mut impl AsViewMut<$element>) -> Result<()> {
-            // SAFETY: `out` is borrowed exclusively.
-            during(stringify!($into), || unsafe { $kind($this.into_expr()).store(None, out.raw()) })
+            during(stringify!($into), || $kind($this.into_expr()).store(None, output(out)))
         }
 
         #[doc = concat!("[`", stringify!($name), "`](Self::", stringify!($name), ") along one or more axes, which the result lacks.")]
@@ -43,8 +42,7 @@ macro_rules! reductions {
 
         #[doc = concat!("[`", stringify!($axis), "`](Self::", stringify!($axis), ") into `out`, which may keep those axes with extent 1.")]
         pub fn $axis_into($($receiver)*, axes: impl Axes, out: &mut impl AsViewMut<$element>) -> Result<()> {
-            // SAFETY: `out` is borrowed exclusively.
-            during(stringify!($axis_into), || unsafe { $kind($this.into_expr()).store(Some(axes.list()), out.raw()) })
+            during(stringify!($axis_into), || $kind($this.into_expr()).store(Some(axes.list()), output(out)))
         }
     };
 }

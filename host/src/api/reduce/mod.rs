@@ -8,27 +8,30 @@ mod rows;
 mod scan;
 
 use ironwarp_kernels::reducers;
+use ironwarp_kernels::scalar::Scalar;
 
 pub use axes::Axes;
 pub(crate) use kinds::{norm, working_sum};
 
-use crate::api::array::{fill, read_one};
+use crate::api::array::{Elements, fill, read_one};
+use crate::dispatch::capture;
 use crate::dispatch::job::{Job, check_same_device};
+use crate::dispatch::output::{Output, on_stack};
 use crate::error::fail;
-use crate::memory::storage::Strided;
+use crate::plan::Reducer;
 use crate::plan::layout::Layout;
-use crate::plan::{AxisWork, Reducer, Step, Value};
 use crate::{Array, Element, Expr, Result};
 use axes::AxisSet;
 
-/// Appends the steps from a reducer's result, and the number of elements, to the output's value.
-pub(crate) type Finish<'f> = &'f dyn Fn(&mut Job<'_>, Value, usize) -> Value;
+/// The output's value, from a reducer's result and the number of elements that it folded.
+pub(crate) type Finish<'f, S, U> = &'f dyn Fn(Expr<'static, S>, usize) -> Expr<'static, U>;
 
-/// A reduction of some formula to elements of type `U`, whose axes are still open.
-pub(crate) struct Reduction<'a, 'f, U> {
+/// A reduction of some formula, through results of type `S`, to elements of type `U`. Its axes are
+/// still open.
+pub(crate) struct Reduction<'a, 'f, S: 'static, U: 'static> {
     items: Expr<'a, ()>,
     reducer: &'static Reducer,
-    finish: Finish<'f>,
+    finish: Finish<'f, S, U>,
     /// The result of no elements, if there is one.
     empty: Option<U>,
 }
@@ -40,11 +43,10 @@ struct Prepared<'j> {
     along: AxisSet,
 }
 
-impl<'a, 'f, U: Element> Reduction<'a, 'f, U> {
-    /// `finish` gives `U`.
-    pub(crate) fn new<R: reducers::Reducer>(
+impl<'a, 'f, S: Scalar, U: Element> Reduction<'a, 'f, S, U> {
+    pub(crate) fn new<R: reducers::Reducer<Output = S>>(
         items: Expr<'a, R::Item>,
-        finish: Finish<'f>,
+        finish: Finish<'f, S, U>,
         empty: Option<U>,
     ) -> Self {
         Self {
@@ -62,12 +64,11 @@ impl<'a, 'f, U: Element> Reduction<'a, 'f, U> {
         Ok(Prepared { job, layout, along })
     }
 
-    /// # Safety
-    /// The caller has `out` to itself. It holds `U`, on the inputs' device, in the reduced shape.
-    unsafe fn run(
+    /// `out` is on the inputs' device, and has the reduced shape.
+    fn run(
         &self,
         Prepared { job, layout, along }: &mut Prepared<'_>,
-        out: &Strided<'_>,
+        out: Output<'_>,
     ) -> Result<()> {
         let len = along.len_in(layout);
         if out.layout.len() == 0 {
@@ -81,27 +82,14 @@ impl<'a, 'f, U: Element> Reduction<'a, 'f, U> {
                     layout.shape()
                 );
             };
-            // SAFETY: the caller's promise.
-            return unsafe { fill(out, empty) };
+            return fill(out, empty);
         }
-        let finish = job.side_program(|job| {
-            let result = job.push(Step::Input(0, self.reducer.output));
-            (self.finish)(job, result, len)
-        });
-        let out = out.part(out.layout.reshape(&along.collapsed(layout))?);
-        let work = AxisWork::Reduce {
-            reducer: self.reducer,
-            finish: &finish,
-        };
-        // SAFETY: the caller's promise.
-        unsafe { job.along_lines(layout, along.bits(), work, &out) }
+        let finish = (self.finish)(Expr::folded(), len).to_finish(job)?;
+        job.reduce(layout, along.bits(), (self.reducer, &finish), out)
     }
 
     /// Stores the results in `out`, which has the reduced shape, or keeps those axes with extent 1.
-    ///
-    /// # Safety
-    /// The caller has `out` to itself, and it holds `U`.
-    pub(crate) unsafe fn store(&self, axes: Option<&[usize]>, out: &Strided<'_>) -> Result<()> {
+    pub(crate) fn store(&self, axes: Option<&[usize]>, out: Output<'_>) -> Result<()> {
         let mut prepared = self.prepare(axes)?;
         let Prepared { job, layout, along } = &prepared;
         if !job.inputs.is_empty() {
@@ -115,16 +103,12 @@ impl<'a, 'f, U: Element> Reduction<'a, 'f, U> {
                 layout.shape()
             );
         }
-        // SAFETY: the caller's promise, and those checks.
-        unsafe { self.run(&mut prepared, out) }
+        self.run(&mut prepared, out)
     }
 
     fn new_array(&self, prepared: &mut Prepared<'_>) -> Result<Array<U>> {
         let layout = Layout::packed(&prepared.along.removed(&prepared.layout))?;
-        // SAFETY: the new array is ours.
-        Array::written_by(prepared.job.device(), layout, |out| unsafe {
-            self.run(prepared, out)
-        })
+        Array::written_by(prepared.job.device(), layout, |out| self.run(prepared, out))
     }
 
     pub(crate) fn along(&self, axes: &[usize]) -> Result<Array<U>> {
@@ -133,21 +117,18 @@ impl<'a, 'f, U: Element> Reduction<'a, 'f, U> {
 
     /// The result of all elements, on the host. `None` if there are none, and that has no result.
     pub(crate) fn of_all(&self) -> Result<Option<U>> {
-        crate::dispatch::capture::refuse("reading a result on the host")?;
+        capture::refuse("reading a result on the host")?;
         let mut prepared = self.prepare(None)?;
         if prepared.layout.len() == 0 {
             return Ok(self.empty);
         }
-        if prepared.job.device().is_gpu() {
-            return read_one(crate::api::array::Elements::raw(
-                &self.new_array(&mut prepared)?,
-            ))
-            .map(Some);
+        let device = prepared.job.device();
+        if device.is_gpu() {
+            return read_one(self.new_array(&mut prepared)?.raw()).map(Some);
         }
-        let mut value = U::default();
-        let out = Strided::on_host(&raw mut value, Layout::vector(1)).on(prepared.job.device());
-        // SAFETY: `value` is ours.
-        unsafe { self.run(&mut prepared, &out)? };
-        Ok(Some(value))
+        on_stack(device, Layout::vector(1), |out| {
+            self.run(&mut prepared, out)
+        })
+        .map(Some)
     }
 }

@@ -3,13 +3,13 @@
 use ironwarp_kernels::functions::{FromRisingKey, RisingKey};
 use ironwarp_kernels::reducers::{self, Largest, Sum};
 
-use super::scan::check_output;
-use crate::api::array::Elements;
+use crate::api::array::output;
 use crate::api::expr::{self, on_operands};
+use crate::dispatch::ops::axis::check_output;
+use crate::dispatch::output::Output;
 use crate::error::{during, fail};
-use crate::memory::storage::Strided;
+use crate::plan::LONGEST_FOLDED_LINE;
 use crate::plan::layout::Layout;
-use crate::plan::{AxisWork, LONGEST_FOLDED_LINE};
 use crate::sys::float_mode::in_default_mode;
 use crate::{Array, AsViewMut, Expr, Float, IntoExpr, Result};
 
@@ -91,38 +91,29 @@ fn layer_norm<'a, T: Float>(
     }
 }
 
-/// # Safety
-/// The caller has `out` to itself, and it holds `T`.
-unsafe fn store<'a, T: Float>(
+fn store<'a, T: Float>(
     x: &Expr<'a, T>,
     formula: Formula<'a, '_, T::Wide>,
-    out: &Strided<'_>,
+    out: Output<'_>,
 ) -> Result<()> {
     let (_, layout) = x.to_job()?;
     let Some(&len) = layout.shape().last() else {
         fail!(Shape, "an input of rank 0 has no rows");
     };
-    check_output(&layout, out)?;
+    check_output(&layout, &out)?;
     let result = |held| formula(&Rows { layout, held }, x.clone().cast()).map(Expr::cast::<T>);
     let fused: Expr<'a, T> = result(true)?;
     let (job, _) = fused.to_job()?;
-    // SAFETY: the caller's promise.
-    unsafe {
-        if layout.len() == 0 || (len <= LONGEST_FOLDED_LINE && job.program.cost() <= COSTLIEST_HELD)
-        {
-            job.along_lines(&layout, 1 << (layout.rank() - 1), AxisWork::Store, out)
-        } else {
-            expr::store(&result(false)?, out, None)
-        }
+    if layout.len() == 0 || (len <= LONGEST_FOLDED_LINE && job.program.cost() <= COSTLIEST_HELD) {
+        job.store_lines(&layout, 1 << (layout.rank() - 1), out)
+    } else {
+        expr::store(&result(false)?, out, None)
     }
 }
 
 fn new_array<'a, T: Float>(x: &Expr<'a, T>, formula: Formula<'a, '_, T::Wide>) -> Result<Array<T>> {
     let (job, layout) = x.to_job()?;
-    // SAFETY: the new array is ours.
-    Array::written_by(job.device(), layout, |out| unsafe {
-        store(x, formula, out)
-    })
+    Array::written_by(job.device(), layout, |out| store(x, formula, out))
 }
 
 macro_rules! along_rows {
@@ -137,8 +128,7 @@ macro_rules! along_rows {
 
         /// [`softmax`](Self::softmax) into `out`, which has the same shape.
         pub fn softmax_into($($receiver)*, out: &mut impl AsViewMut<T>) -> Result<()> {
-            // SAFETY: `out` is borrowed exclusively.
-            during("softmax_into", || unsafe { store(&$this.into_expr(), &softmax, out.raw()) })
+            during("softmax_into", || store(&$this.into_expr(), &softmax, output(out)))
         }
 
         /// `(x - mean) / sqrt(var + epsilon) * weight + bias` along the last axis.
@@ -159,8 +149,7 @@ macro_rules! along_rows {
             out: &mut impl AsViewMut<T>,
         ) -> Result<()> {
             let formula = layer_norm(weight.into_expr(), bias.into_expr(), epsilon);
-            // SAFETY: `out` is borrowed exclusively.
-            during("layer_norm_into", || unsafe { store(&$this.into_expr(), &formula, out.raw()) })
+            during("layer_norm_into", || store(&$this.into_expr(), &formula, output(out)))
         }
     };
 }

@@ -3,52 +3,32 @@
 use ironwarp_kernels::reducers::Sum;
 
 use super::axes::AxisSet;
-use super::kinds::converted;
-use crate::api::array::Elements;
+use crate::api::array::output;
 use crate::api::expr::on_operands;
 use crate::dispatch::job::Job;
-use crate::error::{during, fail};
-use crate::memory::storage::Strided;
+use crate::dispatch::output::Output;
+use crate::error::during;
+use crate::plan::Reducer;
 use crate::plan::layout::Layout;
-use crate::plan::{AxisWork, Reducer, Step};
-use crate::{Array, AsViewMut, Element, IntoExpr, Result};
+use crate::{Array, AsViewMut, Element, Expr, IntoExpr, Result};
 
-/// # Safety
-/// The caller has `out` to itself, and it holds `T::Sum`. The job gives `T::Accumulator`.
-unsafe fn scan<T: Element>(
+/// The job gives `T::Accumulator`, and `out` holds `T::Sum`.
+fn scan<T: Element>(
     job: &mut Job<'_>,
     layout: &Layout,
     axis: usize,
-    out: &Strided<'_>,
+    out: Output<'_>,
 ) -> Result<()> {
     let along = AxisSet::new(layout, Some(&[axis]))?;
-    check_output(layout, out)?;
-    let reducer = Reducer::of::<Sum<T::Accumulator>>();
-    let finish = &job.side_program(|job| {
-        let sum = job.push(Step::Input(0, reducer.output));
-        converted::<T::Accumulator, T::Sum>(job, sum, 0)
-    });
-    // SAFETY: the caller's promise.
-    unsafe {
-        job.along_lines(
-            layout,
-            along.bits(),
-            AxisWork::Scan { reducer, finish },
-            out,
-        )
-    }
-}
-
-pub(super) fn check_output(layout: &Layout, out: &Strided<'_>) -> Result<()> {
-    if !layout.has_shape_of(&out.layout) {
-        fail!(
-            Shape,
-            "the input has shape {:?}, but the output has {:?}",
-            layout.shape(),
-            out.layout.shape()
-        );
-    }
-    Ok(())
+    let finish = Expr::<T::Accumulator>::folded()
+        .cast::<T::Sum>()
+        .to_finish(job)?;
+    job.scan(
+        layout,
+        along.bits(),
+        (Reducer::of::<Sum<T::Accumulator>>(), &finish),
+        out,
+    )
 }
 
 macro_rules! scans {
@@ -62,8 +42,7 @@ macro_rules! scans {
                 let items = $this.into_expr().cast::<T::Accumulator>();
                 let (mut job, layout) = items.to_job()?;
                 layout.check_axis(axis)?;
-                // SAFETY: the new array is ours.
-                Array::written_by(job.device(), layout, |out| unsafe { scan::<T>(&mut job, &layout, axis, out) })
+                Array::written_by(job.device(), layout, |out| scan::<T>(&mut job, &layout, axis, out))
             })
         }
 
@@ -72,8 +51,7 @@ macro_rules! scans {
             during("cumsum_axis_into", || {
                 let items = $this.into_expr().cast::<T::Accumulator>();
                 let (mut job, layout) = items.to_job()?;
-                // SAFETY: `out` is borrowed exclusively.
-                unsafe { scan::<T>(&mut job, &layout, axis, out.raw()) }
+                scan::<T>(&mut job, &layout, axis, output(out))
             })
         }
     };

@@ -93,6 +93,9 @@ vectorized! { @without_avx512
 }
 
 /// The tree sum of `items`, where there is a loop for their type.
+///
+/// A planned sum has the same inner loop, but pays for its set-up and for each tile. On two cores of
+/// an AMD EPYC it took 19 times the CPU time for 2^10 `f32`s, twice for 2^20 and 1.5 times for 2^24.
 #[inline(always)]
 pub(crate) fn sum<T: Scalar + Default>(items: &[T]) -> Option<T> {
     match items.len() {

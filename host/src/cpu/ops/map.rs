@@ -62,7 +62,7 @@ impl Tiling {
 /// Runs the pass to its end.
 ///
 /// # Safety
-/// The plan's addresses are host memory, and its promises hold.
+/// The plan is sound, and its addresses are host memory.
 pub(crate) unsafe fn map(plan: MapPlan<'_>) {
     let MapPlan {
         program,

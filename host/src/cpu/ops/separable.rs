@@ -15,7 +15,7 @@ const PIECE: usize = 2048;
 /// Runs the filter to its end.
 ///
 /// # Safety
-/// The plan's addresses are host memory, and its promises hold.
+/// The plan is sound, and its addresses are host memory.
 pub(crate) unsafe fn separable(plan: &SeparablePlan<'_>) {
     let size = plan.functions.working.size();
     let repeated = |values: &[u64]| {

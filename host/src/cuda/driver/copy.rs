@@ -8,40 +8,12 @@ use super::graph::Node;
 use super::status::{Status, call};
 use super::stream::Entered;
 use crate::Result;
+use crate::plan::{Direction, Rows};
 
 /// The driver documents no limit on a copy's height. This stays within that of a grid.
 const MAX_ROWS: usize = 65_535;
 
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Direction {
-    Upload,
-    Download,
-}
-
-/// Rows of bytes on the host and their counterparts on the device. A copy leaves the bytes between
-/// them alone.
-#[derive(Clone, Copy)]
-pub(crate) struct Rows {
-    pub(crate) host: usize,
-    pub(crate) host_pitch: usize,
-    pub(crate) device: u64,
-    pub(crate) device_pitch: usize,
-    pub(crate) row_bytes: usize,
-    pub(crate) count: usize,
-}
-
 impl Rows {
-    pub(crate) fn one(host: usize, device: u64, bytes: usize) -> Self {
-        Self {
-            host,
-            host_pitch: bytes,
-            device,
-            device_pitch: bytes,
-            row_bytes: bytes,
-            count: 1,
-        }
-    }
-
     /// Cuts the rows into pieces that one driver call takes: a single row, or several whose
     /// pitches are at least a row and which span no more than `max_pitch`.
     fn pieces(mut self, max_pitch: usize) -> impl Iterator<Item = Self> {

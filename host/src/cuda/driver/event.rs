@@ -88,7 +88,7 @@ impl Event {
     }
 
     /// Whether [`Self::is_done`] would give anything but `Ok(false)`. It uses up no report of a failure.
-    pub(crate) fn has_ended(&self) -> bool {
+    pub(super) fn has_ended(&self) -> bool {
         let done = (self.gpu.context.make_current()).and_then(|current| self.query(&current));
         done.unwrap_or(true)
     }

@@ -28,14 +28,15 @@ mod stream;
 #[cfg(test)]
 mod tests;
 mod trap;
+mod watch;
 
 pub(crate) use buffer::Buffer;
-pub(crate) use copy::{Direction, Rows};
 pub(crate) use event::Event;
 pub(crate) use gpu::Gpu;
 pub(crate) use graph::{Graph, Recorder};
 pub(crate) use kernel::{Code, Kernel};
 pub(crate) use pinned::{Pinned, Registration};
-pub(crate) use staging::{SLOT_BYTES, SLOTS, StagingSlot, staging_bytes, trim_staging};
+pub(crate) use staging::{StagingSlot, staging_bytes, trim_staging};
 pub(crate) use stream::{Entered, Lease, Stream};
 pub(crate) use trap::note_user_kernel;
+pub(crate) use watch::wake_at;

@@ -7,11 +7,7 @@ use super::gpu::{Gpu, PerGpu};
 use super::host_memory::HostMemory;
 use super::stream::Stream;
 use crate::Result;
-
-/// The size of a slot's memory.
-pub(crate) const SLOT_BYTES: usize = 2 << 20;
-/// The most slots of a GPU, however many threads want one. They are made on demand.
-pub(crate) const SLOTS: usize = 32;
+use crate::plan::{SLOT_BYTES, SLOTS};
 
 #[derive(Default)]
 struct StagingRing {

@@ -6,9 +6,9 @@ use std::sync::{Arc, Barrier, Mutex, PoisonError};
 use std::{env, ptr, slice, thread};
 
 use super::status::call;
-use super::{Buffer, Direction, Entered, Gpu, Kernel, Rows, Stream};
+use super::{Buffer, Entered, Gpu, Kernel, Stream};
 use crate::ErrorKind;
-use crate::plan::Usage;
+use crate::plan::{Direction, Rows, Usage};
 
 /// Each thread of one block waits for some nanoseconds, then copies one byte.
 const LATE_COPY: &CStr = c"

@@ -2,6 +2,7 @@
 
 use ironwarp_kernels::ops::separable::{LANES, SPAN, SeparableGrid};
 
+use super::GpuPlan;
 use crate::Result;
 use crate::cuda::codegen::{self, Arg, Joiner, Ptx, Reg, WIDEST, divisor_arguments, template_name};
 use crate::cuda::driver::Entered;
@@ -13,13 +14,11 @@ const WIDTH: usize = LANES as usize;
 /// The bytes of a block's column in shared memory. More rows read less halo, but fewer blocks fit.
 const COLUMN_BYTES: usize = 32;
 
-/// Queues the filter.
-///
-/// # Safety
-/// The plan's addresses are on this GPU, and its promises hold until the stream has run it.
-pub(crate) unsafe fn separable(on: &Entered<'_>, plan: &SeparablePlan<'_>) -> Result<()> {
-    // SAFETY: the caller's promise.
-    unsafe { launch::start(on, &SeparableLaunch::new(plan)) }
+impl GpuPlan for &SeparablePlan<'_> {
+    unsafe fn queue(self, on: &Entered<'_>) -> Result<()> {
+        // SAFETY: the launch touches only the plan's two images, which outlast the work.
+        unsafe { launch::start(on, &SeparableLaunch::new(self)) }
+    }
 }
 
 struct SeparableLaunch<'p> {

@@ -1,9 +1,11 @@
 //! The kernels that are loaded, by what they were joined from.
 
 use std::hash::{Hash, Hasher};
+use std::num::NonZero;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use lru::LruCache;
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use crate::Result;
@@ -52,29 +54,22 @@ impl Hasher for Key {
     }
 }
 
-struct Entries<V> {
-    /// Each with the time of its last use.
-    by_key: FxHashMap<Box<[u64]>, (Arc<V>, u64)>,
-    clock: u64,
-}
+type Entries<V> = LruCache<Box<[u64]>, Arc<V>, FxBuildHasher>;
 
 /// Keeps the values that were used last. One that it drops lives on while anyone holds it.
 pub(in crate::cuda) struct Cache<V> {
-    entries: Mutex<Entries<V>>,
-    capacity: usize,
+    /// Made with the first value, as `LruCache` has no `const` constructor.
+    entries: Mutex<Option<Entries<V>>>,
+    capacity: NonZero<usize>,
     /// By the key's hash, so that threads that miss together make a value once.
     making: [Mutex<()>; 32],
 }
 
 impl<V> Cache<V> {
     pub(in crate::cuda) const fn new(capacity: usize) -> Self {
-        let entries = Entries {
-            by_key: FxHashMap::with_hasher(FxBuildHasher),
-            clock: 0,
-        };
         Self {
-            entries: Mutex::new(entries),
-            capacity,
+            entries: Mutex::new(None),
+            capacity: NonZero::new(capacity).expect("a cache has room"),
             making: [const { Mutex::new(()) }; 32],
         }
     }
@@ -85,13 +80,7 @@ impl<V> Cache<V> {
         make: impl FnOnce() -> Result<V>,
     ) -> Result<Arc<V>> {
         let lock = || self.entries.lock().unwrap_or_else(PoisonError::into_inner);
-        let find = || {
-            let Entries { by_key, clock } = &mut *lock();
-            *clock += 1;
-            let (value, used) = by_key.get_mut(&*key.0)?;
-            *used = *clock;
-            Some(Arc::clone(value))
-        };
+        let find = || lock().as_mut()?.get(&*key.0).cloned();
         if let Some(value) = find() {
             return Ok(value);
         }
@@ -101,20 +90,11 @@ impl<V> Cache<V> {
         }
         // Compiling and unloading are slow, so neither happens under the entries' lock.
         let value = Arc::new(make()?);
-        let mut entries = lock();
-        let entry = (Arc::clone(&value), entries.clock);
-        entries.by_key.insert((*key.0).into(), entry);
-        let excess = (entries.by_key.len() > self.capacity).then(|| {
-            let oldest = entries
-                .by_key
-                .iter()
-                .min_by_key(|(_, (_, used))| used)?
-                .0
-                .clone();
-            entries.by_key.remove(&oldest)
-        });
-        drop((entries, making));
-        drop(excess);
+        let evicted = lock()
+            .get_or_insert_with(|| LruCache::with_hasher(self.capacity, FxBuildHasher))
+            .push((*key.0).into(), Arc::clone(&value));
+        drop(making);
+        drop(evicted);
         Ok(value)
     }
 }
@@ -139,6 +119,6 @@ mod tests {
         let held = [1, 2, 1, 3, 1, 2].map(|number| fetch(&cache, number, &mut made));
         assert_eq!(made, [1, 2, 3, 2]);
         assert_eq!((*held[1], Arc::strong_count(&held[1])), (2, 1));
-        assert_eq!(cache.entries.lock().unwrap().by_key.len(), 2);
+        assert_eq!(cache.entries.lock().unwrap().as_ref().unwrap().len(), 2);
     }
 }

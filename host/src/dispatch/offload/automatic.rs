@@ -10,11 +10,12 @@ use rustc_hash::FxBuildHasher;
 
 use super::chunks::Traffic;
 use super::history::{History, Task, Verdict};
-use super::model::{Rates, Work};
+use super::model::{LIGHT_AND_SMALL, Rates, Work};
 use super::{Decision, Pass, Reason, decision_cache, measure, streaming};
 use crate::cuda::Gpu;
+use crate::memory::device::Device;
 use crate::plan::AxisWork;
-use crate::{Device, Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result};
 
 const LOG: &str = "ironwarp::offload";
 
@@ -52,13 +53,6 @@ fn give_up(error: &Error) {
     HAS_FAILED.store(true, Ordering::Relaxed);
 }
 
-/// The failed pass itself can't be repeated, as it may have overwritten some of its input.
-fn give_up_if_broken(error: &Error) {
-    if error.kind() == ErrorKind::Driver {
-        give_up(error);
-    }
-}
-
 /// Measures the rates unless that has begun, and says whether this call got them.
 fn measure_once() -> bool {
     if IS_MEASURED.swap(true, Ordering::Relaxed) {
@@ -79,8 +73,15 @@ fn measure_once() -> bool {
     is_measured
 }
 
+/// Whether a light operation stays on the CPU, as far as this operand goes. It then needs no plan,
+/// which would cost a third more.
+#[inline]
+pub(crate) fn light_work_stays(operand: Range<usize>) -> bool {
+    operand.len() <= LIGHT_AND_SMALL || cpu_reads_faster(operand)
+}
+
 /// Whether no GPU could get at `operand` faster than the CPU does.
-pub(super) fn light_work_stays(operand: Range<usize>) -> bool {
+fn cpu_reads_faster(operand: Range<usize>) -> bool {
     if !Gpu::is_any_open() || Gpu::check_process().is_err() {
         return true;
     }
@@ -96,7 +97,7 @@ pub(super) fn light_work_stays(operand: Range<usize>) -> bool {
     stays
 }
 
-fn task(pass: &Pass<'_>, work: Work, traffic: Traffic) -> Task {
+fn task(pass: Pass<'_>, work: Work, traffic: Traffic) -> Task {
     // Four classes to each doubling.
     let coarse = |amount: usize| (amount as f32).to_bits() >> 21;
     let (along, line) = match pass {
@@ -124,7 +125,7 @@ fn task(pass: &Pass<'_>, work: Work, traffic: Traffic) -> Task {
 }
 
 /// The decision, with the task if its run is worth timing.
-fn decide(pass: &Pass<'_>, work: Work) -> (Decision, Option<Task>) {
+fn decide(pass: Pass<'_>, work: Work) -> (Decision, Option<Task>) {
     let on_cpu = |reason| (Decision::on_cpu(work, reason), None);
     if work.is_small() {
         return on_cpu(Reason::Small);
@@ -155,13 +156,13 @@ fn decide(pass: &Pass<'_>, work: Work) -> (Decision, Option<Task>) {
     }
 }
 
-/// What [`run`] would decide now.
-pub(super) fn foresee(pass: &Pass<'_>) -> Decision {
+/// What [`choose`] would decide now.
+pub(super) fn foresee(pass: Pass<'_>) -> Decision {
     decide(pass, Work::of(pass)).0
 }
 
 /// The estimates of a pass that has to go through `gpu`.
-pub(super) fn forced(gpu: &Gpu, pass: &Pass<'_>) -> Result<Decision> {
+pub(super) fn forced(gpu: &Gpu, pass: Pass<'_>) -> Result<Decision> {
     let task = task(pass, Work::of(pass), streaming::cut(gpu, pass)?.traffic());
     let estimates = with_history(|history| history.estimates(&task));
     let [cpu, gpu] = estimates.unwrap_or_else(|| History::default().estimates(&task));
@@ -173,39 +174,62 @@ pub(super) fn forced(gpu: &Gpu, pass: &Pass<'_>) -> Result<Decision> {
     })
 }
 
-/// Runs the pass to its end.
-///
-/// # Safety
-/// The plan's addresses are host memory, and its promises hold.
-pub(super) unsafe fn run(pass: Pass<'_>) -> Result<()> {
-    let work = Work::of(&pass);
-    let key = (!work.is_small()).then(|| decision_cache::key(&pass));
-    let Some(key) = key.filter(|&key| !decision_cache::reuse(key)) else {
-        // SAFETY: the caller's promise.
-        unsafe { pass.run_on_cpu() };
-        return Ok(());
-    };
-    let (decision, task) = decide(&pass, work);
+/// A side that was chosen for one run, which is being timed.
+pub(crate) struct Choice {
+    decision: Decision,
+    task: Task,
+    key: u64,
+    start: Instant,
+}
+
+/// Chooses a side for a pass that runs next. `None` is the CPU, with no need to time it.
+pub(crate) fn choose(pass: Pass<'_>) -> Option<Choice> {
+    let work = Work::of(pass);
+    let key = (!work.is_small()).then(|| decision_cache::key(pass));
+    let key = key.filter(|&key| !decision_cache::reuse(key))?;
+    let (decision, task) = decide(pass, work);
     log::debug!(target: LOG, "{} elements go {decision}", pass.nest().len());
-    let start = Instant::now();
-    // SAFETY: the caller's promise.
-    unsafe {
-        match GPU.get() {
-            Some(Some(gpu)) if decision.uses_gpu => {
-                streaming::run(gpu, &pass).inspect_err(give_up_if_broken)?
-            }
-            _ => pass.run_on_cpu(),
-        }
+    Some(Choice {
+        decision,
+        task: task?,
+        key,
+        start: Instant::now(),
+    })
+}
+
+impl Choice {
+    /// The GPU, unless the CPU was chosen.
+    pub(crate) fn gpu(&self) -> Option<&'static Gpu> {
+        GPU.get()
+            .copied()
+            .flatten()
+            .filter(|_| self.decision.uses_gpu)
     }
-    if let Some(task) = task {
-        let seconds = start.elapsed().as_secs_f64();
-        let is_settled = with_history(|history| history.add(&task, &decision, seconds));
+
+    /// Adds the run, which has just ended, to the history.
+    pub(crate) fn note_time(self) {
+        let seconds = self.start.elapsed().as_secs_f64();
+        let is_settled = with_history(|history| history.add(&self.task, &self.decision, seconds));
         if is_settled == Some(true)
-            && !decision.uses_gpu
+            && !self.decision.uses_gpu
             && seconds < decision_cache::LONGEST_SECONDS
         {
-            decision_cache::remember(key);
+            decision_cache::remember(self.key);
         }
     }
-    Ok(())
+}
+
+/// Runs the pass through `gpu`. After a failure of the driver, later passes stay on the CPU. This
+/// one can't be repeated there, as it may have overwritten some of its input.
+///
+/// # Safety
+/// The plan is sound, and the host may use its memory.
+pub(crate) unsafe fn stream(gpu: &'static Gpu, pass: Pass<'_>) -> Result<()> {
+    let chunks = streaming::cut(gpu, pass)?;
+    // SAFETY: the chunks were just cut for `gpu`, from a plan that the host may run.
+    unsafe { streaming::run(gpu, &chunks) }.inspect_err(|error| {
+        if error.kind() == ErrorKind::Driver {
+            give_up(error);
+        }
+    })
 }

@@ -33,7 +33,7 @@ enum Route {
 
 /// The operands of a pass, and their routes.
 pub(super) struct Routes<'p> {
-    pub(super) pass: &'p Pass<'p>,
+    pub(super) pass: Pass<'p>,
     routes: SmallVec<[Route; 6]>,
     /// The elements of a line. In a map, that is 1.
     line: usize,
@@ -68,7 +68,7 @@ impl<'p> Routes<'p> {
     /// `pinned` gives the GPU's address of host bytes that it can reach. The error says why the
     /// pass can't be cut.
     pub(super) fn new(
-        pass: &'p Pass<'p>,
+        pass: Pass<'p>,
         pinned: impl Fn(Range<usize>) -> Option<usize>,
     ) -> Result<Self, &'static str> {
         let line = match pass {
@@ -244,7 +244,7 @@ impl<'p> Routes<'p> {
 }
 
 /// A pass in chunks. Each is some whole lines, or for a reduction, a subtree of one line.
-pub(super) struct Chunks<'p> {
+pub(crate) struct Chunks<'p> {
     all: Routes<'p>,
     /// Where each operand is in a slot.
     offsets: SmallVec<[usize; 6]>,
@@ -257,12 +257,18 @@ pub(super) struct Chunks<'p> {
 
 /// What the GPU does with a chunk.
 pub(super) enum Piece<'p> {
-    Whole(Pass<'p>),
+    Map(MapPlan<'p>),
+    /// Whole lines.
+    Lines(AxisPlan<'p>),
     /// A part of a line, to be folded to its state.
     Subtree(AxisPlan<'p>, &'static Reducer),
 }
 
 impl<'p> Chunks<'p> {
+    pub(super) fn pass(&self) -> Pass<'p> {
+        self.all.pass
+    }
+
     pub(super) fn traffic(&self) -> Traffic {
         self.all.traffic()
     }
@@ -310,7 +316,7 @@ impl<'p> Chunks<'p> {
     /// Packs a chunk's inputs into the slot at `slot`, and gives the GPU's part.
     ///
     /// # Safety
-    /// The pass's promises hold, and the caller has the chunk and the slot to itself.
+    /// The host may use the pass's operands, and the caller has the chunk and the slot to itself.
     pub(super) unsafe fn stage(&self, chunk: usize, slot: usize) -> Piece<'p> {
         let (all, (lines, along)) = (&self.all, self.bounds(chunk));
         let whole = all.pass.nest();
@@ -337,7 +343,7 @@ impl<'p> Chunks<'p> {
                 }
                 route => {
                     if operand < whole.inputs || self.reads_output() {
-                        // SAFETY: the caller's promise, and the slot has room.
+                        // SAFETY: the pass may read the operand, and `cut` left room for it in the slot.
                         unsafe { cpu::pack(walk, all.extents_of(operand), numbers, staged) };
                     }
                     (
@@ -373,18 +379,18 @@ impl<'p> Chunks<'p> {
     }
 
     fn piece(&self, mut nest: Nest, slot: usize) -> Piece<'p> {
-        let plan = match *self.all.pass {
-            Pass::Map(MapPlan {
+        let plan = match self.all.pass {
+            Pass::Map(&MapPlan {
                 program, scalars, ..
             }) => {
                 nest.follow_output();
-                return Piece::Whole(Pass::Map(MapPlan {
+                return Piece::Map(MapPlan {
                     program,
                     scalars,
                     nest,
-                }));
+                });
             }
-            Pass::Lines(ref plan) => plan,
+            Pass::Lines(plan) => plan,
         };
         let split_by = self.split_by();
         for (field, (dtype, _)) in split_by
@@ -404,7 +410,7 @@ impl<'p> Chunks<'p> {
         };
         match split_by {
             Some(reducer) => Piece::Subtree(plan, reducer),
-            None => Piece::Whole(Pass::Lines(plan)),
+            None => Piece::Lines(plan),
         }
     }
 
@@ -418,7 +424,7 @@ impl<'p> Chunks<'p> {
             if !matches!(self.all.routes[operand], Route::Direct(..)) {
                 let (extents, staged) =
                     (self.all.extents_of(operand), slot + self.offsets[operand]);
-                // SAFETY: the caller's promise.
+                // SAFETY: the GPU has filled the slot, and no other thread writes these elements.
                 unsafe { cpu::unpack(walk, extents, self.numbers(operand, chunk), staged) };
             }
         }

@@ -3,11 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::Pass;
 use super::model::{Rates, Work};
-use crate::api::device::Offload;
-use crate::error::fail;
-use crate::{Device, Result};
 
 /// Where an operation on host data would run now, and why. `Display` says it in a line.
 ///
@@ -89,34 +85,6 @@ impl Estimate {
 }
 
 impl Decision {
-    /// With no `pass`, there are no elements.
-    pub(crate) fn of(device: &Device, pass: Option<Pass<'_>>) -> Result<Self> {
-        // Its measurement would be recorded, and each replay would write to memory long freed.
-        crate::dispatch::capture::refuse("asking for a decision")?;
-        if device.is_gpu() {
-            let device = device.label();
-            fail!(
-                InvalidArgument,
-                "the data is on {device}, so its work runs there"
-            );
-        }
-        let nothing = Work {
-            instructions: 0.0,
-            bytes: 0.0,
-        };
-        let work = pass.as_ref().map_or(nothing, Work::of);
-        Ok(match (device.offload(), &pass) {
-            (None, _) => Self::on_cpu(work, Reason::Forced),
-            #[cfg(feature = "cuda")]
-            (Some(Offload::Always(gpu)), Some(pass)) => super::automatic::forced(gpu, pass)?,
-            #[cfg(feature = "cuda")]
-            (Some(Offload::IfFaster), Some(pass)) => super::automatic::foresee(pass),
-            #[cfg(not(feature = "cuda"))]
-            (Some(Offload::IfFaster), _) if !work.is_small() => Self::on_cpu(work, Reason::NoGpu),
-            (Some(_), _) => Self::on_cpu(work, Reason::Small),
-        })
-    }
-
     /// For a `reason` that needs no look at the GPU.
     pub(super) fn on_cpu(work: Work, reason: Reason) -> Self {
         Self {

@@ -16,7 +16,7 @@ thread_local! {
     static DECISIONS: [Cell<(u64, u32)>; 16] = const { [const { Cell::new((0, 0)) }; 16] };
 }
 
-pub(super) fn key(pass: &Pass<'_>) -> u64 {
+pub(super) fn key(pass: Pass<'_>) -> u64 {
     let nest = pass.nest();
     FxBuildHasher.hash_one((pass.program(), nest.extents(), nest.walks[0].address))
 }

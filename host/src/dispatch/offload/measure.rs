@@ -55,11 +55,11 @@ unsafe fn seconds(
             },
             Instant::now(),
         );
-        // SAFETY: the caller's promise.
+        // SAFETY: the plan covers the two runs of host memory, which the caller has to itself.
         unsafe {
             match gpu {
-                Some(gpu) => streaming::run(gpu, &Pass::Map(plan))?,
-                None => cpu::map(plan),
+                Some(gpu) => streaming::run(gpu, &streaming::cut(gpu, Pass::Map(&plan))?)?,
+                None => cpu::ops::map::map(plan),
             }
         }
         least = least.min(start.elapsed().as_secs_f64());

@@ -21,7 +21,7 @@ pub(super) struct Work {
 }
 
 impl Work {
-    pub(super) fn of(pass: &Pass<'_>) -> Self {
+    pub(super) fn of(pass: Pass<'_>) -> Self {
         let nest = pass.nest();
         let mut bytes = 0.0;
         for walk in nest
@@ -58,7 +58,6 @@ impl Work {
 
 /// What a machine does in a second, with all of its threads.
 #[derive(Clone, Copy, Debug)]
-#[cfg_attr(not(feature = "cuda"), expect(dead_code))]
 pub(super) struct Rates {
     pub(super) instructions: f64,
     /// Read or written by the CPU.
@@ -93,7 +92,6 @@ impl Rates {
     }
 
     /// In seconds. The GPU's arithmetic hides behind the link.
-    #[cfg(feature = "cuda")]
     pub(super) fn on_gpu(&self, traffic: &super::chunks::Traffic) -> f64 {
         let link = traffic.up.max(traffic.down) as f64 / self.link_bytes;
         1.0 / self.round_trips + link.max(traffic.staged as f64 / self.staged_bytes)

@@ -5,12 +5,13 @@ use std::sync::{Mutex, PoisonError};
 
 use super::Pass;
 use super::chunks::{Chunks, Piece, Routes};
-use crate::cuda::{self, Entered, Gpu, SLOT_BYTES};
+use crate::cuda::{self, Entered, Gpu, GpuPlan};
 use crate::dispatch::pipeline::{self, Stages};
+use crate::plan::SLOT_BYTES;
 use crate::{Error, ErrorKind, Result, cpu};
 
 /// The error for work that was sent to `gpu`, and can't be streamed.
-pub(super) fn refusal(gpu: &Gpu, reason: &str) -> Error {
+pub(crate) fn refusal(gpu: &Gpu, reason: &str) -> Error {
     let cause = format_args!(
         "this can't be streamed through cuda:{}, as {reason}; copy the data there with \
          `to_device`, or use `Device::auto`",
@@ -25,10 +26,7 @@ pub(super) fn pinned(gpu: Option<&Gpu>, bytes: Range<usize>) -> Option<usize> {
     gpu?.address_of_pinned(bytes).ok().flatten()
 }
 
-pub(super) fn routes<'p>(
-    gpu: Option<&Gpu>,
-    pass: &'p Pass<'p>,
-) -> Result<Routes<'p>, &'static str> {
+pub(super) fn routes<'p>(gpu: Option<&Gpu>, pass: Pass<'p>) -> Result<Routes<'p>, &'static str> {
     Routes::new(pass, |bytes| pinned(gpu, bytes))
 }
 
@@ -37,7 +35,7 @@ pub(super) fn chunks(routes: Routes<'_>) -> Result<Chunks<'_>, &'static str> {
 }
 
 /// The chunks of a pass that has to go through `gpu`.
-pub(super) fn cut<'p>(gpu: &Gpu, pass: &'p Pass<'p>) -> Result<Chunks<'p>> {
+pub(crate) fn cut<'p>(gpu: &Gpu, pass: Pass<'p>) -> Result<Chunks<'p>> {
     let chunks = routes(Some(gpu), pass).and_then(chunks);
     chunks.map_err(|reason| refusal(gpu, reason))
 }
@@ -45,28 +43,27 @@ pub(super) fn cut<'p>(gpu: &Gpu, pass: &'p Pass<'p>) -> Result<Chunks<'p>> {
 /// Runs the pass to its end.
 ///
 /// # Safety
-/// The plan's addresses are host memory, and its promises hold.
-pub(super) unsafe fn run(gpu: &'static Gpu, pass: &Pass<'_>) -> Result<()> {
-    let chunks = cut(gpu, pass)?;
+/// The chunks were cut for `gpu`, from a sound plan over memory that the host may use.
+pub(crate) unsafe fn run(gpu: &'static Gpu, chunks: &Chunks<'_>) -> Result<()> {
     let subtrees = chunks.split_by().map_or(0, |_| chunks.number());
     let streamed = Streamed {
         states: Mutex::new(vec![[0; 3]; subtrees]),
-        chunks: &chunks,
+        chunks,
     };
     pipeline::run(gpu, chunks.number(), chunks.are_staged(), &streamed)?;
-    if let (Pass::Lines(plan), Some(reducer)) = (pass, chunks.split_by()) {
+    if let (Pass::Lines(plan), Some(reducer)) = (chunks.pass(), chunks.split_by()) {
         let states = streamed
             .states
             .into_inner()
             .unwrap_or_else(PoisonError::into_inner);
         let finish = plan.work.finish().expect("a reduction is finished");
-        // SAFETY: the caller's promise.
-        unsafe { cpu::finish_states(plan, reducer, finish, &states) };
+        // SAFETY: the host may write the plan's output, and the GPU has filled in every state.
+        unsafe { cpu::ops::axis::finish_states(plan, reducer, finish, &states) };
     }
     Ok(())
 }
 
-/// Chunks whose pass keeps its promises.
+/// Chunks of a sound plan, over memory that the host may use.
 struct Streamed<'p> {
     chunks: &'p Chunks<'p>,
     states: Mutex<Vec<[u64; 3]>>,
@@ -78,15 +75,15 @@ impl Stages for Streamed<'_> {
         // addresses are in page-locked memory.
         unsafe {
             match self.chunks.stage(chunk, slot) {
-                Piece::Whole(Pass::Map(plan)) => cuda::map(on, plan),
-                Piece::Whole(Pass::Lines(plan)) => cuda::axis(on, &plan),
+                Piece::Map(plan) => plan.queue(on),
+                Piece::Lines(plan) => (&plan).queue(on),
                 Piece::Subtree(plan, reducer) => cuda::fold_to_states(on, &plan, reducer),
             }
         }
     }
 
     fn collect(&self, chunk: usize, slot: usize) {
-        // SAFETY: as above, and that work is done.
+        // SAFETY: this thread has the chunk and the slot, and the pipeline has waited for their work.
         unsafe {
             match self.chunks.split_by() {
                 None => self.chunks.unstage(chunk, slot),

@@ -1,13 +1,13 @@
 //! Copies from one device to another.
 
 use super::staged;
-use crate::api::device::Backend;
-use crate::cuda::{self, Direction};
-use crate::dispatch::job::enter;
+use crate::Result;
+use crate::dispatch::order::enter;
+use crate::dispatch::output::Output;
+use crate::memory::device::{Backend, Device};
 use crate::memory::storage::{Storage, Strided};
-use crate::plan::Usage;
 use crate::plan::layout::Layout;
-use crate::{Device, Result};
+use crate::plan::{self, Direction, Usage};
 
 /// Layouts that the driver can't copy are packed first, this many bytes at a time.
 const STAGING_BYTES: usize = 32 << 20;
@@ -18,7 +18,7 @@ const SHORTEST_ROW_BYTES: usize = 256;
 const LARGEST_UNSTAGED: usize = 256 << 10;
 
 /// # Safety
-/// As for [`super::copy`].
+/// The views have one shape and type, and this thread has `to` to itself.
 pub(super) unsafe fn copy(from: &Strided<'_>, to: &Strided<'_>) -> Result<()> {
     let (layout, size) = (&from.layout, from.source.size());
     if layout.len() == 0 {
@@ -26,7 +26,7 @@ pub(super) unsafe fn copy(from: &Strided<'_>, to: &Strided<'_>) -> Result<()> {
     }
     let both_gpus = from.device().is_gpu() && to.device().is_gpu();
     if let Some(rows) = Rows::of(layout, &to.layout, size).filter(|_| !both_gpus) {
-        // SAFETY: the caller's promise.
+        // SAFETY: these are the rows of the two views, and `to` may be written.
         return unsafe { rows.copy(from, to) };
     }
     if layout.len().saturating_mul(size) > STAGING_BYTES {
@@ -38,7 +38,7 @@ pub(super) unsafe fn copy(from: &Strided<'_>, to: &Strided<'_>) -> Result<()> {
         let extent = layout.shape()[axis];
         for half in [0..extent / 2, extent / 2..extent] {
             let from = from.part(layout.slice(axis, half.clone())?);
-            // SAFETY: the caller's promise covers each half.
+            // SAFETY: both halves are cut alike, and a part of `to` may be written.
             unsafe { copy(&from, &to.part(to.layout.slice(axis, half)?))? };
         }
         return Ok(());
@@ -51,10 +51,10 @@ pub(super) unsafe fn copy(from: &Strided<'_>, to: &Strided<'_>) -> Result<()> {
     let layout = Layout::packed(layout.shape())?;
     let storage = &Storage::new(device, &layout, from.source.dtype(), false)?;
     let staged = Strided::of(storage, from.source, layout);
-    // SAFETY: `staged` is ours, and is written before it is read.
+    // SAFETY: `staged` is new, and is written before it is read. This thread has `to` to itself.
     unsafe {
-        super::copy(from, &staged)?;
-        super::copy(&staged, to)
+        super::copy(from, Output::new(&staged))?;
+        super::copy(&staged, Output::new(to))
     }
 }
 
@@ -108,7 +108,7 @@ impl Rows {
                 (self.pitches.1, self.pitches.0),
             ),
         };
-        let rows = cuda::Rows {
+        let rows = plan::Rows {
             host: host.address,
             host_pitch,
             device: device.address as u64,
@@ -117,19 +117,19 @@ impl Rows {
             count: self.count,
         };
         if let Some(pinned) = host.storage.get().pinned_memory() {
-            // SAFETY: the caller's promise, and the array keeps the host away until the copy is done.
+            // SAFETY: the device's rows are ordered, and the array keeps the host away until the copy is done.
             return pinned.queue(&on, usage, || unsafe { on.start_copy(rows, direction) });
         }
         let span = host.address..host.address + (self.count - 1) * host_pitch + self.bytes;
         if self.count * self.bytes <= LARGEST_UNSTAGED
             || stream.gpu().address_of_pinned(span)?.is_some()
         {
-            // SAFETY: the caller's promise.
+            // SAFETY: the device's rows are ordered, and the host's stay borrowed until this has waited.
             return unsafe { on.copy(rows, direction) };
         }
         // On the host, so that no slot is ever held up by a long queue.
         on.finish()?;
-        // SAFETY: the caller's promise, and the work that conflicts has finished.
+        // SAFETY: the rows are those of the two views, and the work that conflicts has finished.
         unsafe { staged::copy(stream.gpu(), rows, direction) }
     }
 }

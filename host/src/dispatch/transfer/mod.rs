@@ -1,25 +1,26 @@
 //! Copies between views, on one device or across two.
 
-#[cfg(feature = "cuda")]
 mod across;
-#[cfg(feature = "cuda")]
 mod staged;
 
+use ironwarp_kernels::scalar::Scalar;
+
+use super::capture;
+use super::job::Job;
+use super::output::Output;
 use crate::Result;
-use crate::dispatch::job::Job;
+use crate::memory::host::vec_with_capacity;
 use crate::memory::storage::{HOST, Strided};
+use crate::plan::layout::Layout;
 
 /// Copies `from` to `to`, which has the same shape and type. Host memory is done with on return,
 /// unless it is that of a pinned array.
-///
-/// # Safety
-/// The caller has `to` to itself.
-pub(crate) unsafe fn copy(from: &Strided<'_>, to: &Strided<'_>) -> Result<()> {
-    #[cfg(feature = "cuda")]
+pub(crate) fn copy(from: &Strided<'_>, to: Output<'_>) -> Result<()> {
     if from.device() != to.device() {
-        crate::dispatch::capture::refuse("copying between devices")?;
-        // SAFETY: the caller's promise.
-        return unsafe { across::copy(from, to) };
+        assert!(from.source == to.source && from.layout.has_shape_of(&to.layout));
+        capture::refuse("copying between devices")?;
+        // SAFETY: the two have one shape and type, and an `Output` may be written.
+        return unsafe { across::copy(from, &to) };
     }
     // A copy within the host is never worth a GPU, and is not work that a caller can send there.
     let to = &if to.device().is_gpu() {
@@ -29,6 +30,28 @@ pub(crate) unsafe fn copy(from: &Strided<'_>, to: &Strided<'_>) -> Result<()> {
     };
     let mut job = Job::default();
     let value = job.input(from);
-    // SAFETY: the caller's promise.
-    unsafe { job.store(&[(value, to)]) }
+    // SAFETY: these are the elements of the `Output`. Only their device differs.
+    job.store(&[(value, unsafe { Output::new(to) })])
+}
+
+/// Copies `from` to `out` in row-major order. They have as many elements, of one type.
+pub(crate) fn copy_to_slice<T: Scalar>(from: &Strided<'_>, out: &mut [T]) -> Result<()> {
+    assert!(from.layout.len() == out.len() && from.source.dtype() == T::DTYPE);
+    let to = &Strided::on_host(out.as_mut_ptr(), Layout::packed(from.layout.shape())?);
+    // SAFETY: the view covers exactly `out`, which is borrowed exclusively.
+    copy(from, unsafe { Output::new(to) })
+}
+
+/// The elements of `from`, which are of type `T`, in row-major order.
+pub(crate) fn to_vec<T: Scalar>(from: &Strided<'_>) -> Result<Vec<T>> {
+    assert!(from.source.dtype() == T::DTYPE && !capture::is_active());
+    let layout = Layout::packed(from.layout.shape())?;
+    let mut values = vec_with_capacity::<T>(layout.len())?;
+    let to = &Strided::on_host(values.as_mut_ptr(), layout);
+    // SAFETY: the vector is new and has room, and outside a capture the copy writes every element.
+    unsafe {
+        copy(from, Output::new(to))?;
+        values.set_len(layout.len());
+    }
+    Ok(values)
 }

@@ -5,9 +5,9 @@ use std::ptr;
 use ironwarp_kernels::scalar::DType;
 
 use crate::Result;
-use crate::cuda::{self, Direction, Entered, Gpu, Rows};
+use crate::cuda::{Entered, Gpu, GpuPlan};
 use crate::dispatch::pipeline::{self, Stages};
-use crate::plan::{MapPlan, Nest, Program};
+use crate::plan::{Direction, MapPlan, Nest, Program, Rows};
 
 /// From this size, a kernel moves the chunks of an aligned run. An H100's copy engines pause between
 /// chunks and reach 33 GB/s, where kernels reach 45, but the kernel has to be compiled once.
@@ -70,7 +70,7 @@ impl Staged {
                 Direction::Upload => (host, staged),
                 Direction::Download => (staged, host),
             };
-            // SAFETY: `copy`'s caller vouches for the row, and the slot is this thread's.
+            // SAFETY: `copy` requires a valid row on the host, and the slot is this thread's.
             unsafe { ptr::copy_nonoverlapping(from as *const u8, to as *mut u8, rows.row_bytes) };
         }
     }
@@ -93,15 +93,16 @@ impl Stages for Staged {
                 scalars: &[],
                 nest: Nest::contiguous(DType::U8, ends, rows.row_bytes),
             };
-            // SAFETY: as below, and kernels can reach a slot.
-            return unsafe { cuda::map(on, plan) };
+            // SAFETY: `copy` requires valid rows on the device. Kernels can reach a slot, and the
+            // pipeline waits before it reuses one.
+            return unsafe { plan.queue(on) };
         }
         let staged = Rows {
             host: slot,
             host_pitch: rows.row_bytes,
             ..rows
         };
-        // SAFETY: `copy`'s caller vouches for the device's rows, and the pipeline waits for the slot.
+        // SAFETY: `copy` requires valid rows on the device, and the pipeline waits for the slot.
         unsafe { on.start_copy(staged, self.direction) }
     }
 

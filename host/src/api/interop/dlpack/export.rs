@@ -11,9 +11,9 @@ use dlpark::ffi::{
 };
 
 use super::{MAJOR_VERSION, NO_STREAM, data_type};
-use crate::api::device::Backend;
-use crate::dispatch::{capture, job};
+use crate::dispatch::{capture, order};
 use crate::error::{during, fail};
+use crate::memory::device::Backend;
 use crate::memory::storage::Strided;
 use crate::plan::layout::MAX_RANK;
 use crate::sys::keep_loaded;
@@ -35,10 +35,6 @@ pub struct Export {
 
 /// What the pointers of a tensor lead to.
 struct Context {
-    #[cfg_attr(
-        not(feature = "cuda"),
-        expect(dead_code, reason = "held for its lifetime")
-    )]
     export: Export,
     shape: [i64; MAX_RANK],
     strides: [i64; MAX_RANK],
@@ -188,7 +184,6 @@ impl Export {
             ..
         } = self.elements;
         let (device_type, device_id) = match self.elements.device().backend() {
-            #[cfg(feature = "cuda")]
             Backend::Cuda(stream) => (DLDeviceType::CUDA, stream.gpu().ordinal() as i32),
             Backend::Cpu => (DLDeviceType::CPU, 0),
         };
@@ -240,13 +235,11 @@ impl Export {
         let read = self.read_only.then_some(&self.elements);
         let written = (!self.read_only).then_some(&self.elements);
         match device.backend() {
-            Backend::Cpu => job::enter_host(read, written),
-            #[cfg(feature = "cuda")]
+            Backend::Cpu => order::enter_host(read, written),
             Backend::Cuda(_) if stream == NO_STREAM => Ok(()),
-            #[cfg(feature = "cuda")]
             Backend::Cuda(own) => {
                 const PER_THREAD_STREAM: isize = 2;
-                drop(job::enter(own, read, written)?);
+                drop(order::enter(own, read, written)?);
                 if stream == PER_THREAD_STREAM {
                     return device.synchronize();
                 }
@@ -265,7 +258,6 @@ unsafe fn release(context: *mut c_void) {
     let context = unsafe { Box::from_raw(context.cast::<Context>()) };
     // An owner's drop may panic, and that must not unwind into the consumer.
     let _ = panic::catch_unwind(AssertUnwindSafe(move || {
-        #[cfg(feature = "cuda")]
         if let Backend::Cuda(stream) = context.export.elements.device().backend()
             && !stream.gpu().outwait()
         {

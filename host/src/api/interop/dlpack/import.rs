@@ -217,8 +217,7 @@ impl Tensor {
 impl Drop for Tensor {
     fn drop(&mut self) {
         // Not `synchronize`, which returns early to report the failure of another drop.
-        #[cfg(feature = "cuda")]
-        if let crate::api::device::Backend::Cuda(stream) = self.device.backend()
+        if let crate::memory::device::Backend::Cuda(stream) = self.device.backend()
             && !stream.outwait()
         {
             return;

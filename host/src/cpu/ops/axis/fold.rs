@@ -102,7 +102,7 @@ unsafe fn fold_task(
 }
 
 /// # Safety
-/// The plan's addresses are host memory, and its promises hold.
+/// The plan is sound, and its addresses are host memory.
 pub(super) unsafe fn reduce(plan: &AxisPlan<'_>, reducer: &'static Reducer, finish: &Program) {
     let schedule = Schedule::new(plan.program, plan.scalars);
     let sweep = Sweep::new(plan, &schedule);
@@ -163,8 +163,7 @@ pub(super) unsafe fn reduce(plan: &AxisPlan<'_>, reducer: &'static Reducer, fini
 /// of each line, and the chunks are equal subtrees.
 ///
 /// # Safety
-/// The plan's output is host memory, and its promises hold.
-#[cfg(feature = "cuda")]
+/// The plan is sound, and its output is host memory.
 pub(crate) unsafe fn finish_states(
     plan: &AxisPlan<'_>,
     reducer: &'static Reducer,

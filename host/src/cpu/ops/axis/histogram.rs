@@ -12,7 +12,7 @@ use crate::plan::AxisPlan;
 const PRIVATE_BINS: usize = 1 << 16;
 
 /// # Safety
-/// The plan's addresses are host memory, and its promises hold.
+/// The plan is sound, and its addresses are host memory.
 pub(super) unsafe fn count(plan: &AxisPlan<'_>, bins: usize) {
     let schedule = Schedule::new(plan.program, plan.scalars);
     let sweep = Sweep::new(plan, &schedule);

@@ -5,7 +5,6 @@ mod histogram;
 mod scan;
 mod sweep;
 
-#[cfg(feature = "cuda")]
 pub(crate) use fold::finish_states;
 
 use crate::cpu::evaluate::Evaluator;
@@ -17,7 +16,7 @@ use crate::plan::{AxisPlan, AxisWork, Nest};
 /// Runs the pass to its end.
 ///
 /// # Safety
-/// The plan's addresses are host memory, and its promises hold.
+/// The plan is sound, and its addresses are host memory.
 pub(crate) unsafe fn axis(plan: &AxisPlan<'_>) {
     // SAFETY: the caller's promise.
     unsafe {

@@ -14,7 +14,7 @@ use crate::sys::float_mode::in_default_mode;
 /// Stores the running sums through `finish`. Without that, compacts.
 ///
 /// # Safety
-/// The plan's addresses are host memory, and its promises hold.
+/// The plan is sound, and its addresses are host memory.
 pub(super) unsafe fn scan(
     plan: &AxisPlan<'_>,
     reducer: &'static Reducer,

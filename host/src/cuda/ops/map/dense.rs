@@ -16,7 +16,7 @@ use crate::cuda::runtime::cache::{Cache, Key};
 use crate::cuda::runtime::launch::{self, Arguments, Launch};
 use crate::plan::{MapPlan, Program, Source};
 
-/// Few, as a miss looks through all of them for the oldest.
+/// Few, as each keeps its kernel loaded.
 static PREPARED: Cache<Prepared> = Cache::new(64);
 
 struct Prepared {
@@ -26,11 +26,11 @@ struct Prepared {
     geometry: SmallVec<[u64; 4]>,
 }
 
-/// [`map`](super::map) for `len` contiguous elements, two or more, of each of `operands`: the
+/// Queues a map of `len` contiguous elements, two or more, of each of `operands`: the
 /// inputs and then the outputs, with their addresses. `plan` is called only if it is needed.
 ///
 /// # Safety
-/// As for [`map`](super::map).
+/// As for [`GpuPlan::queue`](crate::cuda::GpuPlan::queue).
 #[inline]
 pub(crate) unsafe fn map_dense<'p>(
     on: &Entered<'_>,

@@ -7,6 +7,7 @@ mod patch;
 #[cfg(test)]
 mod tests;
 
+use super::GpuPlan;
 use crate::Result;
 use crate::cuda::driver::Entered;
 use crate::cuda::runtime::launch;
@@ -14,15 +15,12 @@ use crate::plan::MapPlan;
 pub(crate) use dense::map_dense;
 use geometry::MapLaunch;
 
-/// Queues the pass.
-///
-/// # Safety
-/// The plan's addresses are on this GPU, and its promises hold until the stream has run it.
-pub(crate) unsafe fn map(on: &Entered<'_>, mut plan: MapPlan<'_>) -> Result<()> {
-    // SAFETY: the caller's promise.
-    MapLaunch::for_each(
-        &mut plan,
-        on.stream().gpu().cache_bytes,
-        &mut |launch| unsafe { launch::start(on, launch) },
-    )
+impl GpuPlan for MapPlan<'_> {
+    unsafe fn queue(mut self, on: &Entered<'_>) -> Result<()> {
+        let cache_bytes = on.stream().gpu().cache_bytes;
+        MapLaunch::for_each(&mut self, cache_bytes, &mut |launch| {
+            // SAFETY: the launch touches only the plan's addresses, which outlast the work.
+            unsafe { launch::start(on, launch) }
+        })
+    }
 }

@@ -29,7 +29,7 @@ fn launches<T: Element>(
     let mut job = Job::default();
     let result = value.lower(&mut job).unwrap();
     job.program.results.push(result);
-    let mut plan = job.plan_map(&[(result, out.raw())]).unwrap().unwrap();
+    let mut plan = job.plan_map([out.raw()]).unwrap().unwrap();
     let start = &mut |launch: &MapLaunch<'_>| {
         visit(launch);
         Ok(())

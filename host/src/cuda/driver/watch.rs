@@ -9,7 +9,7 @@ use std::task::Waker;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::cuda::Event;
+use super::event::Event;
 use crate::error::{Result, fail};
 
 /// Between these, the pause is a sixteenth of the shortest wait so far.
@@ -40,7 +40,7 @@ fn inbox() -> MutexGuard<'static, Inbox> {
 }
 
 /// Wakes `waker` once `event` is done or has failed.
-pub(super) fn wake_at(event: &Arc<Event>, waker: &Waker) -> Result<()> {
+pub(crate) fn wake_at(event: &Arc<Event>, waker: &Waker) -> Result<()> {
     let waiter = Waiter {
         event: Arc::downgrade(event),
         waker: waker.clone(),

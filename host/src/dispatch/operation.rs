@@ -1,0 +1,83 @@
+//! What every operation provides, and the one function that runs it.
+
+use super::capture::{self, HostStep};
+use super::offload::{Pass, automatic, streaming};
+use super::order;
+use crate::cuda::Entered;
+use crate::memory::device::{Backend, Device, Offload};
+use crate::memory::storage::Strided;
+use crate::{Result, cpu};
+
+/// Checked work over some views, which is ready for either back end.
+///
+/// # Safety
+/// A value proves that its work is sound. That work reads only [`reads`](Self::reads) and
+/// [`writes`](Self::writes), and writes only the latter, which it has to itself. All are in the
+/// memory of [`device`](Self::device). A replay lists none, as its graph owns and orders them.
+pub(super) unsafe trait Operation<'a> {
+    fn device(&self) -> &'a Device;
+
+    fn reads(&self) -> impl Iterator<Item = &'a Strided<'a>>;
+
+    fn writes(&self) -> impl Iterator<Item = &'a Strided<'a>>;
+
+    /// Runs it to its end.
+    ///
+    /// # Safety
+    /// The operands are in host memory, and no queued copy conflicts with their use.
+    unsafe fn run_on_cpu(self) -> Result<()>;
+
+    /// # Safety
+    /// `on` is the device's stream, and the operands have been ordered on it.
+    unsafe fn queue_on_gpu(self, on: &Entered<'_>) -> Result<()>;
+
+    /// The pass that can go through a GPU in chunks, or the reason that there is none.
+    fn as_pass(&self) -> Result<Pass<'_>, &'static str>;
+
+    /// For a graph on the host: a step that owns a copy of the plan, and gives it to [`run`].
+    fn keep(self) -> HostStep;
+}
+
+/// Queues `operation` on its GPU, or runs it to its end over host memory. While a graph is
+/// captured, it is recorded instead.
+#[inline]
+pub(super) fn run<'a>(operation: impl Operation<'a>) -> Result<()> {
+    let device = operation.device();
+    if let Backend::Cuda(stream) = device.backend() {
+        let on = order::enter(stream, operation.reads(), operation.writes())?;
+        // SAFETY: the operands were just ordered on the device's stream, which also puts off their
+        // release. During a capture the driver layer records the launches.
+        return unsafe { operation.queue_on_gpu(&on) };
+    }
+    order::enter_host(operation.reads(), operation.writes())?;
+    let choice = match device.offload() {
+        Some(Offload::Always(gpu)) => {
+            let pass = operation.as_pass();
+            let chunks = streaming::cut(gpu, pass.map_err(|why| streaming::refusal(gpu, why))?)?;
+            if !capture::is_active() {
+                // SAFETY: the operands are in host memory, and `enter_host` waited for their copies.
+                return cpu::panics::guard_pass(|| unsafe { streaming::run(gpu, &chunks) });
+            }
+            None
+        }
+        Some(Offload::IfFaster) if !capture::is_active() => {
+            operation.as_pass().ok().and_then(automatic::choose)
+        }
+        _ => None,
+    };
+    if capture::is_active() {
+        capture::defer(operation.keep());
+        return Ok(());
+    }
+    // SAFETY: the operands are in host memory, and `enter_host` waited for their copies.
+    cpu::panics::guard_pass(|| unsafe {
+        match choice.as_ref().and_then(automatic::Choice::gpu) {
+            Some(gpu) => automatic::stream(gpu, operation.as_pass().expect("it was chosen")),
+            None => operation.run_on_cpu(),
+        }
+    })?;
+    if let Some(choice) = choice {
+        choice.note_time();
+    }
+    Ok(())
+}

@@ -1,0 +1,221 @@
+//! Passes along lines: reductions, scans, compaction, histograms and formulas of whole rows.
+
+use ironwarp_kernels::scalar::DType;
+
+use crate::cuda::{Entered, GpuPlan};
+use crate::dispatch::capture::HostStep;
+use crate::dispatch::job::{Job, walk};
+use crate::dispatch::offload::Pass;
+use crate::dispatch::operation::{self, Operation};
+use crate::dispatch::output::Output;
+use crate::error::fail;
+use crate::memory::device::Device;
+use crate::memory::storage::Strided;
+use crate::plan::layout::{Layout, MAX_RANK};
+use crate::plan::{AxisPlan, AxisWork, Lines, Program, Reducer, Source, Value};
+use crate::{Result, cpu};
+
+const ALL_AXES: u8 = u8::MAX;
+
+/// In each of these the inputs broadcast to `layout`, and `along` has a bit for each axis that runs
+/// along the lines.
+impl Job<'_> {
+    /// Folds each line, and stores `finish` of the result. `out` has an element for each line.
+    pub(crate) fn reduce(
+        &self,
+        layout: &Layout,
+        along: u8,
+        (reducer, finish): (&'static Reducer, &Program),
+        out: Output<'_>,
+    ) -> Result<()> {
+        check_result(&self.program, reducer.item);
+        check_result(finish, out.source.dtype());
+        let mut kept = [1; MAX_RANK];
+        for (axis, &extent) in layout.shape().iter().enumerate() {
+            kept[axis] = if along >> axis & 1 == 1 { 1 } else { extent };
+        }
+        let out = out.part(out.layout.reshape(&kept[..layout.rank()])?);
+        // SAFETY: `out` has one element of `finish`'s type for each line, and may be written.
+        unsafe { self.along_lines(layout, along, AxisWork::Reduce { reducer, finish }, &out) }
+    }
+
+    /// Stores `finish` of each running result.
+    pub(crate) fn scan(
+        &self,
+        layout: &Layout,
+        along: u8,
+        (reducer, finish): (&'static Reducer, &Program),
+        out: Output<'_>,
+    ) -> Result<()> {
+        check_output(layout, &out)?;
+        check_result(&self.program, reducer.item);
+        check_result(finish, out.source.dtype());
+        // SAFETY: `out` has the inputs' shape and `finish`'s type, and may be written.
+        unsafe { self.along_lines(layout, along, AxisWork::Scan { reducer, finish }, &out) }
+    }
+
+    /// Stores the result of a program that has folds.
+    pub(crate) fn store_lines(&self, layout: &Layout, along: u8, out: Output<'_>) -> Result<()> {
+        check_output(layout, &out)?;
+        check_result(&self.program, out.source.dtype());
+        // SAFETY: `out` has the inputs' shape and the result's type, and may be written.
+        unsafe { self.along_lines(layout, along, AxisWork::Store, &out) }
+    }
+
+    /// Adds 1 to the element of `counts` that each result names, if there is one. `counts` is a
+    /// vector of `u64` that is not empty.
+    pub(crate) fn histogram(&self, layout: &Layout, counts: Output<'_>) -> Result<()> {
+        check_result(&self.program, DType::U32);
+        assert!(counts.source == Source::Memory(DType::U64) && counts.layout.is_contiguous());
+        let (bins, first) = (counts.layout.len(), start_of(&counts)?);
+        // SAFETY: that many `u64`s lie from `first`, and may be written.
+        unsafe { self.along_lines(layout, ALL_AXES, AxisWork::Histogram { bins }, &first) }
+    }
+
+    /// Stores the second result wherever the first, which `reducer` sums, is 1.
+    ///
+    /// # Safety
+    /// `out` is a contiguous vector of the second result's type, with an element for each 1.
+    pub(crate) unsafe fn compact(
+        &self,
+        layout: &Layout,
+        reducer: &'static Reducer,
+        out: Output<'_>,
+    ) -> Result<()> {
+        if out.layout.len() == 0 {
+            return Ok(());
+        }
+        let first = start_of(&out)?;
+        // SAFETY: this function requires room from `first` for every value that is kept.
+        unsafe { self.along_lines(layout, ALL_AXES, AxisWork::Compact { reducer }, &first) }
+    }
+
+    /// # Safety
+    /// `out` is the output that `work` describes, and this thread has it to itself.
+    unsafe fn along_lines(
+        &self,
+        layout: &Layout,
+        along: u8,
+        work: AxisWork<'_>,
+        out: &Strided<'_>,
+    ) -> Result<()> {
+        let Some(plan) = self.plan_lines(layout, along, work, out)? else {
+            return Ok(());
+        };
+        let (device, inputs) = (out.device(), &self.inputs);
+        operation::run(Axis {
+            device,
+            inputs,
+            out: Some(out),
+            plan: &plan,
+        })
+    }
+
+    /// The plan that does `work` with the program's results along the axes whose bits are set in
+    /// `along`, or `None` if there are no elements. The inputs and `out` broadcast to `layout`.
+    pub(crate) fn plan_lines<'p>(
+        &'p self,
+        layout: &Layout,
+        along: u8,
+        work: AxisWork<'p>,
+        out: &Strided<'_>,
+    ) -> Result<Option<AxisPlan<'p>>> {
+        self.check_device(out.device())?;
+        let mut nest = self.nest(layout.shape())?;
+        nest.walks.push(walk(out, layout.shape())?);
+        let any_order = match work {
+            AxisWork::Reduce { reducer, .. } => reducer.any_order,
+            other => matches!(other, AxisWork::Histogram { .. }),
+        };
+        Ok((layout.len() > 0).then(|| AxisPlan {
+            program: &self.program,
+            scalars: &self.scalars,
+            lines: Lines::new(nest, along, any_order),
+            work,
+        }))
+    }
+}
+
+/// Refuses an output whose shape is not that of the input.
+pub(crate) fn check_output(layout: &Layout, out: &Strided<'_>) -> Result<()> {
+    if !layout.has_shape_of(&out.layout) {
+        fail!(
+            Shape,
+            "the input has shape {:?}, but the output has {:?}",
+            layout.shape(),
+            out.layout.shape()
+        );
+    }
+    Ok(())
+}
+
+#[inline]
+fn check_result(program: &Program, dtype: DType) {
+    let size = program.size_of(program.results[0]);
+    assert!(size == dtype.size(), "a result has another type");
+}
+
+/// The first element of a vector that has one, as a view of rank 0.
+fn start_of<'a>(view: &Strided<'a>) -> Result<Strided<'a>> {
+    Ok(view.part(view.layout.element(&[0])?))
+}
+
+struct Axis<'a> {
+    device: &'a Device,
+    inputs: &'a [(&'a Strided<'a>, Value)],
+    out: Option<&'a Strided<'a>>,
+    plan: &'a AxisPlan<'a>,
+}
+
+// SAFETY: `plan_lines` made the plan of these views, and found them all on the device.
+// `along_lines` requires an output that fits the work.
+unsafe impl<'a> Operation<'a> for Axis<'a> {
+    fn device(&self) -> &'a Device {
+        self.device
+    }
+
+    fn reads(&self) -> impl Iterator<Item = &'a Strided<'a>> {
+        self.inputs.iter().map(|&(view, _)| view)
+    }
+
+    fn writes(&self) -> impl Iterator<Item = &'a Strided<'a>> {
+        self.out.into_iter()
+    }
+
+    unsafe fn run_on_cpu(self) -> Result<()> {
+        // SAFETY: the plan's addresses are those of the operands, which the host may use.
+        unsafe { cpu::ops::axis::axis(self.plan) };
+        Ok(())
+    }
+
+    unsafe fn queue_on_gpu(self, on: &Entered<'_>) -> Result<()> {
+        // SAFETY: the plan's addresses are those of the operands, which are ordered on the stream.
+        unsafe { self.plan.queue(on) }
+    }
+
+    fn as_pass(&self) -> Result<Pass<'_>, &'static str> {
+        Ok(Pass::Lines(self.plan))
+    }
+
+    fn keep(self) -> HostStep {
+        static NO_FINISH: Program = Program::EMPTY;
+        let (device, plan) = (self.device.clone(), self.plan);
+        let (program, scalars) = (plan.program.clone(), plan.scalars.to_vec());
+        let (lines, work) = (plan.lines.clone(), plan.work.with_finish(&NO_FINISH));
+        let finish = plan.work.finish().cloned().unwrap_or_default();
+        Box::new(move || {
+            let plan = &AxisPlan {
+                program: &program,
+                scalars: &scalars,
+                lines: lines.clone(),
+                work: work.with_finish(&finish),
+            };
+            operation::run(Axis {
+                device: &device,
+                inputs: &[],
+                out: None,
+                plan,
+            })
+        })
+    }
+}

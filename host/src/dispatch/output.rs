@@ -1,0 +1,57 @@
+//! The proof that an operation may write some elements.
+
+use std::cell::Cell;
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+use ironwarp_kernels::scalar::Scalar;
+
+use crate::Result;
+use crate::memory::device::Device;
+use crate::memory::storage::Strided;
+use crate::plan::layout::Layout;
+
+/// Elements that this thread has to itself for `'a`. Like a `&Cell`, it can be copied but not sent.
+#[derive(Clone, Copy)]
+pub(crate) struct Output<'a>(&'a Strided<'a>, PhantomData<&'a Cell<()>>);
+
+impl<'a> Output<'a> {
+    /// # Safety
+    /// The elements can be written, and no two of them coincide. During `'a` nothing else uses
+    /// them, except that an operation which writes them may read this same view.
+    #[inline(always)]
+    pub(crate) unsafe fn new(view: &'a Strided<'a>) -> Self {
+        Self(view, PhantomData)
+    }
+
+    /// The elements, as the input of an operation that works in place.
+    #[inline(always)]
+    pub(crate) fn view(self) -> &'a Strided<'a> {
+        self.0
+    }
+}
+
+impl<'a> Deref for Output<'a> {
+    type Target = Strided<'a>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Strided<'a> {
+        self.0
+    }
+}
+
+/// The value that `write` stores in one element of host memory, whose work `device` runs. `device`
+/// is no GPU, and `layout` has one element.
+#[inline]
+pub(crate) fn on_stack<T: Scalar + Default>(
+    device: &Device,
+    layout: Layout,
+    write: impl FnOnce(Output<'_>) -> Result<()>,
+) -> Result<T> {
+    assert!(layout.len() == 1 && !device.is_gpu());
+    let mut value = T::default();
+    let view = Strided::on_host(&raw mut value, layout).on(device);
+    // SAFETY: the one element is `value`, which only this function can reach.
+    write(unsafe { Output::new(&view) })?;
+    Ok(value)
+}

@@ -1,4 +1,0 @@
-//! The owners of memory.
-
-pub(crate) mod host;
-pub(crate) mod storage;
