@@ -16,14 +16,14 @@ use crate::overlap::Footprint;
 /// not overlap. If `a` is 0, y is left alone.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn iw_saxpy(n: usize, a: f32, x: *const f32, y: *mut f32) -> c_int {
-    // SAFETY: the caller's promise.
+    // SAFETY: the header requires `n` values at each of `x` and `y`.
     guard("iw_saxpy", || unsafe { host_axpy(n, a, x, y) })
 }
 
 /// As iw_saxpy, for doubles.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn iw_daxpy(n: usize, a: f64, x: *const f64, y: *mut f64) -> c_int {
-    // SAFETY: the caller's promise.
+    // SAFETY: the header requires `n` values at each of `x` and `y`.
     guard("iw_daxpy", || unsafe { host_axpy(n, a, x, y) })
 }
 
@@ -41,7 +41,7 @@ unsafe fn host_axpy<T: Float>(n: usize, a: T, x: *const T, y: *mut T) -> Result 
     };
     check_apart(("y", footprint(y)), ("x", footprint(x)))?;
     let device = Device::auto();
-    // SAFETY: the caller's promise, and the two are apart.
+    // SAFETY: this function requires `n` values at each, and they were just found to be apart.
     let (x, mut y) = unsafe {
         (
             ArrayView::from_raw_parts(&device, x, shape, [1])?,

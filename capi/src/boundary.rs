@@ -240,7 +240,8 @@ pub(crate) unsafe fn list<T: Copy>(
     }
     check_list(name, first, count)?;
     let first = if count == 0 { ptr::dangling() } else { first };
-    // SAFETY: the caller's promise, and those checks.
+    // SAFETY: `first` is aligned and not null, as just checked, and this function requires `count`
+    // values there.
     Ok(unsafe { slice::from_raw_parts(first, count) }.to_vec())
 }
 

@@ -88,7 +88,7 @@ pub unsafe extern "C" fn iw_device_with_cuda_stream(
     out: Option<&mut MaybeUninit<*mut Device>>,
 ) -> Status {
     create("iw_device_with_cuda_stream", out, || {
-        // SAFETY: the caller's promise.
+        // SAFETY: the header requires `stream` to outlive the device, and all that is made on it.
         Ok(Device::new(unsafe {
             chosen(device)?.with_cuda_stream(stream)?
         }))

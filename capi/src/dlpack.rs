@@ -33,7 +33,7 @@ pub unsafe extern "C" fn iw_dlpack_import(
     out: Option<&mut MaybeUninit<*mut Array>>,
 ) -> Status {
     guard("iw_dlpack_import", || {
-        // SAFETY: the caller's promise.
+        // SAFETY: the header requires a valid tensor, whose ownership passes to us.
         let tensor = unsafe { Tensor::from_raw(tensor.cast(), device.map(Device::inner))? };
         import(tensor, out)
     })
@@ -47,7 +47,7 @@ pub unsafe extern "C" fn iw_dlpack_import_legacy(
     out: Option<&mut MaybeUninit<*mut Array>>,
 ) -> Status {
     guard("iw_dlpack_import_legacy", || {
-        // SAFETY: the caller's promise.
+        // SAFETY: the header requires a valid tensor, whose ownership passes to us.
         let tensor = unsafe { Tensor::from_legacy_raw(tensor.cast(), device.map(Device::inner))? };
         import(tensor, out)
     })
@@ -65,7 +65,8 @@ pub unsafe extern "C" fn iw_dlpack_export(
     out: Option<&mut MaybeUninit<*mut DLManagedTensorVersioned>>,
 ) -> Status {
     answer("iw_dlpack_export", out, || {
-        // SAFETY: the caller's promise.
+        // SAFETY: the header requires `stream` to be a live stream, or one of DLPack's special
+        // numbers.
         let tensor: *mut c_void = unsafe { export(given("array", array)?)?.into_raw(stream)? };
         Ok(tensor.cast())
     })
@@ -86,7 +87,8 @@ pub unsafe extern "C" fn iw_dlpack_export_legacy(
                 "`array` is read-only, which DLPack before 1.0 can't say"
             );
         }
-        // SAFETY: the caller's promise.
+        // SAFETY: the header requires `stream` to be a live stream, or one of DLPack's special
+        // numbers.
         Ok(unsafe { export(array)?.into_legacy_raw(stream)? }.cast())
     })
 }

@@ -84,7 +84,8 @@ impl Place {
         let Some(result) = result else {
             fail!(Shape, "there are no elements");
         };
-        // SAFETY: the caller's promise.
+        // SAFETY: this function requires room for a value of the place's type, which was just found
+        // to be `T`.
         unsafe { self.1.cast::<T>().write_unaligned(result) };
         Ok(())
     }
@@ -108,7 +109,7 @@ pub unsafe extern "C" fn iw_reduce(
         if let (Reduction::Sum, Some(array)) = (reduction, expr.as_array()) {
             return for_type!(any, array.element_type(), T => {
                 let sum = array.view::<T>("expr")?.sum()?;
-                // SAFETY: the caller's promise.
+                // SAFETY: the header requires `result` to have room for a value of `result_type`.
                 unsafe { place.store(Some(sum)) }
             });
         }
@@ -116,7 +117,8 @@ pub unsafe extern "C" fn iw_reduce(
             ([$($class:tt)*] $whole:ident $into:ident $axis_into:ident $as_option:expr) => {
                 for_type!($($class)*, expr.element_type(), T => {
                     let found = $as_option(expr.typed::<T>("expr")?.$whole()?);
-                    // SAFETY: the caller's promise.
+                    // SAFETY: the header requires `result` to have room for a value of
+                    // `result_type`.
                     unsafe { place.store(found) }
                 })
             };
@@ -144,7 +146,7 @@ pub unsafe extern "C" fn iw_reduce_into(
         let target = Output::new("target", target, expr.inputs("expr"))?;
         let listed = match axis_count {
             IW_ALL_AXES => None,
-            // SAFETY: the caller's promise.
+            // SAFETY: the header requires `axes` to lead to `axis_count` values, or be null.
             _ => Some(unsafe { list("axes", axes, axis_count, MAX_RANK)? }),
         };
         macro_rules! to_array {

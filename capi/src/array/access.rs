@@ -123,7 +123,8 @@ pub unsafe extern "C" fn iw_array_write(
         let (cpu, shape) = (ironwarp::Device::cpu(), &target.array.0.shape);
         let strides = host_strides(target.array, values, bytes)?;
         for_type!(any, target.element_type(), T => {
-            // SAFETY: the caller's promise, and the values are apart from the array.
+            // SAFETY: the header requires `bytes` bytes at `values`, and `host_strides` found that
+            // they are the array's size and apart from it.
             let values = unsafe { ArrayView::from_raw_parts(&cpu, values.cast::<T>(), shape, &strides)? };
             Ok(target.view::<T>()?.copy_from(&values)?)
         })
@@ -143,7 +144,8 @@ pub unsafe extern "C" fn iw_array_read(
         let (cpu, shape) = (ironwarp::Device::cpu(), &array.0.shape);
         let strides = host_strides(array, values, bytes)?;
         for_type!(any, array.element_type(), T => {
-            // SAFETY: the caller's promise, and the values are apart from the array.
+            // SAFETY: the header requires `bytes` bytes at `values`, and `host_strides` found that
+            // they are the array's size and apart from it.
             let mut values = unsafe { ArrayViewMut::from_raw_parts(&cpu, values.cast::<T>(), shape, &strides)? };
             Ok(values.copy_from(&array.view("array")?)?)
         })

@@ -20,7 +20,7 @@ pub unsafe extern "C" fn iw_array_zeros(
     out: Option<&mut MaybeUninit<*mut Array>>,
 ) -> Status {
     create("iw_array_zeros", out, || {
-        // SAFETY: the caller's promise.
+        // SAFETY: the header requires `shape` to lead to `rank` values, or be null.
         let (device, shape) = (chosen(device)?, unsafe { shape_of(rank, shape)? });
         for_type!(any, Type::parse(element_type)?, T => {
             Array::owning(ironwarp::Array::<T>::zeros(device, &shape)?)
@@ -39,7 +39,7 @@ pub unsafe extern "C" fn iw_array_pinned(
     out: Option<&mut MaybeUninit<*mut Array>>,
 ) -> Status {
     create("iw_array_pinned", out, || {
-        // SAFETY: the caller's promise.
+        // SAFETY: the header requires `shape` to lead to `rank` values, or be null.
         let (device, shape) = (chosen(device)?, unsafe { shape_of(rank, shape)? });
         for_type!(any, Type::parse(element_type)?, T => {
             Array::owning(ironwarp::Array::<T>::pinned(device, &shape)?)
@@ -66,14 +66,15 @@ pub unsafe extern "C" fn iw_array_wrap(
 ) -> Status {
     create("iw_array_wrap", out, || {
         let (device, read_only) = (chosen(device)?.clone(), is_read_only(flags)?);
-        // SAFETY: the caller's promise.
+        // SAFETY: the header requires `shape` to lead to `rank` values, or be null.
         let shape = unsafe { shape_of(rank, shape)? };
         let strides = match strides.is_null() {
             true => row_major(&shape),
-            // SAFETY: the caller's promise.
+            // SAFETY: the header requires `strides` to lead to `rank` values.
             false => unsafe { list("strides", strides, rank, MAX_RANK)? },
         };
-        // SAFETY: the caller's promise.
+        // SAFETY: the header requires the elements to outlive the array, and to be writable unless
+        // it is read-only.
         for_type!(any, Type::parse(element_type)?, T => unsafe {
             Array::borrowing(device, read_only, |device| {
                 ArrayView::from_raw_parts(device, data.cast::<T>(), &shape, &strides)
@@ -92,7 +93,7 @@ pub extern "C" fn iw_array_free(array: Option<Box<Array>>) {
 /// # Safety
 /// `shape` is null, or leads to `rank` values.
 pub(crate) unsafe fn shape_of(rank: usize, shape: *const usize) -> Result<Vec<usize>> {
-    // SAFETY: the caller's promise.
+    // SAFETY: this function requires `shape` to lead to `rank` values, or be null.
     unsafe { list("shape", shape, rank, MAX_RANK) }
 }
 

@@ -75,7 +75,8 @@ impl Array {
         view: impl FnOnce(&O) -> ironwarp::Result<ArrayView<'_, T>>,
     ) -> Result<Self> {
         let owner = Arc::new(owner);
-        // SAFETY: the owner stays where it is, and the caller answers for writing.
+        // SAFETY: the owner stays where it is, and this function requires writable elements unless
+        // `read_only`.
         Ok(unsafe { Self::new(view(&owner)?, owner.clone(), None, read_only) })
     }
 

@@ -56,7 +56,7 @@ pub unsafe extern "C" fn iw_array_permute(
 ) -> Status {
     create("iw_array_permute", out, || {
         let array = given("array", array)?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the header requires `order` to lead to `rank` values, or be null.
         let order = unsafe { list("order", order, rank, MAX_RANK)? };
         for_type!(any, array.element_type(), T => array.part::<T>(|view| view.permute(&order)))
     })
@@ -71,7 +71,7 @@ pub unsafe extern "C" fn iw_array_reshape(
     out: Option<&mut MaybeUninit<*mut Array>>,
 ) -> Status {
     create("iw_array_reshape", out, || {
-        // SAFETY: the caller's promise.
+        // SAFETY: the header requires `shape` to lead to `rank` values, or be null.
         let (array, shape) = (given("array", array)?, unsafe { shape_of(rank, shape)? });
         for_type!(any, array.element_type(), T => array.part::<T>(|view| view.reshape(&shape)))
     })

@@ -70,7 +70,8 @@ pub unsafe extern "C" fn iw_expr_scalar(
     create("iw_expr_scalar", out, || {
         let element_type = Type::parse(element_type)?;
         check_list("value", value.cast::<u8>(), 1)?;
-        // SAFETY: the caller's promise. Only a bool has invalid bit patterns.
+        // SAFETY: the header requires a value of that type at `value`. Only a bool has invalid bit
+        // patterns.
         unsafe {
             if element_type == Type::Bool {
                 return scalar(value.cast::<u8>().read() != 0);
@@ -89,7 +90,7 @@ pub unsafe extern "C" fn iw_expr_index(
     out: Option<&mut MaybeUninit<*mut Expr>>,
 ) -> Status {
     create("iw_expr_index", out, || {
-        // SAFETY: the caller's promise.
+        // SAFETY: the header requires `shape` to lead to `rank` values, or be null.
         let (device, shape) = (chosen(device)?, unsafe { shape_of(rank, shape)? });
         generated(Lazy::index(device, &shape))
     })
@@ -107,7 +108,7 @@ pub unsafe extern "C" fn iw_expr_random(
     out: Option<&mut MaybeUninit<*mut Expr>>,
 ) -> Status {
     create("iw_expr_random", out, || {
-        // SAFETY: the caller's promise.
+        // SAFETY: the header requires `shape` to lead to `rank` values, or be null.
         let (device, shape) = (chosen(device)?, unsafe { shape_of(rank, shape)? });
         let distribution = constant("iw_distribution", distribution, Distribution::from_repr)?;
         for_type!(float, "element_type", Type::parse(element_type)?, T => generated(match distribution {

@@ -50,7 +50,7 @@ pub unsafe extern "C" fn iw_image_select_channels(
 ) -> Status {
     guard("iw_image_select_channels", || {
         let (source, target) = operands(source, target)?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the header requires `order` to lead to `channels` values, or be null.
         let order = unsafe { per_channel("order", order, channels)? };
         on_pixels!(same source, target, T => source.select_channels_into(target, &order))
     })

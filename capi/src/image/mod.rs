@@ -41,7 +41,7 @@ fn operands<'a>(
 /// # Safety
 /// `first` is null, or leads to `count` values.
 unsafe fn per_channel<T: Copy>(name: &str, first: *const T, count: usize) -> Result<Vec<T>> {
-    // SAFETY: the caller's promise.
+    // SAFETY: this function requires `first` to lead to `count` values, or be null.
     unsafe { list(name, first, count, MAX_CHANNELS) }
 }
 
@@ -106,7 +106,8 @@ pub unsafe extern "C" fn iw_image_wrap(
     create("iw_image_wrap", out, || {
         let (device, read_only) = (chosen(device)?.clone(), is_read_only(flags)?);
         let size = Size { width, height };
-        // SAFETY: the caller's promise.
+        // SAFETY: the header requires the pixels to outlive the array, and to be writable unless it
+        // is read-only.
         for_type!(pixel, "element_type", Type::parse(element_type)?, T => unsafe {
             Array::borrowing(device, read_only, |device| {
                 Ok(ImageView::from_raw_parts(device, data.cast::<T>(), size, channels, pitch_bytes)?.as_array())
@@ -176,7 +177,8 @@ pub unsafe extern "C" fn iw_image_statistic(
                 found.len()
             );
         }
-        // SAFETY: the caller's promise, and those checks.
+        // SAFETY: the header requires room for `channels` values at `results`, which was checked,
+        // and `found` has as many.
         unsafe { results.copy_from_nonoverlapping(found.as_ptr(), channels) };
         Ok(())
     })

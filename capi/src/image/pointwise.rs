@@ -78,7 +78,7 @@ pub unsafe extern "C" fn iw_image_scale_bias_channels(
     target: Option<&Array>,
 ) -> Status {
     guard("iw_image_scale_bias_channels", || {
-        // SAFETY: the caller's promise.
+        // SAFETY: the header requires each list to have `channels` values, or be null.
         let (scale, bias) = unsafe {
             (
                 per_channel("scale", scale, channels)?,

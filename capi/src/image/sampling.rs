@@ -116,7 +116,7 @@ pub unsafe extern "C" fn iw_image_resize_normalize_planar(
     guard("iw_image_resize_normalize_planar", || {
         let (source, target) = operands(source, target)?;
         let interpolation = interpolation_of(interpolation)?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the header requires each list to have `channels` values, or be null.
         let (mean, deviation) = unsafe {
             (
                 per_channel("mean", mean, channels)?,
@@ -149,7 +149,7 @@ pub unsafe extern "C" fn iw_image_filter(
     guard("iw_image_filter", || {
         let (source, target) = operands(source, target)?;
         let border = border_of(border, border_value)?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the header requires each list to have as many values as its count, or be null.
         let (across, down) = unsafe {
             (
                 list("across", across, across_count, MAX_TAPS)?,

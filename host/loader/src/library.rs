@@ -44,7 +44,7 @@ pub(crate) unsafe extern "C" fn bind(
     name: *const c_char,
 ) -> *const c_void {
     let Ok(handle) = handle() else {
-        // SAFETY: the caller's promise.
+        // SAFETY: this function requires `name` to be a C string.
         return match unsafe { CStr::from_ptr(name) }.to_bytes() {
             b"cuGetErrorName" | b"cuGetErrorString" => describe_no_driver as _,
             _ => no_driver as _,

@@ -53,8 +53,8 @@ impl<'s> Evaluator<'s> {
                 .wrapping_add(slot * self.chunks_per_buffer)
                 .cast::<u8>();
             let mut run = Run::at(buffer);
-            // SAFETY: the caller's promise. A buffer holds any tile, and arguments are earlier
-            // steps of the right types.
+            // SAFETY: the inputs are valid over the tile. A buffer holds any tile, and arguments
+            // are earlier steps of the right types.
             unsafe {
                 match (*step, self.provided) {
                     (Step::Scalar(..), _) => run = schedule.scalar(slot),
@@ -113,21 +113,25 @@ impl<'s> Evaluator<'s> {
         let direct = place
             .direct(&nest.outputs()[0], nest.extents(), tile)
             .filter(|_| ends_in_result);
-        // SAFETY: the caller's promise.
+        // SAFETY: the inputs are valid over the tile, and `direct` is the output's room for it.
         unsafe { self.evaluate(tile, &place, direct) };
         for (number, output) in nest.outputs().iter().enumerate() {
             let values = self.result(number);
             if direct != Some(values.start.cast_mut()) {
-                // SAFETY: the caller's promise.
+                // SAFETY: `values` holds the tile, and no other thread writes that part of this
+                // output.
                 unsafe { scatter(values, output, nest.extents(), tile) };
             }
         }
     }
 
     /// [`Self::store`] for a finishing program, given the reducer's `results` for the tile.
+    ///
+    /// # Safety
+    /// As for [`Self::store`], and `results` holds the tile.
     pub(super) unsafe fn finish(&mut self, results: *const u8, tile: Tile) {
         self.provided = Some(results);
-        // SAFETY: the caller's promise.
+        // SAFETY: `results` holds the tile, and the other conditions are those of this function.
         unsafe { self.store(tile) }
     }
 }
@@ -136,7 +140,8 @@ impl<'s> Evaluator<'s> {
 /// There are `len` valid addresses of `T`, and `out` has room.
 unsafe fn load<T: Copy>(addresses: *const u8, out: *mut u8, len: usize) {
     for i in 0..len {
-        // SAFETY: the caller's promise.
+        // SAFETY: `addresses` holds `len` valid addresses of `T`, and `out` has room for as many
+        // values.
         unsafe {
             out.cast::<T>()
                 .add(i)
@@ -159,7 +164,7 @@ unsafe fn fold<T: Copy + Default>(
     let (loops, size) = (&reducer.loops, reducer.item.size());
     let (mut stack, mut short, mut result) = (Stack::new(loops), [0u64; 3], T::default());
     for first in (0..len).step_by(line) {
-        // SAFETY: the caller's promise, and a state has at most three numbers.
+        // SAFETY: `items` and `out` hold this line, and a state has at most three numbers.
         unsafe {
             let items = items.add(first * size);
             let state = if line <= LONGEST {

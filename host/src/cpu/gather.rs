@@ -136,7 +136,7 @@ unsafe fn copy<T: Copy>(
     to_stride: isize,
     count: usize,
 ) {
-    // SAFETY: the caller's promise.
+    // SAFETY: both pointers are valid for `count` elements at the strides that `each` is given.
     let each = |from_stride: isize, to_stride: isize| unsafe {
         (0..count as isize).for_each(|i| {
             to.offset(i * to_stride)
@@ -146,12 +146,12 @@ unsafe fn copy<T: Copy>(
     // Constant strides let the common cases vectorise.
     match (from_stride, to_stride) {
         _ if count < 8 => each(from_stride, to_stride),
-        // SAFETY: the caller's promise.
+        // SAFETY: both hold `count` contiguous elements, and `copy_to` lets them overlap.
         (1, 1) => unsafe { from.copy_to(to, count) },
         (0, 1) => {
-            // SAFETY: the caller's promise.
+            // SAFETY: with a stride of 0, `from` holds one element.
             let value = unsafe { from.read() };
-            // SAFETY: the caller's promise.
+            // SAFETY: `to` holds `count` contiguous elements.
             (0..count).for_each(|i| unsafe { to.add(i).write(value) });
         }
         (-1, 1) => each(-1, 1),
@@ -166,7 +166,8 @@ unsafe fn copy<T: Copy>(
 pub(super) unsafe fn gather(walk: &Walk, extents: &[usize], tile: Tile, buffer: *mut u8) {
     unsafe fn typed<T: Copy>(walk: &Walk, extents: &[usize], tile: Tile, buffer: *mut u8) {
         let stride = walk.strides[extents.len() - 1];
-        // SAFETY: the caller's promise.
+        // SAFETY: the piece lies in the valid walk, and the buffer holds the tile that it is part
+        // of.
         for_each_piece(walk, extents, tile, |address, count, done| unsafe {
             copy(
                 address as *const T,
@@ -178,14 +179,15 @@ pub(super) unsafe fn gather(walk: &Walk, extents: &[usize], tile: Tile, buffer: 
         });
     }
     if let Source::Memory(dtype) = walk.source {
-        // SAFETY: the caller's promise.
+        // SAFETY: the walk is valid, the buffer holds the tile, and `typed` gets a type of the
+        // elements' size.
         return unsafe { by_size!(dtype.size(), typed(walk, extents, tile, buffer)) };
     }
     let stride = walk.strides[extents.len() - 1];
     for_each_piece(walk, extents, tile, |first, count, done| {
         for i in 0..count {
             let index = first.wrapping_add_signed(i as isize * stride);
-            // SAFETY: the caller's promise.
+            // SAFETY: the buffer holds the tile, as `u64`s for a counter.
             unsafe { buffer.cast::<u64>().add(done + i).write(index as u64) };
         }
     });
@@ -201,13 +203,15 @@ pub(super) unsafe fn scatter(values: Run, walk: &Walk, extents: &[usize], tile: 
             usize::from(!values.repeats),
             walk.strides[extents.len() - 1],
         );
-        // SAFETY: the caller's promise.
+        // SAFETY: `values` holds the tile, and no other thread uses the piece, which lies in the
+        // valid walk.
         for_each_piece(walk, extents, tile, |address, count, done| unsafe {
             let from = values.start.cast::<T>().add(done * step);
             copy(from, step as isize, address as *mut T, stride, count);
         });
     }
-    // SAFETY: the caller's promise.
+    // SAFETY: the walk is valid, `values` holds the tile, and `typed` gets a type of the elements'
+    // size.
     unsafe { by_size!(walk.source.size(), typed(values, walk, extents, tile)) }
 }
 
@@ -222,7 +226,7 @@ pub(crate) unsafe fn pack(
     buffer: usize,
 ) {
     let tile = Tile::run(numbers.start, numbers.len());
-    // SAFETY: the caller's promise.
+    // SAFETY: the walk is valid, and the buffer holds the tile, which is the same run of elements.
     unsafe { gather(walk, extents, tile, buffer as *mut u8) }
 }
 
@@ -240,7 +244,8 @@ pub(crate) unsafe fn unpack(
         start: buffer as *const u8,
         repeats: false,
     };
-    // SAFETY: the caller's promise.
+    // SAFETY: the walk is valid, the buffer holds this run of elements, and no other thread writes
+    // them.
     unsafe {
         scatter(
             values,

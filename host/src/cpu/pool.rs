@@ -131,7 +131,7 @@ struct Invitation {
 
 // SAFETY: `run` points to a `Sync` closure, and `state` guards its lifetime.
 unsafe impl Send for Invitation {}
-// SAFETY: as above.
+// SAFETY: helpers only call the `Sync` closure, and the other fields are atomic or locked.
 unsafe impl Sync for Invitation {}
 
 impl Invitation {

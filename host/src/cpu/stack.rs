@@ -7,7 +7,7 @@ use crate::simd::fold::{FoldLoops, LONGEST};
 pub(super) struct Space(Vec<u64>);
 
 impl Space {
-    /// Room for `bytes` at `offset`. Earlier pointers die.
+    /// Room for `bytes` at `offset`. Growing invalidates earlier pointers.
     pub(super) fn at(&mut self, offset: usize, bytes: usize) -> *mut u8 {
         let words = (offset + bytes).div_ceil(8);
         if self.0.len() < words {
@@ -53,7 +53,7 @@ impl Stack {
     /// Adds a run, whose states `write` gives.
     ///
     /// # Safety
-    /// It writes a state for each line.
+    /// `write` stores a state for each line.
     pub(super) unsafe fn push(&mut self, write: impl FnOnce(*mut u8)) {
         let bytes = self.bytes();
         let top = self.subtrees.at(self.depth() * bytes, bytes);
@@ -96,7 +96,8 @@ impl Stack {
         self.restart(1);
         let fold = self.loops.fold;
         for first in (0..len).step_by(LONGEST) {
-            // SAFETY: the caller's promise.
+            // SAFETY: `items` holds the line, of which this is a part, and `push` gives room for
+            // one state.
             unsafe {
                 self.push(|state| {
                     fold(
@@ -119,7 +120,7 @@ impl Stack {
     pub(super) unsafe fn restart_scan(&mut self, lines: usize, before: Option<*const u8>) {
         self.restart(lines);
         let start = self.starts.at(0, self.bytes());
-        // SAFETY: the caller's promise, and there is room.
+        // SAFETY: `before` has a state for each line, and `start` has room for them.
         unsafe {
             match before {
                 Some(before) => start.copy_from_nonoverlapping(before, self.bytes()),
@@ -135,7 +136,8 @@ impl Stack {
 
     /// [`Self::push`] for a scan.
     pub(super) unsafe fn push_scanned(&mut self, write: impl FnOnce(*mut u8)) {
-        // SAFETY: the caller's promise. After a push there is a subtree, and the state before it.
+        // SAFETY: `write` fills a state for each line. After a push there is a subtree, and the
+        // state before it.
         unsafe {
             self.push(write);
             let (depth, bytes) = (self.depth(), self.bytes());

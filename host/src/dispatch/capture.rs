@@ -1,4 +1,4 @@
-//! What a thread has seen while it captures a graph. Its work is then recorded instead of run.
+//! A thread's state while it captures a graph. Its work is then recorded instead of run.
 
 use std::cell::RefCell;
 use std::marker::PhantomData;
@@ -25,7 +25,7 @@ pub(crate) struct Captured {
     pub(crate) steps: Vec<HostStep>,
 }
 
-/// How many threads are capturing. It spares all others a look at their thread's state.
+/// How many threads are capturing. While it is 0, no call has to read its thread-local state.
 static CAPTURES: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {

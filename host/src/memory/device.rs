@@ -113,7 +113,7 @@ impl Device {
     ///
     /// Small work never starts the driver, and larger work only once the time that it would have
     /// saved repays the start. [`Decision`](crate::offload::Decision) explains a choice, and each one that
-    /// takes thought is logged at the debug level, under the target `ironwarp::offload`.
+    /// is not trivial is logged at the debug level, under the target `ironwarp::offload`.
     ///
     /// ```
     /// use ironwarp::prelude::*;

@@ -124,7 +124,8 @@ fn tree<R: Reducer>(items: &[Item<R>], first: u64) -> State<R> {
 vectorized! {
     unsafe fn fold<R: Reducer>(items: *const u8, len: usize, lines: usize, first: u64, states: *mut u8) {
         for line in 0..lines {
-            // SAFETY: the contract of `FoldLoops`.
+            // SAFETY: `items` holds `lines` lines of `len`, and `states` has room for one state of
+            // each.
             unsafe {
                 let items = slice::from_raw_parts(items.cast::<Item<R>>().add(line * len), len);
                 states.cast::<State<R>>().add(line).write(tree::<R>(items, first));
@@ -136,7 +137,7 @@ vectorized! {
 vectorized! {
     unsafe fn lift<R: Reducer>(items: *const u8, count: usize, index: u64, states: *mut u8) {
         for i in 0..count {
-            // SAFETY: the contract of `FoldLoops`.
+            // SAFETY: `items` and `states` each hold `count` elements.
             unsafe {
                 let item = Stored::from_raw(items.cast::<Item<R>>().add(i).read());
                 states.cast::<State<R>>().add(i).write(R::lift(item, index));
@@ -149,7 +150,7 @@ vectorized! {
     unsafe fn join<R: Reducer>(left: *mut u8, right: *const u8, count: usize) {
         let (left, right) = (left.cast::<State<R>>(), right.cast::<State<R>>());
         for i in 0..count {
-            // SAFETY: the contract of `FoldLoops`.
+            // SAFETY: `left` and `right` each hold `count` states.
             unsafe { left.add(i).write(R::join(left.add(i).read(), right.add(i).read())) };
         }
     }
@@ -157,7 +158,7 @@ vectorized! {
 
 unsafe fn finish<R: Reducer>(states: *const u8, count: usize, results: *mut u8) {
     for i in 0..count {
-        // SAFETY: the contract of `FoldLoops`.
+        // SAFETY: `states` and `results` each hold `count` elements.
         unsafe {
             let result = R::finish(states.cast::<State<R>>().add(i).read());
             results.cast::<Output<R>>().add(i).write(result.to_raw());
@@ -171,12 +172,12 @@ unsafe fn assemble<R: Reducer>([a, b, c]: [u64; 3], state: *mut u8) {
         R::B::from_register(b),
         R::C::from_register(c),
     );
-    // SAFETY: the contract of `FoldLoops`.
+    // SAFETY: `state` has room for one state.
     unsafe { state.cast::<State<R>>().write(numbers) };
 }
 
 unsafe fn clear<R: Reducer>(states: *mut u8, count: usize) {
-    // SAFETY: the contract of `FoldLoops`.
+    // SAFETY: `states` has room for `count` states.
     (0..count).for_each(|i| unsafe { states.cast::<State<R>>().add(i).write(R::IDENTITY) });
 }
 
@@ -240,7 +241,7 @@ unsafe fn scan<R: Reducer>(
     results: *mut u8,
 ) {
     for line in 0..lines {
-        // SAFETY: the contract of `FoldLoops`.
+        // SAFETY: `items` and `results` hold `lines` lines of `len`, and `before` a state for each.
         unsafe {
             let items = slice::from_raw_parts(items.cast::<Item<R>>().add(line * len), len);
             let before = before.cast::<State<R>>().add(line).read();

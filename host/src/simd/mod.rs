@@ -90,7 +90,7 @@ unsafe fn apply_to_chunk<F: Function>(
     c: *const Chunk<F::C>,
     out: *mut Chunk<F::Output>,
 ) -> bool {
-    // SAFETY: the caller's promise. The references end before `out` is written.
+    // SAFETY: each pointer leads to a chunk, and the references end before `out` is written.
     let (a, b, c) = unsafe { (&*a, &*b, &*c) };
     let mut common = true;
     for &a in a {
@@ -106,7 +106,7 @@ unsafe fn apply_to_chunk<F: Function>(
             );
             results[i] = F::call_common(a, b, c).to_raw();
         }
-        // SAFETY: the caller's promise.
+        // SAFETY: `out` has room for a chunk.
         unsafe { out.write(results) };
     }
     common
@@ -123,7 +123,7 @@ unsafe fn apply_to_each<F: Function>(
     len: usize,
 ) {
     for i in 0..len {
-        // SAFETY: the caller's promise.
+        // SAFETY: each pointer is valid for `len` elements, and `i` is below that.
         unsafe {
             let (a, b, c) = (a.add(i).read(), b.add(i).read(), c.add(i).read());
             let result = F::call(

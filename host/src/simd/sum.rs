@@ -154,7 +154,7 @@ mod avx2 {
         if count <= 0 {
             return nothing;
         }
-        // SAFETY: the caller's promise.
+        // SAFETY: the mask selects only the first `count` elements, which can be read.
         _mm256_blendv_ps(
             nothing,
             unsafe { _mm256_maskload_ps(from, mask) },
@@ -177,7 +177,7 @@ mod avx2 {
         if count <= 0 {
             return nothing;
         }
-        // SAFETY: the caller's promise.
+        // SAFETY: the mask selects only the first `count` elements, which can be read.
         _mm256_blendv_pd(
             nothing,
             unsafe { _mm256_maskload_pd(from, mask) },
@@ -202,7 +202,7 @@ mod avx512 {
                     // The additions fill the processor's queues, so it starts too few loads by itself.
                     let ahead = from.wrapping_add(group * $lanes * $lanes).cast::<i8>().wrapping_add(2048);
                     (0..$lanes).for_each(|line| _mm_prefetch::<_MM_HINT_T0>(ahead.wrapping_add(64 * line)));
-                    // SAFETY: the caller's promise.
+                    // SAFETY: `from` holds `len` elements, and this group lies below that.
                     let vectors = unsafe { from.cast::<[$vector; $lanes]>().add(group).read_unaligned() };
                     $(
                         let (second, others) = const {
@@ -221,7 +221,8 @@ mod avx512 {
                             $add($blend(second as _, x, y), $permute(x, others, y))
                         });
                     )*
-                    // SAFETY: the caller's promise.
+                    // SAFETY: `to` has room for a sum of each vector, which makes one vector for
+                    // each group.
                     unsafe { to.cast::<$vector>().add(group).write_unaligned(vectors[0]) };
                 }
             }

@@ -27,7 +27,7 @@ fn pin(address: *const std::ffi::c_void) {
         let name = found.assume_init().dli_fname;
         let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE;
         if !name.is_null() && libc::dlopen(name, flags).is_null() {
-            // An executable can't be opened. The host's next `dlerror` must not hear of it.
+            // An executable can't be opened. The host's next `dlerror` must not report that.
             libc::dlerror();
         }
     }

@@ -143,7 +143,8 @@ impl<'a, T: Pixel> ImageView<'a, T> {
     ) -> Result<Self> {
         during("ImageView::from_raw_parts", || {
             let (shape, strides) = pitched::<T>(size, channels, pitch_bytes)?;
-            // SAFETY: the caller's promise.
+            // SAFETY: the shape and strides reach only the pixels, which this function requires to
+            // be readable.
             let pixels = unsafe { ArrayView::from_raw_parts(device, first, shape, strides)? };
             Ok(Self {
                 pixels,
@@ -194,7 +195,8 @@ impl<'a, T: Pixel> ImageViewMut<'a, T> {
     ) -> Result<Self> {
         during("ImageViewMut::from_raw_parts", || {
             let (shape, strides) = pitched::<T>(size, channels, pitch_bytes)?;
-            // SAFETY: the caller's promise.
+            // SAFETY: the shape and strides reach only the pixels, which this function requires to
+            // be ours to write.
             let pixels = unsafe { ArrayViewMut::from_raw_parts(device, first, shape, strides)? };
             Ok(Self {
                 pixels,

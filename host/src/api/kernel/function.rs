@@ -82,7 +82,7 @@ impl<F: Elementwise> functions::Function for Step<F> {
 /// # Safety
 /// As for that.
 unsafe fn apply<F: Elementwise>(runs: &[Run; 3], out: *mut u8, len: usize) {
-    // SAFETY: the caller's promise.
+    // SAFETY: this function requires runs and an `out` of `len` elements of `F`'s types.
     if let Err(panic) = cpu::panics::catch(|| unsafe { simd::apply::<Step<F>>(runs, out, len) }) {
         cpu::panics::abandon_pass(panic);
     }

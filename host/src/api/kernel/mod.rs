@@ -64,7 +64,7 @@ pub struct Module {
 }
 
 enum Origin {
-    /// What the builder wrote, whose comments are true.
+    /// What the builder wrote, whose comments can be trusted.
     Built {
         ptx: &'static str,
         templates: &'static str,
@@ -159,7 +159,7 @@ impl Module {
         entries.as_ref().map_err(Clone::clone)
     }
 
-    /// Refuses a module whose text could claim anything.
+    /// Refuses a module from `from_ptx`, whose fingerprints can't be trusted.
     fn check_takes_handles(&self) -> Result<()> {
         if let Origin::Text(_) = self.origin {
             fail!(

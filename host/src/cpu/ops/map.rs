@@ -79,7 +79,7 @@ pub(crate) unsafe fn map(plan: MapPlan<'_>) {
     pool::share(tiling.count(), work, &|claims| {
         let mut evaluator = Evaluator::new(&schedule, &nest);
         for number in claims.flatten() {
-            // SAFETY: the caller's promise, and no other thread has this tile.
+            // SAFETY: the plan is sound, the tile lies in its nest, and no other thread has it.
             unsafe { evaluator.store(tiling.tile(number)) };
         }
     });

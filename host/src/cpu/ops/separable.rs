@@ -46,7 +46,8 @@ pub(crate) unsafe fn separable(plan: &SeparablePlan<'_>) {
         {
             let len = PIECE.min(samples - first);
             let range = first as i64 - left as i64..(first + len + right) as i64;
-            // SAFETY: the caller's promise, each buffer holds the range, and this piece is ours.
+            // SAFETY: the plan's images are valid, each buffer holds the range, and no other thread
+            // has this piece.
             unsafe {
                 for (tap, weight) in down.iter().enumerate() {
                     let wanted = (row + tap) as i64 - (down.len() / 2) as i64;
@@ -104,7 +105,7 @@ unsafe fn accumulate(
     } else {
         plan.functions.multiply_add
     };
-    // SAFETY: the caller's promise.
+    // SAFETY: `values` and `sums` hold `len` samples of the working type, and the weight repeats.
     unsafe { (function.apply)(&[weight.run(), values, Run::at(sums)], sums, len) }
 }
 
@@ -145,7 +146,7 @@ unsafe fn widened(
         .into_iter()
         .filter(|part| !part.is_empty())
     {
-        // SAFETY: the caller's promise, and an extended index lies in the row.
+        // SAFETY: the buffer holds the range, and an extended index lies in the row.
         unsafe {
             if let Some(constant) = constant {
                 outside.for_each(|sample| {

@@ -23,7 +23,7 @@ pub(super) struct Context {
 
 // SAFETY: a context may be current on any number of threads at once.
 unsafe impl Send for Context {}
-// SAFETY: as above.
+// SAFETY: the driver lets several threads use a context at once, and the deferred error is locked.
 unsafe impl Sync for Context {}
 
 impl Context {

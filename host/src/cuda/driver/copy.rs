@@ -85,7 +85,7 @@ impl Entered<'_> {
     /// `to` has room for it, in memory of this GPU that has been ordered on `self` for writing.
     pub(crate) unsafe fn upload(&self, to: u64, from: &[u8]) -> Result<()> {
         let rows = Rows::one(from.as_ptr().expose_provenance(), to, from.len());
-        // SAFETY: the caller's promise. An upload doesn't write to the host.
+        // SAFETY: `from` is borrowed and only read, and this function requires room at `to`.
         unsafe { self.copy(rows, Direction::Upload) }
     }
 
@@ -99,7 +99,8 @@ impl Entered<'_> {
             self.record_node(Node::Zero { address, bytes });
             return Ok(());
         }
-        // SAFETY: the caller's promise.
+        // SAFETY: this function requires that many bytes of device memory that are ordered on this
+        // stream.
         unsafe { self.zero_unrecorded(address, bytes) }
     }
 
@@ -108,7 +109,8 @@ impl Entered<'_> {
     /// As for [`Self::upload`].
     pub(crate) unsafe fn zero_unrecorded(&self, address: u64, bytes: usize) -> Result<()> {
         if bytes != 0 {
-            // SAFETY: the caller's promise.
+            // SAFETY: this function requires that many bytes of device memory that are ordered on
+            // this stream.
             unsafe { call!(cuMemsetD8Async(address, 0, bytes, self.stream().handle)) }?;
         }
         Ok(())
@@ -122,7 +124,7 @@ impl Entered<'_> {
     /// Every row can be read at its source and written at its destination. The device's memory
     /// has been ordered on `self`.
     pub(crate) unsafe fn copy(&self, rows: Rows, direction: Direction) -> Result<()> {
-        // SAFETY: the caller's promise, which holds until the wait below has ended.
+        // SAFETY: the rows are valid during this call, which waits for the copy even if it fails.
         match unsafe { self.start_copy(rows, direction) } {
             Ok(()) => self.finish(),
             // Earlier pieces may be in flight.
@@ -138,7 +140,7 @@ impl Entered<'_> {
     /// As for [`Self::copy`], until the stream has run it, and also after a failure.
     pub(crate) unsafe fn start_copy(&self, rows: Rows, direction: Direction) -> Result<()> {
         let mut pieces = rows.pieces(self.stream().gpu().max_pitch);
-        // SAFETY: the caller's promise.
+        // SAFETY: each piece is some of the rows, which stay valid until the stream has run it.
         Ok(pieces.try_for_each(|piece| unsafe { self.submit(piece, direction) })?)
     }
 
@@ -148,7 +150,8 @@ impl Entered<'_> {
     unsafe fn submit(&self, piece: Rows, direction: Direction) -> Status {
         let stream = self.stream().handle;
         let (host, device, bytes) = (piece.host as *mut _, piece.device, piece.row_bytes);
-        // SAFETY: the caller's promise.
+        // SAFETY: the stream is live, and this function requires both ends of the piece to outlast
+        // the copy.
         unsafe {
             match (piece.count, direction) {
                 (1, Direction::Upload) => call!(cuMemcpyHtoDAsync_v2(device, host, bytes, stream)),

@@ -101,7 +101,8 @@ impl EarlyLaunch {
         last: CUgraphNode,
         next: CUgraphNode,
     ) -> Status {
-        // SAFETY: the caller's promise.
+        // SAFETY: this function requires two kernel nodes of `graph`, and one edge has one
+        // description.
         let code = unsafe { (self.add_dependencies)(graph, &last, &next, &PROGRAMMATIC_EDGE, 1) };
         check_code("cuGraphAddDependencies", code)
     }
@@ -124,7 +125,8 @@ impl EarlyLaunch {
             attributes: &raw const MAY_START_EARLY,
             attribute_count: 1,
         };
-        // SAFETY: the caller's promise.
+        // SAFETY: this function requires the arguments of a valid launch, and `config` outlives the
+        // call.
         let code = unsafe { (self.launch)(&config, function, parameters, ptr::null_mut()) };
         check_code("cuLaunchKernelEx", code)
     }

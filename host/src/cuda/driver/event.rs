@@ -26,7 +26,7 @@ pub(crate) struct Event {
 
 // SAFETY: the driver lets any thread use an event, and several at once.
 unsafe impl Send for Event {}
-// SAFETY: as above.
+// SAFETY: the driver lets several threads query and wait for an event at once.
 unsafe impl Sync for Event {}
 
 impl Event {
@@ -47,7 +47,7 @@ impl Event {
         // SAFETY: `handle` is a place for the event.
         unsafe { call!(cuEventCreate(&raw mut handle, flags as u32)) }?;
         let event = Self { gpu, handle };
-        // SAFETY: the caller's promise.
+        // SAFETY: the event is new, and this function requires a live stream of the same context.
         unsafe { call!(cuEventRecord(handle, stream)) }?;
         Ok(Arc::new(event))
     }
@@ -62,7 +62,7 @@ impl Event {
     ///
     /// `stream` is live.
     pub(super) unsafe fn hold_up(&self, stream: CUstream) -> Status {
-        // SAFETY: the caller's promise.
+        // SAFETY: the event is live, and this function requires that the stream is.
         unsafe { call!(cuStreamWaitEvent(stream, self.handle, 0)) }
     }
 

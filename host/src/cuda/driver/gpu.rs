@@ -51,7 +51,7 @@ impl Gpu {
     pub(crate) fn open(ordinal: usize) -> Result<&'static Self> {
         static OPEN: Mutex<Vec<&'static Gpu>> = Mutex::new(Vec::new());
 
-        // This turns a forked child away, which must not touch the lock.
+        // This fails in a forked child, which must not touch the lock.
         let count = Self::count()?;
         if ordinal >= count {
             fail!(

@@ -35,7 +35,7 @@ struct Recorded {
     buffers: Vec<Buffer>,
 }
 
-/// How many threads are recording. It spares all others a look at their thread's state.
+/// How many threads are recording. While it is 0, no launch has to read its thread-local state.
 static RECORDERS: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
@@ -121,7 +121,7 @@ pub(crate) struct Graph {
 
 // SAFETY: any thread may use a graph, one at a time, and every use takes `&mut`.
 unsafe impl Send for Graph {}
-// SAFETY: as above.
+// SAFETY: a shared reference has no method that uses the handle.
 unsafe impl Sync for Graph {}
 
 impl Graph {
@@ -176,7 +176,8 @@ impl Graph {
             buffer.order(on, Usage::Write)?;
         }
         if !self.executable.is_null() {
-            // SAFETY: the caller's promise.
+            // SAFETY: the executable is live, and all memory that its launches touch is ordered on
+            // this stream.
             let launch = || unsafe { call!(cuGraphLaunch(self.executable, on.stream().handle)) };
             on.start_code(self.may_panic, launch)?;
         }
@@ -212,7 +213,8 @@ unsafe fn add(
                 kernelParams: parameters.as_mut_ptr(),
                 extra: ptr::null_mut(),
             };
-            // SAFETY: the caller's promise. The driver copies the parameters.
+            // SAFETY: `after` are nodes of `draft`, and the driver copies the parameters before it
+            // returns.
             unsafe { call!(cuGraphAddKernelNode(place, draft, after, count, &launch)) }?;
         }
         Node::Zero { address, bytes } => {
@@ -225,7 +227,7 @@ unsafe fn add(
                 height: 1,
             };
             let context = gpu.context.raw();
-            // SAFETY: the caller's promise.
+            // SAFETY: `after` are nodes of `draft`, and the driver copies `zero` before it returns.
             unsafe {
                 call!(cuGraphAddMemsetNode(
                     place, draft, after, count, &zero, context

@@ -43,17 +43,17 @@ pub(crate) struct Kernel {
 #[derive(Default)]
 struct Launchers {
     streams: Vec<Weak<Stream>>,
-    /// Whether any were destroyed and struck off. Their work may still be running.
+    /// Whether any were destroyed and removed. Their work may still be running.
     some_gone: bool,
 }
 
 // SAFETY: the driver lets any thread use a module and its functions, and several at once.
 unsafe impl Send for Kernel {}
-// SAFETY: as above.
+// SAFETY: the driver lets several threads launch a function at once, and the launchers are locked.
 unsafe impl Sync for Kernel {}
-// SAFETY: as above.
+// SAFETY: the driver lets any thread use and unload a module.
 unsafe impl Send for Code {}
-// SAFETY: as above.
+// SAFETY: the driver lets several threads look up a module's functions at once.
 unsafe impl Sync for Code {}
 
 impl Code {
@@ -158,7 +158,7 @@ impl Kernel {
     fn add_launcher(&self, stream: &Arc<Stream>) {
         let address = Arc::as_ptr(stream);
         let Launchers { streams, some_gone } = &mut *self.launchers();
-        // Before any stream is struck off, after which a new one could get its address.
+        // Before any stream is removed, after which a new one could get its address.
         self.latest.store(address.cast_mut(), Ordering::Relaxed);
         if !streams.iter().any(|known| known.as_ptr() == address) {
             let before = streams.len();

@@ -34,7 +34,8 @@ impl Entered<'_> {
             threads: [threads, 1, 1],
             shared_bytes: 0,
         };
-        // SAFETY: the caller's promise.
+        // SAFETY: this function requires a kernel that is sound on this grid with `args` as its one
+        // parameter.
         unsafe { self.launch_grid(kernel, grid, &[bytemuck::cast_slice(args)]) }
     }
 
@@ -68,7 +69,8 @@ impl Entered<'_> {
         kernel.remember(stream);
         let start = |bytes: &&[u8]| bytes.as_ptr().cast_mut().cast::<c_void>();
         let mut parameters: SmallVec<[_; 16]> = parameters.iter().map(start).collect();
-        // SAFETY: the caller's promise. The driver only reads the parameters, before it returns.
+        // SAFETY: the stream is live, and this function requires a kernel that is sound with these
+        // parameters. The driver only reads them, before it returns.
         self.start_code(kernel.may_panic(), || unsafe {
             if let Some(early) = kernel.early_launch {
                 return early.start(

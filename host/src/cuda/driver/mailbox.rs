@@ -38,9 +38,9 @@ struct Mailbox {
     /// The number of the next line. It changes only under `reading`.
     next: AtomicUsize,
     /// Whether the GPU is yet to be told of the lines that were read, and of the panic. Until then
-    /// it would drop later ones unseen, so a failure to tell it is made good at the next wait.
-    owes_room: AtomicBool,
-    owes_panic: AtomicBool,
+    /// it would drop later ones unseen, so a failure to tell it is retried at the next wait.
+    room_is_stale: AtomicBool,
+    panic_is_stale: AtomicBool,
     /// It holds the last panic that was taken.
     reading: Mutex<Option<Error>>,
 }
@@ -104,7 +104,7 @@ impl LazyMailbox {
     pub(super) fn collect(&self, since: Option<u64>) -> Result<()> {
         // In this order, as a panic is counted before its message is cleared.
         let is_due = |mailbox: &Mailbox| {
-            mailbox.has_post() || since.is_some_and(|before| self.panics() > before)
+            mailbox.has_messages() || since.is_some_and(|before| self.panics() > before)
         };
         match self.made.get() {
             Some(mailbox) if is_due(mailbox) => mailbox.collect(&self.panics, since),
@@ -112,9 +112,9 @@ impl LazyMailbox {
         }
     }
 
-    /// Prints what kernels said before a failure, which may well explain it.
+    /// Prints the lines that kernels posted before a failure, which may well explain it.
     #[cold]
-    pub(super) fn print_last_words(&self) {
+    pub(super) fn print_pending(&self) {
         if let Some(mailbox) = self.made.get() {
             let _reading = mailbox.reading.lock();
             mailbox.print_lines();
@@ -136,7 +136,8 @@ unsafe fn is_posted<'a>(message: *mut Message) -> &'a AtomicU32 {
 /// # Safety
 /// It is one of a mailbox's, whose lock the caller holds.
 unsafe fn take<R>(message: *mut Message, read: impl FnOnce(&Message) -> R) -> Option<R> {
-    // SAFETY: the caller's promise. The GPU leaves a posted message alone until a counter changes.
+    // SAFETY: the message is never freed, and the lock keeps other readers away. The GPU leaves a
+    // posted message alone until a counter changes.
     unsafe {
         (is_posted(message).load(Ordering::Acquire) != 0).then(|| {
             let content = read(&*message);
@@ -155,8 +156,8 @@ impl Mailbox {
             counters: 0,
             stream: current.create_stream(Priority::Normal)?,
             next: AtomicUsize::new(0),
-            owes_room: AtomicBool::new(false),
-            owes_panic: AtomicBool::new(false),
+            room_is_stale: AtomicBool::new(false),
+            panic_is_stale: AtomicBool::new(false),
             reading: Mutex::new(None),
         };
         // Not from the pool, whose budget is for arrays.
@@ -193,11 +194,12 @@ impl Mailbox {
     }
 
     #[inline]
-    fn has_post(&self) -> bool {
+    fn has_messages(&self) -> bool {
         // SAFETY: they are ours.
         let is_set = |message| unsafe { is_posted(message) }.load(Ordering::SeqCst) != 0;
-        let owes = self.owes_room.load(Ordering::Relaxed) | self.owes_panic.load(Ordering::Relaxed);
-        owes || is_set(self.panic_message()) || is_set(self.next_line())
+        let is_stale = self.room_is_stale.load(Ordering::Relaxed)
+            | self.panic_is_stale.load(Ordering::Relaxed);
+        is_stale || is_set(self.panic_message()) || is_set(self.next_line())
     }
 
     /// Copies to the device, and waits for that.
@@ -206,7 +208,8 @@ impl Mailbox {
     /// `address` has room for `words`.
     unsafe fn write(&self, current: &Current<'_>, address: u64, words: &[u64]) -> Status {
         let (start, stream) = (words.as_ptr().cast(), self.stream);
-        // SAFETY: the caller's promise, and the stream is ours.
+        // SAFETY: this function requires room at `address`. The stream is ours, and `words`
+        // outlives the wait.
         unsafe {
             call!(cuMemcpyHtoDAsync_v2(
                 address,
@@ -227,30 +230,35 @@ impl Mailbox {
     fn collect(&self, panics: &AtomicU64, since: Option<u64>) -> Result<()> {
         let current = self.context.make_current()?;
         let mut last = self.reading.lock().unwrap_or_else(PoisonError::into_inner);
-        let pay = |owes: &AtomicBool, offset, value| -> Result<()> {
-            if owes.load(Ordering::Relaxed) {
+        let update = |is_stale: &AtomicBool, offset, value| -> Result<()> {
+            if is_stale.load(Ordering::Relaxed) {
                 self.set_counter(&current, offset, value)?;
-                owes.store(false, Ordering::Relaxed);
+                is_stale.store(false, Ordering::Relaxed);
             }
             Ok(())
         };
         self.print_lines();
         let room = self.next.load(Ordering::Relaxed) + LINES;
-        pay(&self.owes_room, offset_of!(Counters, room), room)?;
+        update(&self.room_is_stale, offset_of!(Counters, room), room)?;
         let count = |message: &Message| {
             panics.fetch_add(1, Ordering::SeqCst);
             message::panic(message).into_error(format_args!("cuda:{}", self.context.ordinal))
         };
         // SAFETY: the message is ours, and so is the lock.
         let panic = unsafe { take(self.panic_message(), count) };
-        self.owes_panic.fetch_or(panic.is_some(), Ordering::Relaxed);
-        let paid = pay(&self.owes_panic, offset_of!(Counters, panic_is_taken), 0);
+        self.panic_is_stale
+            .fetch_or(panic.is_some(), Ordering::Relaxed);
+        let updated = update(
+            &self.panic_is_stale,
+            offset_of!(Counters, panic_is_taken),
+            0,
+        );
         if panic.is_some() {
             *last = panic;
         } else if since.is_none_or(|before| panics.load(Ordering::SeqCst) == before) {
-            return paid;
+            return updated;
         }
-        paid.unwrap_or_else(|error| self.context.defer(error));
+        updated.unwrap_or_else(|error| self.context.defer(error));
         last.clone().map_or(Ok(()), Err)
     }
 
@@ -263,7 +271,7 @@ impl Mailbox {
             count += 1;
             self.next.fetch_add(1, Ordering::Relaxed);
         }
-        self.owes_room.fetch_or(count > 0, Ordering::Relaxed);
+        self.room_is_stale.fetch_or(count > 0, Ordering::Relaxed);
         // Not `print!`, which panics if the reader of a pipe has gone.
         let _ = io::stdout().write_all(text.as_bytes());
         if count == LINES {

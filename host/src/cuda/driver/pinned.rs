@@ -114,7 +114,7 @@ impl Pinned {
         // Not under the lock, which would stop other threads from queueing.
         let mut awaited = self.pending().clone();
         awaited.retain(|copy| copy.conflicts_with(usage));
-        // A failure doesn't excuse the other waits.
+        // All are waited for even if one fails, as each may still be using the memory.
         let waits = awaited.iter().map(|copy| copy.end.wait());
         waits.fold(Ok(()), Result::and)?;
         let mut pending = self.pending();
@@ -157,7 +157,7 @@ impl Registration {
     pub(crate) unsafe fn new(gpu: &'static Gpu, bytes: Range<usize>) -> Result<Self> {
         let (_current, address, len) = (gpu.enter()?, bytes.start, bytes.len());
         let flags = sys::CU_MEMHOSTREGISTER_PORTABLE | sys::CU_MEMHOSTREGISTER_DEVICEMAP;
-        // SAFETY: the caller's promise.
+        // SAFETY: this function requires writable host memory that outlives the registration.
         let registered = unsafe { call!(cuMemHostRegister_v2(address as *mut _, len, flags)) };
         if let Err(failure) = registered {
             let cause = format_args!("{len} bytes can't be page-locked: {failure}");

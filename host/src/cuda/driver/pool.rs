@@ -53,7 +53,7 @@ impl Budget {
 
 // SAFETY: the driver's pool functions may be called from any thread.
 unsafe impl Send for Pool {}
-// SAFETY: as above.
+// SAFETY: the driver lets several threads use a pool at once, and the budget is atomic.
 unsafe impl Sync for Pool {}
 
 impl Pool {
@@ -108,7 +108,7 @@ impl Pool {
         self.making_room(current, || {
             let mut address = 0;
             let place = &raw mut address;
-            // SAFETY: the pool is live, and the caller vouches for the stream.
+            // SAFETY: the pool is live, and this function requires a live stream of its context.
             unsafe { call!(cuMemAllocFromPoolAsync(place, bytes, self.raw, stream)) }?;
             Ok(address)
         })
@@ -129,7 +129,7 @@ impl Pool {
         current.synchronize()?;
         self.trim()?;
         attempt().or_else(|failure| {
-            // Don't sit on whatever the failed attempt had reserved.
+            // Gives back whatever the failed attempt had reserved.
             self.trim()?;
             Err(failure)
         })

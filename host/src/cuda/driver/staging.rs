@@ -65,7 +65,7 @@ pub(crate) struct StagingSlot {
 impl StagingSlot {
     /// Waits for a slot if all are in use. A thread that holds one must not, or all could be waiting.
     pub(crate) fn take(gpu: &'static Gpu) -> Result<Self> {
-        // This turns a forked child away, which must not touch the lock.
+        // This fails in a forked child, which must not touch the lock.
         let _current = gpu.enter()?;
         let is_exhausted = |stock: &mut Stock| stock.idle.is_empty() && stock.count == SLOTS;
         let ring = StagingRing::of(gpu);
@@ -73,7 +73,7 @@ impl StagingSlot {
         Self::from_stock(gpu, ring, stock.unwrap_or_else(PoisonError::into_inner))
     }
 
-    /// A second slot, if there is one to be had without waiting.
+    /// A second slot, if there is one available without waiting.
     pub(crate) fn another(&self) -> Result<Option<Self>> {
         let stock = self.ring.stock();
         let is_available = !stock.idle.is_empty() || stock.count < SLOTS;

@@ -43,7 +43,7 @@ enum State {
 
 // SAFETY: the driver lets any thread use a stream, and several at once.
 unsafe impl Send for Stream {}
-// SAFETY: as above.
+// SAFETY: the driver lets several threads use a stream at once, and the state is locked.
 unsafe impl Sync for Stream {}
 
 impl Gpu {
@@ -176,13 +176,13 @@ impl Stream {
         match &*self.state() {
             State::Live => submit(self.handle),
             State::Retired(end) => {
-                let heir = self.gpu.first_stream;
+                let first = self.gpu.first_stream;
                 match end {
                     // SAFETY: a GPU's first stream is never retired.
-                    Some(end) => unsafe { end.hold_up(heir) }?,
+                    Some(end) => unsafe { end.hold_up(first) }?,
                     None => current.synchronize()?,
                 }
-                submit(heir)
+                submit(first)
             }
         }
     }
@@ -244,7 +244,7 @@ impl Lease {
             );
         }
         let (_current, mut context) = (gpu.enter()?, ptr::null_mut());
-        // SAFETY: the caller's promise, and `context` is a place for the answer.
+        // SAFETY: this function requires a live stream, and `context` is a place for the answer.
         unsafe { call!(cuStreamGetCtx(handle.cast(), &raw mut context)) }?;
         if context != gpu.context.raw() {
             fail!(
@@ -253,7 +253,7 @@ impl Lease {
                 gpu.ordinal()
             );
         }
-        // SAFETY: the caller's promise, and that check.
+        // SAFETY: the stream is in this GPU's context, as just checked, and outlives the lease.
         Ok(Self(unsafe {
             Stream::with_handle(gpu, handle.cast(), false)
         }))
@@ -285,8 +285,7 @@ impl Entered<'_> {
     /// Waits for the work submitted so far.
     pub(crate) fn finish(&self) -> Result<()> {
         let (gpu, since) = (self.stream.gpu, self.stream.take_users_code());
-        self.drain()
-            .inspect_err(|_| gpu.mailbox.print_last_words())?;
+        self.drain().inspect_err(|_| gpu.mailbox.print_pending())?;
         gpu.after_users_code(since)
     }
 

@@ -72,7 +72,8 @@ impl Loaded {
         parameters: &[&[u8]],
     ) -> Result<()> {
         let kernel = self.kernel(on, ptx, name)?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the kernel was just loaded on this GPU, and this function requires it to be sound
+        // with these parameters.
         unsafe { on.launch_grid(&kernel, grid, parameters) }.map_err(|error| {
             let cause = format_args!("the kernel {name} did not start: {error}");
             crate::Error::new(error.kind(), cause)

@@ -29,7 +29,7 @@ const FIRST_RETRIAL: u64 = 256;
 /// Past this many classes, all are forgotten.
 const CLASSES: usize = 4096;
 
-/// A pass, as far as its time goes.
+/// What the estimates of a pass's time depend on.
 pub(super) struct Task {
     /// The same for passes that share their kernels.
     pub(super) formula: u64,
@@ -117,7 +117,7 @@ impl History {
         )
     }
 
-    /// The most that the GPU might save. Assumed rates mostly flatter it already.
+    /// The most that the GPU might save. Assumed rates mostly overestimate its speed already.
     fn saving(&self, [cpu, gpu]: [Estimate; 2]) -> f64 {
         let doubt = if self.rates.is_some() { DOUBT } else { 1.25 };
         cpu.time.as_secs_f64() - gpu.time.as_secs_f64() / doubt
@@ -154,7 +154,7 @@ impl History {
         let leader = usize::from(gpu.time < cpu.time);
         let other = &runs[1 - leader];
         let [best, worst] = [leader, 1 - leader].map(|side| estimates[side].time.as_secs_f64());
-        // A trial's first runs are slow, and end it only if they are hopeless.
+        // A trial's first runs are slow, so they end it only if they are far behind the other side.
         let is_new = other.seconds.len() < RUNS || other.tried.0 > 0;
         let doubt = if is_new { DOUBT } else { DOUBT_OF_RUNS };
         let is_close = worst < doubt * best || other.seconds.len() == 1;

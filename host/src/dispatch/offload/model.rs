@@ -12,7 +12,7 @@ const FEW_INSTRUCTIONS: f64 = (1 << 19) as f64;
 /// Vectorised, this many instructions take about as long as copying a byte.
 const INSTRUCTIONS_PER_BYTE: f64 = 2.0;
 
-/// The amounts of a pass.
+/// How much arithmetic and memory traffic a pass has.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Work {
     pub(super) instructions: f64,
@@ -70,7 +70,7 @@ pub(super) struct Rates {
 }
 
 impl Rates {
-    /// A recent server with PCIe 5. That flatters most GPUs, so a doubt is settled by measuring.
+    /// A recent server with PCIe 5. That overestimates most GPUs, so a close call leads to a measurement.
     pub(super) fn assumed() -> Self {
         let threads = cpu::threads() as f64;
         let bytes = (threads * 12e9).min(120e9);

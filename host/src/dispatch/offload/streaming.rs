@@ -63,7 +63,7 @@ pub(crate) unsafe fn run(gpu: &'static Gpu, chunks: &Chunks<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Chunks of a sound plan, over memory that the host may use.
+/// The chunks of a sound plan, over memory that the host may use.
 struct Streamed<'p> {
     chunks: &'p Chunks<'p>,
     states: Mutex<Vec<[u64; 3]>>,

@@ -117,7 +117,8 @@ impl Export {
 
         let mut flags = DlpackFlags::empty();
         flags.set(DlpackFlags::READ_ONLY, self.read_only);
-        // SAFETY: the caller's promise.
+        // SAFETY: this function requires `stream` to be a live stream, or one of DLPack's special
+        // numbers.
         let (dl_tensor, manager_ctx) = during("Export::into_raw", || unsafe { self.lend(stream) })?;
         let tensor = DLManagedTensorVersioned {
             version: DLPackVersion {
@@ -156,7 +157,8 @@ impl Export {
                     "the elements are read-only, which DLPack before 1.0 can't say"
                 );
             }
-            // SAFETY: the caller's promise.
+            // SAFETY: this function requires `stream` to be a live stream, or one of DLPack's
+            // special numbers.
             let (dl_tensor, manager_ctx) = unsafe { self.lend(stream)? };
             let tensor = DLManagedTensor {
                 dl_tensor,
@@ -172,7 +174,8 @@ impl Export {
     /// # Safety
     /// As for [`Self::into_raw`].
     unsafe fn lend(self, stream: isize) -> Result<(DLTensor, *mut c_void)> {
-        // SAFETY: the caller's promise.
+        // SAFETY: this function requires `stream` to be a live stream, or one of DLPack's special
+        // numbers.
         unsafe { self.hand_over(stream)? };
         // The consumer may call the deleter after a plugin was closed.
         keep_loaded::stay_loaded();
@@ -244,7 +247,8 @@ impl Export {
                     return device.synchronize();
                 }
                 let handle = ptr::with_exposed_provenance_mut(stream.cast_unsigned());
-                // SAFETY: the caller's promise.
+                // SAFETY: the special numbers are dealt with, so `stream` is a handle that is live
+                // during this call.
                 unsafe { device.with_cuda_stream(handle)? }.wait_for(&device.record()?)
             }
         }
@@ -254,7 +258,7 @@ impl Export {
 /// # Safety
 /// `context` is from [`Export::lend`], and is not used again.
 unsafe fn release(context: *mut c_void) {
-    // SAFETY: the caller's promise.
+    // SAFETY: `context` is the box that `lend` leaked, and a deleter is called once.
     let context = unsafe { Box::from_raw(context.cast::<Context>()) };
     // An owner's drop may panic, and that must not unwind into the consumer.
     let _ = panic::catch_unwind(AssertUnwindSafe(move || {

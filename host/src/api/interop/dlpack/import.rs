@@ -31,7 +31,7 @@ pub struct Tensor {
     managed: ManuallyDrop<Managed>,
 }
 
-// SAFETY: whoever imports it vouches that the elements and the deleter may be used on any thread.
+// SAFETY: an import requires elements and a deleter that any thread may use.
 unsafe impl Send for Tensor {}
 // SAFETY: a shared reference only reads.
 unsafe impl Sync for Tensor {}
@@ -95,7 +95,8 @@ impl Tensor {
                     version.minor
                 );
             }
-            // SAFETY: the caller's promise, and this version has our layout.
+            // SAFETY: this function requires a valid tensor that we own, and this version has our
+            // layout.
             unsafe {
                 let tensor = tensor.as_ref();
                 let read_only = tensor.flags.contains(DlpackFlags::READ_ONLY);
@@ -113,7 +114,7 @@ impl Tensor {
     pub unsafe fn from_legacy_raw(managed: *mut c_void, device: Option<&Device>) -> Result<Self> {
         during("Tensor::from_legacy_raw", || {
             let tensor = not_null::<DLManagedTensor>(managed)?;
-            // SAFETY: the caller's promise.
+            // SAFETY: this function requires a valid tensor that we own.
             unsafe {
                 let description = &tensor.as_ref().dl_tensor;
                 Self::new(Managed::Legacy(tensor), description, false, device)
@@ -129,10 +130,11 @@ impl Tensor {
         read_only: bool,
         device: Option<&Device>,
     ) -> Result<Self> {
-        // SAFETY: the caller's promise. It is a copy, as a failure deletes the original.
+        // SAFETY: the description is valid until the tensor is deleted. It is copied, as a failure
+        // does that.
         let tensor = unsafe { ptr::read(tensor) };
         let dtype = element_type(tensor.dtype)?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the tensor is not deleted yet, so its shape and strides are valid.
         let layout = unsafe { layout_of(&tensor)? };
         let offset = usize::try_from(tensor.byte_offset).ok();
         let Some(offset) = offset.filter(|&bytes| tensor.data.addr().checked_add(bytes).is_some())
@@ -184,7 +186,8 @@ impl Tensor {
     pub fn view<T: Element>(&self) -> Result<ArrayView<'_, T>> {
         during("Tensor::view", || {
             let (first, strides) = (self.first::<T>()?, self.layout.strides());
-            // SAFETY: the promise made at the import.
+            // SAFETY: the import required valid elements, which the tensor keeps alive while it is
+            // borrowed.
             unsafe { ArrayView::from_raw_parts(&self.device, first, self.shape(), strides) }
         })
     }
@@ -200,7 +203,8 @@ impl Tensor {
                 fail!(InvalidArgument, "the tensor is read-only");
             }
             let (first, strides) = (self.first::<T>()?, self.layout.strides());
-            // SAFETY: the promise made at the import, and `self` is borrowed exclusively.
+            // SAFETY: the import required valid elements. They are not read-only, and `self` is
+            // borrowed exclusively.
             unsafe { ArrayViewMut::from_raw_parts(&self.device, first, self.shape(), strides) }
         })
     }
@@ -279,7 +283,7 @@ unsafe fn layout_of(tensor: &DLTensor) -> Result<Layout> {
     if tensor.shape.is_null() {
         fail!(InvalidArgument, "the tensor's shape is null");
     }
-    // SAFETY: the caller's promise.
+    // SAFETY: a valid tensor has `rank` values in each list that is not null.
     let list = |values: *mut i64| unsafe { slice::from_raw_parts(values, rank) };
     let shape: Vec<usize> = converted("shape", list(tensor.shape))?;
     // Before DLPack 1.2, this means row-major.

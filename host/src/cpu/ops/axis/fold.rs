@@ -45,7 +45,8 @@ impl Partials {
             );
             for (block, chunk) in tasks {
                 let bytes = sweep.lines_of(block).len() * reducer.loops.state_size;
-                // SAFETY: the caller's promise, and no other thread has this task.
+                // SAFETY: the sweep's inputs are valid, and no other thread writes this task's
+                // states.
                 unsafe {
                     let states =
                         fold_task(sweep, reducer, &mut evaluator, &mut stack, (block, chunk));
@@ -77,7 +78,8 @@ unsafe fn fold_task(
     let (lines, loops) = (sweep.lines_of(block).len(), &reducer.loops);
     stack.restart(lines);
     for piece in sweep.pieces(block, chunk) {
-        // SAFETY: the caller's promise. The items are those of the tile.
+        // SAFETY: the sweep's inputs are valid, and the loops read only the items of the piece's
+        // tile.
         unsafe {
             let items = sweep.items(evaluator, piece.tile);
             if !sweep.across {
@@ -132,14 +134,16 @@ pub(super) unsafe fn reduce(plan: &AxisPlan<'_>, reducer: &'static Reducer, fini
             );
             let mut finish = finisher();
             for task in tasks {
-                // SAFETY: the caller's promise.
+                // SAFETY: the plan is sound, so the sweep's inputs are valid, and the evaluator is
+                // for its nest.
                 finish(task.0, unsafe {
                     fold_task(&sweep, reducer, &mut evaluator, &mut stack, task)
                 });
             }
         });
     }
-    // SAFETY: the caller's promise.
+    // SAFETY: the plan is sound, so the sweep's inputs are valid, and the schedule is that of the
+    // plan.
     let partials = unsafe { Partials::fold(&sweep, &schedule, reducer) };
     let (mut stack, mut finish) = (Stack::new(&reducer.loops), finisher());
     in_default_mode(|| {
@@ -178,7 +182,8 @@ pub(crate) unsafe fn finish_states(
         for (line, chunks) in states.chunks(states.len() / plan.lines.count()).enumerate() {
             let result = space.at(0, reducer.output.size());
             stack.restart(1);
-            // SAFETY: the caller's promise, and there is room for one state and one result.
+            // SAFETY: the plan's output has an element for this line, and there is room for one
+            // state and one result.
             unsafe {
                 for &numbers in chunks {
                     stack.push(|top| (reducer.loops.assemble)(numbers, top));

@@ -8,7 +8,7 @@ use crate::cpu::evaluate::Evaluator;
 use crate::cpu::schedule::Schedule;
 use crate::plan::AxisPlan;
 
-/// Each thread has its own table of up to this many bins. Threads rarely meet in a larger one.
+/// Each thread has its own table of up to this many bins. A larger one is shared, as two threads rarely hit one bin.
 const PRIVATE_BINS: usize = 1 << 16;
 
 /// # Safety
@@ -23,7 +23,8 @@ pub(super) unsafe fn count(plan: &AxisPlan<'_>, bins: usize) {
         let mut evaluator = Evaluator::new(&schedule, &sweep.nest);
         let mut private = vec![0; if bins <= PRIVATE_BINS { bins } else { 0 }];
         for piece in tasks.flat_map(|(block, chunk)| sweep.pieces(block, chunk)) {
-            // SAFETY: the caller's promise. The items are those of the tile.
+            // SAFETY: the plan is sound, so the sweep's inputs are valid. There is a `u32` for each
+            // element of the tile.
             let items = unsafe {
                 slice::from_raw_parts(
                     sweep.items(&mut evaluator, piece.tile).cast::<u32>(),

@@ -18,7 +18,8 @@ use crate::plan::{AxisPlan, AxisWork, Nest};
 /// # Safety
 /// The plan is sound, and its addresses are host memory.
 pub(crate) unsafe fn axis(plan: &AxisPlan<'_>) {
-    // SAFETY: the caller's promise.
+    // SAFETY: each of these requires a sound plan in host memory, as this function does, and gets
+    // the work that it is for.
     unsafe {
         match plan.work {
             AxisWork::Reduce { reducer, finish } => fold::reduce(plan, reducer, finish),
@@ -31,7 +32,7 @@ pub(crate) unsafe fn axis(plan: &AxisPlan<'_>) {
 }
 
 /// # Safety
-/// As for [`lines`].
+/// As for [`axis`].
 unsafe fn store_whole_lines(plan: &AxisPlan<'_>) {
     let (count, len) = (plan.lines.count(), plan.lines.len());
     let schedule = Schedule::new(plan.program, plan.scalars).for_lines_of(len);
@@ -43,7 +44,8 @@ unsafe fn store_whole_lines(plan: &AxisPlan<'_>) {
             let mut evaluator = Evaluator::new(&schedule, &plan.lines.nest);
             for first in claims.flatten().map(|tile| tile * per_tile) {
                 let tile = Tile::run(first * len, per_tile.min(count - first) * len);
-                // SAFETY: the caller's promise, and no other thread has this tile.
+                // SAFETY: the plan is sound, the tile is whole lines of its nest, and no other
+                // thread has it.
                 unsafe { evaluator.store(tile) };
             }
         },

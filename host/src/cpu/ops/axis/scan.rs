@@ -22,7 +22,8 @@ pub(super) unsafe fn scan(
 ) {
     let schedule = Schedule::new(plan.program, plan.scalars);
     let sweep = Sweep::new(plan, &schedule);
-    // SAFETY: the caller's promise.
+    // SAFETY: the plan is sound, so the sweep's inputs are valid, and the schedule is that of the
+    // plan.
     let starts =
         (sweep.chunks() > 1).then(|| unsafe { starts_of_chunks(&sweep, &schedule, reducer) });
     let finish = finish.map(|finish| Schedule::new(finish, plan.scalars));
@@ -40,7 +41,7 @@ pub(super) unsafe fn scan(
         let mut space = Space::default();
         for (block, chunk) in tasks {
             let lines = sweep.lines_of(block).len();
-            // SAFETY: the caller's promise, and no other thread has this task.
+            // SAFETY: the plan is sound, and no other thread writes this task's part of the output.
             unsafe {
                 stack.restart_scan(
                     lines,
@@ -74,7 +75,7 @@ unsafe fn starts_of_chunks(
     schedule: &Schedule<'_>,
     reducer: &'static Reducer,
 ) -> Partials {
-    // SAFETY: the caller's promise.
+    // SAFETY: this function requires valid inputs, and the schedule of the sweep's plan.
     let partials = unsafe { Partials::fold(sweep, schedule, reducer) };
     let (mut stack, mut space) = (Stack::new(&reducer.loops), Space::default());
     // SAFETY: each task has a state for each line.
@@ -106,7 +107,8 @@ unsafe fn scan_piece(
 ) {
     let (loops, len) = (&reducer.loops, piece.elements.len());
     let lines = piece.tile.len() / len;
-    // SAFETY: the caller's promise.
+    // SAFETY: `items` and `sums` each hold the piece, and the stack has a state for each of its
+    // lines.
     unsafe {
         if !sweep.across {
             (loops.scan)(items, len, lines, stack.before(), sums);
@@ -136,7 +138,8 @@ unsafe fn compact<T: Copy>(
     out: usize,
 ) {
     for i in 0..len {
-        // SAFETY: the caller's promise.
+        // SAFETY: the runs hold element `i`, and the output has an element for each flag that is
+        // set.
         unsafe {
             if flags.cast::<u64>().add(i).read() != 0 {
                 let value = values

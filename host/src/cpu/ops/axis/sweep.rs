@@ -134,7 +134,8 @@ impl Sweep {
     /// # Safety
     /// The evaluator is for this nest, and the tile is one of [`Self::pieces`].
     pub(super) unsafe fn items(&self, evaluator: &mut Evaluator<'_>, tile: Tile) -> *const u8 {
-        // SAFETY: the caller's promise.
+        // SAFETY: this function requires valid inputs, an evaluator of this nest, and a tile that
+        // lies in it.
         unsafe { evaluator.evaluate(tile, &Place::of(tile.first, self.nest.extents()), None) };
         evaluator.result(0).start
     }

@@ -26,7 +26,7 @@ fn formatted(message: &Message, first_piece: usize) -> String {
     text + if message.is_cut == 0 { "" } else { "[...]" }
 }
 
-/// An unsafe kernel could have written anything here, so nothing is taken on trust.
+/// An unsafe kernel could have written anything here, so every length is checked.
 fn pieces(message: &Message) -> impl Iterator<Item = String> {
     let mut rest = &message.bytes[..MESSAGE_BYTES.min(message.len as usize)];
     std::iter::from_fn(move || {

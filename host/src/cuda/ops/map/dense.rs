@@ -58,7 +58,8 @@ pub(crate) unsafe fn map_dense<'p>(
         .for_each(|&value| arguments.push(value));
     operands.for_each(|(_, address)| arguments.push(address as u64));
     scalars.iter().for_each(|&value| arguments.push(value));
-    // SAFETY: these are the arguments that planning would give. The caller vouches for the memory.
+    // SAFETY: these are the arguments that planning would give, and this function requires the
+    // operands to outlast the work.
     unsafe { launch::start_kernel(on, &prepared.kernel, prepared.blocks, &arguments) }
 }
 
