@@ -39,14 +39,12 @@ absent! {
         fn bytes_reserved() -> Result<usize>;
         fn limit() -> Option<usize>;
         fn set_limit(Option<usize>) -> Result<()>;
-        fn outwait() -> bool;
     }
     Stream {
         fn gpu() -> &'static Gpu;
         fn raw() -> *mut c_void;
         fn enter() -> Result<Entered<'_>>;
         fn synchronize() -> Result<()>;
-        fn outwait() -> bool;
     }
     Lease {
         fn stream() -> &Arc<Stream>;
@@ -107,6 +105,11 @@ impl Gpu {
 
     pub(crate) fn is_any_open() -> bool {
         false
+    }
+
+    #[cfg(feature = "dlpack")]
+    pub(crate) fn outwait(&self, _: Option<&Stream>) -> bool {
+        match self.0 {}
     }
 }
 

@@ -148,6 +148,10 @@ impl<T: Scalar> Expr<'static, T> {
 
     /// The program of such a formula. Its scalars are added to those of `job`.
     pub(crate) fn to_finish(&self, job: &mut Job<'_>) -> Result<Program> {
+        if let Node::Argument(number, dtype) = *self.node {
+            // Most sums end here, and a small one should not pay for lowering.
+            return Ok(Program::of_input(number, dtype));
+        }
         let mut finish = Job::default();
         mem::swap(&mut finish.scalars, &mut job.scalars);
         let value = self.lower(&mut finish);

@@ -101,7 +101,7 @@ impl<'a, T: Element + DeviceCopy> Borrowed<'a, &'a mut T> {
 impl<B> Drop for Borrowed<'_, B> {
     fn drop(&mut self) {
         // The GPU's next call reports a failure.
-        let _ = self.gpu.outwait();
+        let _ = self.gpu.outwait(None);
     }
 }
 

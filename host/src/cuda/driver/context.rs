@@ -117,18 +117,6 @@ impl Context {
             self.defer(Error::new(ErrorKind::Driver, cause));
         }
     }
-
-    /// Runs `wait` as part of a release, and says whether the work has ended.
-    pub(super) fn wait_in_release(&self, wait: impl FnOnce(&Current<'_>) -> Status) -> bool {
-        let mut has_ended = false;
-        self.release(|current| {
-            current.free_after(wait(current), || {
-                has_ended = true;
-                Ok(())
-            })
-        });
-        has_ended
-    }
 }
 
 // This runs only when opening a GPU fails half way: an open one is never closed.

@@ -162,14 +162,6 @@ impl Gpu {
         self.after_wait()
     }
 
-    /// As part of a release, waits for all work on this GPU, other libraries' included. Says whether
-    /// that has ended; if not, what it uses has to be leaked.
-    #[must_use]
-    pub(crate) fn outwait(&self) -> bool {
-        self.context
-            .wait_in_release(|current| current.synchronize())
-    }
-
     /// See [`Context::release`].
     pub(super) fn release(&self, calls: impl FnOnce(&Current<'_>) -> Status) {
         self.context.release(calls);

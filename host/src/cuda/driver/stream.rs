@@ -55,6 +55,21 @@ impl Gpu {
             Stream::with_handle(self, self.first_stream, true)
         })
     }
+
+    /// As part of a release, waits for the work on `stream`, or else for all work on this GPU, other
+    /// libraries' included. Says whether that has ended; if not, what it uses has to be leaked.
+    #[must_use]
+    pub(crate) fn outwait(&self, stream: Option<&Stream>) -> bool {
+        let mut has_ended = false;
+        self.release(|current| {
+            let waited = stream.map_or_else(|| current.synchronize(), |one| one.finish(current));
+            current.free_after(waited, || {
+                has_ended = true;
+                Ok(())
+            })
+        });
+        has_ended
+    }
 }
 
 impl Stream {
@@ -151,12 +166,6 @@ impl Stream {
     /// Waits for the work submitted so far. The stream may be retired.
     pub(super) fn finish(&self, current: &Current<'_>) -> Status {
         self.end(current)?.map_or(Ok(()), |end| end.finish(current))
-    }
-
-    /// As [`Gpu::outwait`], for the work on this stream.
-    #[must_use]
-    pub(crate) fn outwait(&self) -> bool {
-        (self.gpu.context).wait_in_release(|current| self.finish(current))
     }
 
     /// Whether it is retired, and all of its work is done.

@@ -263,7 +263,7 @@ unsafe fn release(context: *mut c_void) {
     // An owner's drop may panic, and that must not unwind into the consumer.
     let _ = panic::catch_unwind(AssertUnwindSafe(move || {
         if let Backend::Cuda(stream) = context.export.elements.device().backend()
-            && !stream.gpu().outwait()
+            && !stream.gpu().outwait(None)
         {
             return mem::forget(context);
         }

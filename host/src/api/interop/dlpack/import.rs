@@ -222,7 +222,7 @@ impl Drop for Tensor {
     fn drop(&mut self) {
         // Not `synchronize`, which returns early to report the failure of another drop.
         if let crate::memory::device::Backend::Cuda(stream) = self.device.backend()
-            && !stream.outwait()
+            && !stream.gpu().outwait(Some(stream))
         {
             return;
         }
