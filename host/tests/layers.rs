@@ -45,7 +45,11 @@ struct Module {
 struct Crate(BTreeMap<Names, Module>);
 
 fn is(token: Option<&TokenTree>, text: &str) -> bool {
-    token.is_some_and(|token| !matches!(token, TokenTree::Group(_)) && token.to_string() == text)
+    match token {
+        Some(TokenTree::Ident(word)) => word == text,
+        Some(TokenTree::Punct(mark)) => text.starts_with(mark.as_char()),
+        _ => false,
+    }
 }
 
 /// Adds the paths that the `use` tree or path at the start of `tokens` names, each with the name that

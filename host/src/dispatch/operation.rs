@@ -1,7 +1,8 @@
 //! What every operation provides, and the one function that runs it.
 
 use super::capture::{self, HostStep};
-use super::offload::{Pass, automatic, streaming};
+use super::offload::automatic::{self, Choice};
+use super::offload::{Pass, streaming};
 use super::order;
 use crate::cuda::Entered;
 use crate::memory::device::{Backend, Device, Offload};
@@ -50,32 +51,39 @@ pub(super) fn run<'a>(operation: impl Operation<'a>) -> Result<()> {
         return unsafe { operation.queue_on_gpu(&on) };
     }
     order::enter_host(operation.reads(), operation.writes())?;
-    let choice = match device.offload() {
-        Some(Offload::Always(gpu)) => {
-            let pass = operation.as_pass();
-            let chunks = streaming::cut(gpu, pass.map_err(|why| streaming::refusal(gpu, why))?)?;
-            if !capture::is_active() {
-                // SAFETY: the operands are in host memory, and `enter_host` waited for their copies.
-                return cpu::panics::guard_pass(|| unsafe { streaming::run(gpu, &chunks) });
-            }
-            None
-        }
-        Some(Offload::IfFaster) if !capture::is_active() => {
-            operation.as_pass().ok().and_then(automatic::choose)
-        }
-        _ => None,
-    };
     if capture::is_active() {
+        if let Some(Offload::Always(gpu)) = device.offload() {
+            // What can't be streamed fails now, and not in each replay.
+            streaming::cut(gpu, operation.as_pass())?;
+        }
         capture::defer(operation.keep());
         return Ok(());
     }
     // SAFETY: the operands are in host memory, and `enter_host` waited for their copies.
     cpu::panics::guard_pass(|| unsafe {
-        match choice.as_ref().and_then(automatic::Choice::gpu) {
-            Some(gpu) => automatic::stream(gpu, operation.as_pass().expect("it was chosen")),
+        match device.offload() {
             None => operation.run_on_cpu(),
+            Some(Offload::Always(gpu)) => {
+                streaming::run(gpu, &streaming::cut(gpu, operation.as_pass())?)
+            }
+            Some(Offload::IfFaster) => run_on_faster_side(operation),
         }
-    })?;
+    })
+}
+
+/// # Safety
+/// As for [`Operation::run_on_cpu`].
+#[inline(never)]
+unsafe fn run_on_faster_side<'a>(operation: impl Operation<'a>) -> Result<()> {
+    let pass = operation.as_pass().ok();
+    let choice = pass.and_then(automatic::choose);
+    // SAFETY: an operation's plan is sound, and this function requires that the host may use it.
+    unsafe {
+        match choice.as_ref().and_then(Choice::gpu).zip(pass) {
+            Some((gpu, pass)) => automatic::stream(gpu, pass)?,
+            None => operation.run_on_cpu()?,
+        }
+    }
     if let Some(choice) = choice {
         choice.note_time();
     }

@@ -163,7 +163,11 @@ pub(super) fn foresee(pass: Pass<'_>) -> Decision {
 
 /// The estimates of a pass that has to go through `gpu`.
 pub(super) fn forced(gpu: &Gpu, pass: Pass<'_>) -> Result<Decision> {
-    let task = task(pass, Work::of(pass), streaming::cut(gpu, pass)?.traffic());
+    let task = task(
+        pass,
+        Work::of(pass),
+        streaming::cut(gpu, Ok(pass))?.traffic(),
+    );
     let estimates = with_history(|history| history.estimates(&task));
     let [cpu, gpu] = estimates.unwrap_or_else(|| History::default().estimates(&task));
     Ok(Decision {
@@ -225,7 +229,7 @@ impl Choice {
 /// # Safety
 /// The plan is sound, and the host may use its memory.
 pub(crate) unsafe fn stream(gpu: &'static Gpu, pass: Pass<'_>) -> Result<()> {
-    let chunks = streaming::cut(gpu, pass)?;
+    let chunks = streaming::cut(gpu, Ok(pass))?;
     // SAFETY: the chunks were just cut for `gpu`, from a plan that the host may run.
     unsafe { streaming::run(gpu, &chunks) }.inspect_err(|error| {
         if error.kind() == ErrorKind::Driver {

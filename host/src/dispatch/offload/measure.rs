@@ -58,7 +58,7 @@ unsafe fn seconds(
         // SAFETY: the plan covers the two runs of host memory, which the caller has to itself.
         unsafe {
             match gpu {
-                Some(gpu) => streaming::run(gpu, &streaming::cut(gpu, Pass::Map(&plan))?)?,
+                Some(gpu) => streaming::run(gpu, &streaming::cut(gpu, Ok(Pass::Map(&plan)))?)?,
                 None => cpu::ops::map::map(plan),
             }
         }

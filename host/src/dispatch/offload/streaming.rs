@@ -11,7 +11,7 @@ use crate::plan::SLOT_BYTES;
 use crate::{Error, ErrorKind, Result, cpu};
 
 /// The error for work that was sent to `gpu`, and can't be streamed.
-pub(crate) fn refusal(gpu: &Gpu, reason: &str) -> Error {
+fn refusal(gpu: &Gpu, reason: &str) -> Error {
     let cause = format_args!(
         "this can't be streamed through cuda:{}, as {reason}; copy the data there with \
          `to_device`, or use `Device::auto`",
@@ -34,9 +34,11 @@ pub(super) fn chunks(routes: Routes<'_>) -> Result<Chunks<'_>, &'static str> {
     routes.cut(pipeline::chunk_bytes, SLOT_BYTES)
 }
 
-/// The chunks of a pass that has to go through `gpu`.
-pub(crate) fn cut<'p>(gpu: &Gpu, pass: Pass<'p>) -> Result<Chunks<'p>> {
-    let chunks = routes(Some(gpu), pass).and_then(chunks);
+/// The chunks of work that has to go through `gpu`, given its pass or the reason that it has none.
+pub(crate) fn cut<'p>(gpu: &Gpu, pass: Result<Pass<'p>, &'static str>) -> Result<Chunks<'p>> {
+    let chunks = pass
+        .and_then(|pass| routes(Some(gpu), pass))
+        .and_then(chunks);
     chunks.map_err(|reason| refusal(gpu, reason))
 }
 
