@@ -154,8 +154,8 @@ impl Stream {
     /// may be retired.
     pub(super) fn end(&self, current: &Current<'_>) -> Status<Option<Arc<Event>>> {
         match &*self.state() {
-            // SAFETY: the stream stays live while its state is held.
             State::Live => {
+                // SAFETY: the stream stays live while its state is held.
                 unsafe { Event::record(current, self.gpu, self.handle, Timing::Off) }.map(Some)
             }
             State::Retired(Some(end)) => Ok(Some(Arc::clone(end))),
