@@ -25,6 +25,11 @@ macro_rules! absent {
                 match self.0 {}
             })*
         }
+
+        // The real ones release something, so callers drop them on purpose.
+        impl $(<$lifetime>)? Drop for $name $(<$lifetime>)? {
+            fn drop(&mut self) {}
+        }
     )*};
 }
 
