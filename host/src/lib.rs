@@ -167,7 +167,7 @@ pub use plan::layout::MAX_RANK;
 
 /// The names that most programs need.
 pub mod prelude {
-    pub use crate::api::blas;
+    pub use crate::blas;
     pub use crate::{
         Array, ArrayView, ArrayViewMut, Device, Element, Expr, Float, Image, Rect, Size,
     };

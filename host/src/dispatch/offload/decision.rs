@@ -37,7 +37,7 @@ pub struct Decision {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Reason {
-    /// The device is not [`Device::auto`], and leaves no choice.
+    /// The device is not [`Device::auto`](crate::Device::auto), and leaves no choice.
     Forced,
     /// The work is too small to reach a GPU in time, or to start the driver for.
     Small,
@@ -45,7 +45,7 @@ pub enum Reason {
     NotStreamable,
     /// The memory is pageable, and staging it would take longer than the work.
     CopyBound,
-    /// No GPU can be used. [`Device::best`] says why.
+    /// No GPU can be used. [`Device::best`](crate::Device::best) says why.
     NoGpu,
     /// The GPU may be faster, but has yet to repay starting the driver or compiling the formula.
     NotRepaid,
