@@ -106,7 +106,7 @@ impl Builder {
             let name = Names::of(&self.folder.join("Cargo.toml"))?.library;
             return write_module(&out_dir, self.name.as_ref().unwrap_or(&name), "", "");
         }
-        let (library, mut module) = self.compile(&work_folder(&out_dir))?;
+        let (library, mut module) = self.compile(&work_folder(&out_dir), &[])?;
         library.watched.announce();
         ordering::strengthen(&mut module);
         let name = self.name.as_ref().unwrap_or(&library.root.name);
@@ -114,12 +114,13 @@ impl Builder {
         write_module(&out_dir, name, &kernels::module(&module)?, &templates)
     }
 
-    fn compile(&self, work: &Path) -> Result<(Library, Module)> {
+    fn compile(&self, work: &Path, flags: &[&str]) -> Result<(Library, Module)> {
         let features = (self.features.iter()).map(|name| format!("--features={name}"));
         let defaults = (!self.default_features).then(|| "--no-default-features".to_owned());
         let options = Options {
             variant: "kernels",
             arguments: features.chain(defaults).collect(),
+            flags: flags.iter().map(|&flag| flag.to_owned()).collect(),
             ..Options::default()
         };
         let compiler = Compiler::new(Target::portable(&self.target)?, &[], work)?;
@@ -162,9 +163,11 @@ fn work_folder(out_dir: &Path) -> PathBuf {
 
 /// The templates that the `ironwarp` crate carries, from a checkout of it.
 #[doc(hidden)]
-pub fn own_templates(workspace: &Path) -> Result<String> {
+pub fn own_templates(workspace: &Path) -> Result<Vec<(&'static str, String)>> {
+    // Arrays stay in registers only if every loop over them is unrolled.
+    let flags = ["-Cllvm-args=-unroll-threshold=50000"];
     let builder = Builder::new(workspace.join("kernels")).features(["entry-points"]);
-    cut::own_templates(&builder.compile(&workspace.join("target/ptx"))?.1)
+    cut::own_templates(&builder.compile(&workspace.join("target/ptx"), &flags)?.1)
 }
 
 /// Why there is no PTX.

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-const TEMPLATES: &str = "host/src/cuda/templates.ptx";
+const FOLDER: &str = "host/src/cuda/ptx";
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -22,18 +22,16 @@ fn main() -> Result<()> {
         "this program works only in a checkout of ironwarp"
     );
 
-    let templates = ironwarp_build::own_templates(&workspace)?;
-    let path = workspace.join(TEMPLATES);
-    let current = fs::read_to_string(&path).is_ok_and(|old| old == templates);
-    if current {
-        println!("{TEMPLATES} is up to date");
-    } else {
-        ensure!(
-            !check,
-            "{TEMPLATES} is not what kernels/ gives: run `cargo ptx`"
-        );
-        fs::write(&path, templates).with_context(|| format!("writing {TEMPLATES}"))?;
-        println!("wrote {TEMPLATES}");
+    for (family, templates) in ironwarp_build::own_templates(&workspace)? {
+        let file = format!("{FOLDER}/{family}.ptx");
+        let path = workspace.join(&file);
+        if fs::read_to_string(&path).is_ok_and(|old| old == templates) {
+            println!("{file} is up to date");
+        } else {
+            ensure!(!check, "{file} is not what kernels/ gives: run `cargo ptx`");
+            fs::write(&path, templates).with_context(|| format!("writing {file}"))?;
+            println!("wrote {file}");
+        }
     }
     Ok(())
 }

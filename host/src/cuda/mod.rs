@@ -29,7 +29,9 @@ const WORD: usize = 4;
 /// Every buffer comes from here, so that scratch that is merely kept never stands in its way.
 fn new_buffer(on: &Entered<'_>, bytes: usize) -> Result<Buffer> {
     match Buffer::new(on, bytes) {
-        Err(error) if error.kind() == ErrorKind::OutOfMemory && ops::axis::release_partials() => {
+        Err(error)
+            if error.kind() == ErrorKind::OutOfMemory && runtime::scratch::release_scratch() =>
+        {
             Buffer::new(on, bytes)
         }
         result => result,
@@ -61,7 +63,7 @@ pub(crate) fn allocate_pinned(gpu: &'static Gpu, bytes: usize) -> Result<Pinned>
 /// Gives back all memory of `gpu` that no array is using.
 pub(crate) fn trim(gpu: &Gpu) -> Result<()> {
     Gpu::check_process()?;
-    ops::axis::release_partials();
+    runtime::scratch::release_scratch();
     driver::trim_staging(gpu);
     gpu.trim()
 }

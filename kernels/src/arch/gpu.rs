@@ -44,7 +44,7 @@ pub unsafe fn load<const BYTES: usize>(live: bool, address: u64) -> [u32; 4] {
     let [mut a, mut b, mut c, mut d] = [0; 4];
     macro_rules! load {
         ($text:literal, $($word:ident),*) => {
-            // SAFETY: the caller's promise.
+            // SAFETY: the access happens only if `live`, and is then aligned and readable.
             unsafe {
                 asm!(predicated!($text), $(inout(reg32) $word,)* in(reg64) address, live = in(reg32) u32::from(live), options(readonly, nostack))
             }
@@ -69,7 +69,7 @@ pub unsafe fn store<const BYTES: usize>(live: bool, address: u64, words: [u32; 4
     let [a, b, c, d] = words;
     macro_rules! store {
         ($text:literal, $($word:ident),*) => {
-            // SAFETY: the caller's promise.
+            // SAFETY: the access happens only if `live`, and is then aligned and this thread's alone.
             unsafe {
                 asm!(predicated!($text), in(reg64) address, $(in(reg32) $word,)* live = in(reg32) u32::from(live), options(nostack))
             }
@@ -87,10 +87,10 @@ pub unsafe fn store<const BYTES: usize>(live: bool, address: u64, words: [u32; 4
 /// [`store`] of 16 bytes, which will be the first to leave the cache.
 ///
 /// # Safety
-/// As for that.
+/// As for [`store`].
 #[inline(always)]
 pub unsafe fn store_streaming(live: bool, address: u64, [a, b, c, d]: [u32; 4]) {
-    // SAFETY: the caller's promise.
+    // SAFETY: the access happens only if `live`, and is then aligned and this thread's alone.
     unsafe {
         asm!(
             predicated!("st.global.cs.v4.b32 [{}], {{{}, {}, {}, {}}};"),
@@ -114,7 +114,7 @@ pub fn trap() -> ! {
 /// Every thread of the block reaches this same call.
 #[inline(always)]
 pub unsafe fn barrier() {
-    // SAFETY: the caller's promise.
+    // SAFETY: all threads of the block run this very instruction, as `bar.sync` requires.
     unsafe { asm!("bar.sync 0;", options(nostack)) }
 }
 
@@ -125,11 +125,26 @@ pub unsafe fn barrier() {
 #[inline(always)]
 pub unsafe fn load_relaxed(address: u64) -> u64 {
     let value;
-    // SAFETY: the caller's promise.
+    // SAFETY: the address is aligned and readable, and a relaxed load may race with a store.
     unsafe {
         asm!("ld.relaxed.gpu.global.b64 {}, [{}];", out(reg64) value, in(reg64) address, options(nostack))
     };
     value
+}
+
+/// Waits until another block has written a value that is not zero, and returns it.
+///
+/// # Safety
+/// As for [`load_relaxed`].
+#[inline(always)]
+pub unsafe fn wait_for(address: u64) -> u64 {
+    loop {
+        // SAFETY: the address is aligned and readable.
+        let value = unsafe { load_relaxed(address) };
+        if value != 0 {
+            return value;
+        }
+    }
 }
 
 /// Writes a value that other blocks may be reading.
@@ -138,7 +153,7 @@ pub unsafe fn load_relaxed(address: u64) -> u64 {
 /// `address` is aligned, and can be written.
 #[inline(always)]
 pub unsafe fn store_relaxed(address: u64, value: u64) {
-    // SAFETY: the caller's promise.
+    // SAFETY: the address is aligned and writable, and a relaxed store may race with loads.
     unsafe {
         asm!("st.relaxed.gpu.global.b64 [{}], {};", in(reg64) address, in(reg64) value, options(nostack))
     }
@@ -151,22 +166,24 @@ pub unsafe fn store_relaxed(address: u64, value: u64) {
 #[inline(always)]
 pub unsafe fn fetch_add(address: u64, amount: u64) -> u64 {
     let before;
-    // SAFETY: the caller's promise.
+    // SAFETY: the address is aligned and writable, and the update is atomic.
     unsafe {
         asm!("atom.global.add.u64 {}, [{}], {};", out(reg64) before, in(reg64) address, in(reg64) amount, options(nostack));
     }
     before
 }
 
-/// The block's shared memory: an array of words named `scratch`, which the host declares.
-pub mod scratch {
+/// The block's shared memory: an array of words, which the host declares.
+pub mod shared {
     use core::arch::asm;
 
     #[inline(always)]
     fn address(index: u32) -> u32 {
         let start: u32;
         // SAFETY: takes an address.
-        unsafe { asm!("mov.u32 {}, scratch;", out(reg32) start, options(pure, nomem, nostack)) };
+        unsafe {
+            asm!("mov.u32 {}, shared_words;", out(reg32) start, options(pure, nomem, nostack))
+        };
         start + 4 * index
     }
 
@@ -175,7 +192,7 @@ pub mod scratch {
     #[inline(always)]
     pub unsafe fn load(index: u32) -> u32 {
         let word;
-        // SAFETY: the caller's promise.
+        // SAFETY: the word exists, and no write races with this read.
         unsafe {
             asm!("ld.shared.b32 {}, [{}];", out(reg32) word, in(reg32) address(index), options(readonly, nostack))
         };
@@ -186,7 +203,7 @@ pub mod scratch {
     /// The word exists, and a barrier lies between this and any other thread's use of it.
     #[inline(always)]
     pub unsafe fn store(index: u32, word: u32) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the word exists, and no other access races with this write.
         unsafe {
             asm!("st.shared.b32 [{}], {};", in(reg32) address(index), in(reg32) word, options(nostack))
         }
@@ -197,7 +214,7 @@ pub mod scratch {
     #[inline(always)]
     pub unsafe fn load_four(index: u32) -> [u32; 4] {
         let (a, b, c, d);
-        // SAFETY: the caller's promise.
+        // SAFETY: the words exist and are aligned, and no write races with this read.
         unsafe {
             asm!("ld.shared.v4.b32 {{{}, {}, {}, {}}}, [{}];", out(reg32) a, out(reg32) b, out(reg32) c, out(reg32) d, in(reg32) address(index), options(readonly, nostack));
         }
@@ -208,7 +225,7 @@ pub mod scratch {
     /// As for [`store`] of four words, from a multiple of four.
     #[inline(always)]
     pub unsafe fn store_four(index: u32, [a, b, c, d]: [u32; 4]) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the words exist and are aligned, and no other access races with this write.
         unsafe {
             asm!("st.shared.v4.b32 [{}], {{{}, {}, {}, {}}};", in(reg32) address(index), in(reg32) a, in(reg32) b, in(reg32) c, in(reg32) d, options(nostack));
         }
@@ -220,7 +237,7 @@ pub mod scratch {
     /// The word exists, and a barrier lies between this and any [`load`] or [`store`] of it.
     #[inline(always)]
     pub unsafe fn increment(index: u32) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the word exists, and only atomic updates race with this one.
         unsafe { asm!("red.shared.add.u32 [{}], 1;", in(reg32) address(index), options(nostack)) }
     }
 }

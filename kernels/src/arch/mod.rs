@@ -6,17 +6,18 @@ mod builtins;
 #[cfg_attr(not(target_arch = "nvptx64"), path = "on_cpu.rs")]
 pub mod current;
 pub mod format;
-#[cfg(target_arch = "nvptx64")]
+#[cfg_attr(not(target_arch = "nvptx64"), path = "emulated/gpu.rs")]
 pub mod gpu;
 mod ieee;
-#[cfg(target_arch = "nvptx64")]
+#[cfg_attr(not(target_arch = "nvptx64"), path = "emulated/ports.rs")]
 #[cfg_attr(
     not(feature = "entry-points"),
     allow(unused, reason = "users' templates need only a part")
 )]
-pub(crate) mod ports;
+pub mod ports;
 #[cfg(target_arch = "nvptx64")]
 pub mod post;
+pub(crate) mod wire;
 
 #[cfg(target_arch = "nvptx64")]
 pub(crate) use gpu::{narrow_f16, widen_f16};

@@ -289,7 +289,7 @@ macro_rules! export_kernel {
 /// The body of a user's template.
 #[inline(always)]
 pub fn template<F: crate::Elementwise>() {
-    use super::ports::Ports;
+    use super::{ports::Ports, wire::Registers};
     let inputs = &mut Ports(0);
     let (a, b, c) = (
         inputs.read_stored(),

@@ -1,22 +1,31 @@
-//! How a template meets the code around it.
+//! How a template meets the code around it, on the GPU.
 //!
 //! A template is a function with no parameters. It reads `%in_0, %in_1, ...` and writes
-//! `%out_0, ...`, which the host replaces with its own registers. A skeleton is a template with
-//! holes: comments that the host replaces with other templates. It can hand each an index, in
-//! `%given`.
+//! `%out_0, ...`, which the host replaces with its own registers.
+//!
+//! A template may have holes, which the host fills with other templates. A hole is a run of
+//! comments: `@hole NAME`, a `@give` for each register that it reads, `@fill`, and a `@take` for
+//! each that it sets.
 
 use core::arch::asm;
+use core::marker::PhantomData;
 
-use crate::scalar::Stored;
+use super::wire::{Registers, Wire};
 
 /// A cursor over a template's inputs or outputs.
 ///
 /// The count is known at compile time once everything is inlined.
 pub(crate) struct Ports(pub(crate) usize);
 
+/// The registers of the hole that is open.
+pub(crate) struct Hole;
+
+/// A call of a template. The host has connected it already, so there is nothing to look up.
+pub struct Call<'a>(PhantomData<&'a ()>);
+
 macro_rules! numbered {
     ($index:expr, $action:ident) => {
-        numbered!($index, $action: 0 1 2 3 4 5 6 7 8 9 10 11)
+        numbered!($index, $action: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16)
     };
     ($index:expr, $action:ident: $($n:literal)*) => {
         match $index {
@@ -56,81 +65,41 @@ macro_rules! port_access {
     };
 }
 
-impl Ports {
+macro_rules! hole_access {
+    ($read:ident, $write:ident, $word:ty, $class:ident, $bits:literal) => {
+        #[inline(always)]
+        fn $read(&mut self) -> $word {
+            let value;
+            // SAFETY: the host turns the comment into a move between registers.
+            unsafe { asm!(concat!("// @take ", $bits, " {}"), out($class) value, options(nomem, nostack)) };
+            value
+        }
+
+        #[inline(always)]
+        fn $write(&mut self, value: $word) {
+            // SAFETY: the host turns the comment into a move between registers.
+            unsafe { asm!(concat!("// @give ", $bits, " {}"), in($class) value, options(nomem, nostack)) }
+        }
+    };
+}
+
+impl Registers for Ports {
     port_access!(read_word, write_word, u32, reg32, "mov.b32");
     port_access!(read_long, write_long, u64, reg64, "mov.b64");
-
-    /// Reads one element: from a 64-bit port if it needs one, and otherwise from a 32-bit one.
-    #[inline(always)]
-    pub(crate) fn read_stored<T: Stored>(&mut self) -> T {
-        T::from_register(match size_of::<T>() {
-            0 => 0,
-            8 => self.read_long(),
-            _ => self.read_word().into(),
-        })
-    }
-
-    #[inline(always)]
-    pub(crate) fn write_stored<T: Stored>(&mut self, value: T) {
-        match size_of::<T>() {
-            0 => {}
-            8 => self.write_long(value.to_register()),
-            _ => self.write_word(value.to_register() as u32),
-        }
-    }
 }
 
-/// A value that passes through ports, field by field.
-pub(crate) trait Wire: Sized {
-    fn read(ports: &mut Ports) -> Self;
-    fn write(self, ports: &mut Ports);
+impl Registers for Hole {
+    hole_access!(read_word, write_word, u32, reg32, 32);
+    hole_access!(read_long, write_long, u64, reg64, 64);
 }
 
-impl<T: Stored> Wire for T {
-    #[inline(always)]
-    fn read(ports: &mut Ports) -> Self {
-        ports.read_stored()
-    }
-    #[inline(always)]
-    fn write(self, ports: &mut Ports) {
-        ports.write_stored(self);
-    }
-}
-
-impl<T: Wire, const N: usize> Wire for [T; N] {
-    #[inline(always)]
-    fn read(ports: &mut Ports) -> Self {
-        core::array::from_fn(
-            #[inline(always)]
-            |_| T::read(ports),
-        )
-    }
-    #[inline(always)]
-    fn write(self, ports: &mut Ports) {
-        for item in self {
-            item.write(ports);
-        }
-    }
-}
-
-macro_rules! tuples {
-    ($(($($item:ident $index:tt),*))*) => {$(
-        impl<$($item: Wire),*> Wire for ($($item,)*) {
-            #[inline(always)]
-            fn read(ports: &mut Ports) -> Self {
-                ($($item::read(ports),)*)
-            }
-            #[inline(always)]
-            fn write(self, ports: &mut Ports) {
-                $(self.$index.write(ports);)*
-            }
-        }
-    )*};
-}
-tuples!((A 0, B 1)(A 0, B 1, C 2));
-
-/// Exports `$body` as the template `$name`.
+/// Exports `$body` as the template `$name`. With a [`Call`] first, it is a statement, which runs on
+/// the CPU too.
 macro_rules! template {
+    ($call:ident: $($template:tt)*) => {
+        let _ = $call;
+        template!($($template)*);
+    };
     ($name:expr, || $body:expr) => {
         template!($name, |_none: ()| $body);
     };
@@ -139,7 +108,7 @@ macro_rules! template {
             #[allow(unused_braces, reason = "rustfmt adds them to long closures")]
             #[unsafe(export_name = concat!("template_", $name))]
             extern "C" fn entry() {
-                use $crate::arch::ports::{Ports, Wire};
+                use $crate::arch::{ports::Ports, wire::Wire};
                 let _inputs = &mut Ports(0);
                 $(let $input = <$kind as Wire>::read(_inputs);)*
                 Wire::write($body, &mut Ports(0));
@@ -149,16 +118,25 @@ macro_rules! template {
 }
 pub(crate) use template;
 
-/// Marks the place of the code that the host joins in as `$name`, and hands it `$index`.
+/// A closure for the code that the host joins in as `$name`. It takes one value and gives one.
 macro_rules! hole {
-    ($name:expr $(, $index:expr)?) => {{
-        $(
-            let index: u64 = $index;
-            // SAFETY: a move between registers.
-            unsafe { core::arch::asm!("mov.b64 %given, {};", in(reg64) index, options(nomem, nostack)) };
-        )?
-        // SAFETY: the host fills the hole with templates, under the contract of its launch.
-        unsafe { core::arch::asm!(concat!("// @hole ", $name), options(nostack)) };
-    }};
+    ($($call:ident:)? $name:literal) => {
+        $crate::arch::ports::named_hole(
+            // SAFETY: a comment, which the host drops.
+            || unsafe { core::arch::asm!(concat!("// @hole ", $name), options(nomem, nostack)) },
+        )
+    };
 }
 pub(crate) use hole;
+
+/// The closure of a hole that starts with the comment that `name` writes.
+#[inline(always)]
+pub(crate) fn named_hole<I: Wire, O: Wire>(name: impl Fn()) -> impl Fn(I) -> O {
+    move |input| {
+        name();
+        input.write(&mut Hole);
+        // SAFETY: the host fills the hole with templates, under the contract of its launch.
+        unsafe { asm!("// @fill", options(nostack)) };
+        O::read(&mut Hole)
+    }
+}

@@ -1,5 +1,7 @@
 //! Division by a multiplication and a shift, as the GPU has no integer divider.
 
+use crate::arch::wire::wired;
+
 /// A divisor, prepared on the host for one of the two `split` functions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Divisor {
@@ -11,16 +13,11 @@ pub struct Divisor {
     pub shift: u64,
 }
 
-impl From<[u64; 3]> for Divisor {
-    #[inline(always)]
-    fn from([value, magic, shift]: [u64; 3]) -> Self {
-        Self {
-            value,
-            magic,
-            shift,
-        }
-    }
-}
+wired!(Divisor {
+    value,
+    magic,
+    shift
+});
 
 impl Divisor {
     /// [`Self::split_short`] serves numbers below this.

@@ -13,7 +13,7 @@ macro_rules! accesses {
             from_fn::<u32, $words, _>(|i| words[i])
         });
         template!(concat!("store_", $bytes), |live: bool, address: u64, words: [u32; $words]| {
-            // SAFETY: as for loads, and the grid gives each element to one thread.
+            // SAFETY: the address is aligned and in a checked view, and each element has one thread.
             unsafe { gpu::store::<$bytes>(live, address, from_fn(|i| *words.get(i).unwrap_or(&0))) }
         });
     )*};
@@ -23,7 +23,7 @@ accesses!(1 in 1, 2 in 1, 4 in 1, 8 in 2, 16 in 4);
 template!(
     "store_streaming_16",
     |live: bool, address: u64, words: [u32; 4]| {
-        // SAFETY: as for other stores.
+        // SAFETY: the address is aligned and in a checked view, and each element has one thread.
         unsafe { gpu::store_streaming(live, address, words) }
     }
 );

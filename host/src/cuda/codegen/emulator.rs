@@ -1,30 +1,71 @@
-//! Runs the addressing of a joined kernel on the CPU, one thread at a time, over host memory.
+//! Runs one thread of a joined kernel on the CPU, over host memory.
 
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::ops::Range;
 
+use ironwarp_kernels::arch::ports::Call;
 use ironwarp_kernels::ops::map::{self, TileShape};
 use ironwarp_kernels::ops::{self, Divisor};
 
-use super::{Arg, Joiner, Reg, Regs};
+use super::{Arg, Fill, Joiner, Reg, Regs};
 use crate::plan::UserTemplate;
 
 /// A [`Joiner`] whose registers are all constants. It panics at a stray or misaligned access.
 pub(in crate::cuda) struct Emulator {
     pub(in crate::cuda) arguments: HashMap<Arg, u64>,
-    pub(in crate::cuda) readable: Range<usize>,
+    readable: Vec<Range<usize>>,
+    shared_words: u32,
     /// The bytes that were stored, by address.
     pub(in crate::cuda) stored: HashMap<usize, u8>,
 }
 
+fn values(registers: &[Reg]) -> Vec<u64> {
+    let value = |register: &Reg| match *register {
+        Reg::Constant(value) => value,
+        other => panic!("{other:?} has no value"),
+    };
+    registers.iter().map(value).collect()
+}
+
+fn constants(values: Vec<u64>) -> Vec<Reg> {
+    values.into_iter().map(Reg::Constant).collect()
+}
+
 impl Emulator {
+    pub(in crate::cuda) fn new(arguments: HashMap<Arg, u64>, readable: Vec<Range<usize>>) -> Self {
+        Self {
+            arguments,
+            readable,
+            shared_words: 0,
+            stored: HashMap::new(),
+        }
+    }
+
+    /// Runs the Rust code that a template was compiled from.
+    fn run(&mut self, name: &str, inputs: &[u64], fill: Fill<'_, Self>) -> Vec<u64> {
+        let state = RefCell::new((self, fill));
+        let call = Call {
+            name,
+            inputs,
+            fill: &|hole, given| {
+                let (emulator, fill) = &mut *state.borrow_mut();
+                values(&fill(emulator, hole, &constants(given)))
+            },
+            outputs: Cell::new(None),
+        };
+        // SAFETY: the launch was planned over memory that the test owns.
+        unsafe { ops::axis::templates::run(&call) };
+        (call.outputs.take()).unwrap_or_else(|| panic!("{name} is not emulated"))
+    }
+
     fn load(&self, address: u64, bytes: usize) -> Vec<u64> {
         let start = address as usize;
         assert!(
-            self.readable.contains(&start) && start + bytes <= self.readable.end,
+            (self.readable.iter()).any(|range| range.start <= start && start + bytes <= range.end),
             "a stray load"
         );
-        // SAFETY: the test owns the readable range.
+        // SAFETY: the test owns the readable ranges.
         let bytes = unsafe { std::slice::from_raw_parts(start as *const u8, bytes) };
         bytes
             .chunks(4)
@@ -39,11 +80,7 @@ impl Emulator {
 
 impl Joiner for Emulator {
     fn call(&mut self, template: &str, inputs: &[Reg]) -> Regs {
-        let value = |reg: &Reg| match *reg {
-            Reg::Constant(value) => value,
-            other => panic!("{other:?} has no value"),
-        };
-        let x: Vec<u64> = inputs.iter().map(value).collect();
+        let x = values(inputs);
         let sized = template
             .rsplit_once('_')
             .and_then(|(name, size)| Some((name, size.parse().ok()?)));
@@ -68,6 +105,11 @@ impl Joiner for Emulator {
                 };
                 <[u64; 3]>::from(tile.locate(x[0])).into()
             }
+            ("Less_u32", _) => vec![u64::from((x[0] as u32) < x[1] as u32)],
+            ("Select_u32" | "Select_u64", _) => vec![if x[0] != 0 { x[1] } else { x[2] }],
+            ("Cast_u64_bool", _) => vec![u64::from(x[0] != 0)],
+            ("BitAnd_bool", _) => vec![x[0] & x[1]],
+            ("load" | "load_unaligned", bytes) if x[0] == 0 => vec![0; usize::div_ceil(bytes, 4)],
             ("load_unaligned", bytes) => self.load(x[1], bytes),
             ("load", bytes) => {
                 assert_eq!(x[1] as usize % bytes, 0, "a misaligned load");
@@ -91,9 +133,20 @@ impl Joiner for Emulator {
             ("pack", size) => vec![x.iter().rev().fold(0, |word, &x| {
                 word << (8 * size) | x & ((1 << (8 * size)) - 1)
             })],
-            _ => panic!("{template} is not emulated"),
+            _ => self.run(template, &x, &mut |_, hole, _| {
+                panic!("{template} has the hole {hole}")
+            }),
         };
         outputs.into_iter().map(Reg::Constant).collect()
+    }
+
+    fn fill_holes(&mut self, template: &str, inputs: &[Reg], fill: Fill<'_, Self>) {
+        self.run(template, &values(inputs), fill);
+    }
+
+    fn reserve_shared(&mut self, words: u32) -> Reg {
+        self.shared_words += words;
+        Reg::Constant((self.shared_words - words).into())
     }
 
     fn call_user(&mut self, (name, _): (&'static str, UserTemplate), _: Reg, _: &[Reg]) -> Reg {

@@ -34,8 +34,6 @@ pub(super) enum Reg {
     Argument(usize),
     /// A template's output, of 32 or 64 bits.
     Value(usize),
-    /// The index that the skeleton gives to the hole that is being filled.
-    Given,
 }
 
 impl Reg {
@@ -85,11 +83,33 @@ pub(super) fn divisor_arguments(
     }
 }
 
+/// Joins the code of a hole, from its name and the values that it is given. Returns the values that
+/// the hole takes, or none if no thread reaches it.
+pub(super) type Fill<'f, J> = &'f mut dyn FnMut(&mut J, &str, &[Reg]) -> Vec<Reg>;
+
 /// A place to put templates. Tests have one that runs them on the CPU.
 pub(super) trait Joiner {
     /// Appends a template, and returns its outputs.
     fn call(&mut self, template: &str, inputs: &[Reg]) -> Regs;
     fn argument(&self, name: Arg) -> Reg;
+
+    /// Appends a template with holes. `fill` joins the code of each.
+    fn fill_holes(&mut self, template: &str, inputs: &[Reg], fill: Fill<'_, Self>);
+
+    /// The index of the first of `words` new words in the block's shared memory. A kernel that
+    /// reserves none has the dynamic shared memory of its launch instead.
+    fn reserve_shared(&mut self, words: u32) -> Reg;
+
+    /// Sets the most registers that a thread may have, where the assembler's own choice is worse.
+    fn limit_registers(&mut self, _: usize) {}
+
+    /// Appends a branch. `side` joins the code for each value of `condition`.
+    fn branch(&mut self, condition: Reg, side: &mut dyn FnMut(&mut Self, bool)) {
+        self.fill_holes("either", &[condition], &mut |joiner, hole, _| {
+            side(joiner, hole == "then");
+            Vec::new()
+        });
+    }
 
     /// Appends a user's function, given with its name, for an element that exists if `live`.
     fn call_user(

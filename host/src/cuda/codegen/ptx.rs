@@ -2,11 +2,13 @@
 
 use std::ffi::CStr;
 use std::fmt::Write;
+use std::mem::take;
+use std::vec::IntoIter;
 
 use rustc_hash::FxHashMap;
 
 use super::templates::{self, Header, Template};
-use super::{Arg, Joiner, Reg, Regs};
+use super::{Arg, Fill, Joiner, Reg, Regs};
 use crate::Result;
 use crate::error::fail;
 use crate::plan::UserTemplate;
@@ -15,6 +17,8 @@ use crate::plan::UserTemplate;
 pub(crate) const ENTRY: &CStr = c"ironwarp";
 /// ISA 7.0 allows 4 KiB of parameters. More arguments than this go in a device buffer.
 pub(crate) const MAX_PARAMETERS: usize = 500;
+/// The array that templates take for the block's shared memory.
+const SHARED: &str = "shared_words";
 /// Under [`Joiner::prefer_calls`], templates of more bytes than this become functions.
 const LONG_TEMPLATE: usize = 600;
 
@@ -33,9 +37,8 @@ pub(crate) struct Ptx {
     functions: Vec<String>,
     body: String,
     values: usize,
-    scratch_words: usize,
-    /// The most registers that a thread may have, where the assembler's own choice is worse.
-    pub(in crate::cuda) register_limit: Option<usize>,
+    shared_words: u32,
+    register_limit: Option<usize>,
     prefers_calls: bool,
     waits_first: bool,
     header: Header,
@@ -57,7 +60,7 @@ impl Ptx {
             functions: Vec::new(),
             body: String::new(),
             values: 0,
-            scratch_words: 0,
+            shared_words: 0,
             register_limit: None,
             prefers_calls: false,
             waits_first: false,
@@ -71,40 +74,18 @@ impl Ptx {
         self.slots.len() > MAX_PARAMETERS
     }
 
-    /// Appends a template with holes. `fill` joins the code of each, from its name.
-    pub(in crate::cuda) fn skeleton(
-        &mut self,
-        name: &str,
-        inputs: &[Reg],
-        fill: &mut dyn FnMut(&mut Self, &str),
-    ) {
-        let template = self.prepare(name, inputs);
-        for line in template.body.lines() {
-            match line.strip_prefix("\t// @hole ") {
-                Some(hole) => fill(self, hole),
-                None => self.copy_line(line, inputs, 0),
-            }
-        }
-    }
-
-    /// A register for [`Self::assign`], which carries a value from one hole to another.
-    pub(in crate::cuda) fn variable(&mut self) -> Reg {
+    /// A register for [`Self::assign`], which carries a value out of a hole.
+    fn variable(&mut self) -> Reg {
         self.values += 1;
         Reg::Value(self.values - 1)
     }
 
-    pub(in crate::cuda) fn assign(&mut self, variable: Reg, size: usize, source: Reg) {
+    fn assign(&mut self, variable: Reg, size: usize, source: Reg) {
         let Reg::Value(number) = variable else {
             panic!("{variable:?} is not a variable");
         };
         let bits = if size == 8 { "64" } else { "32" };
         self.connect(&format!("%v{bits}_{number}"), bits, source);
-    }
-
-    /// The index of the first of `words` new words in the block's shared memory.
-    pub(in crate::cuda) fn reserve_scratch(&mut self, words: usize) -> Reg {
-        self.scratch_words += words;
-        Reg::of(self.scratch_words - words)
     }
 
     /// Makes each thread begin by waiting for the stream's earlier kernels, and for their writes.
@@ -114,6 +95,11 @@ impl Ptx {
     pub(in crate::cuda) fn wait_for_earlier_kernels(&mut self) {
         self.header = self.header.with(Header::GRID_DEPENDENCIES);
         self.waits_first = true;
+    }
+
+    #[cfg(test)]
+    pub(in crate::cuda) fn static_shared_bytes(&self) -> u32 {
+        4 * self.shared_words
     }
 
     /// Refuses a kernel that lacks one of its functions.
@@ -132,6 +118,9 @@ impl Ptx {
         self.definitions
             .iter()
             .for_each(|definition| emit!(module, "\n{definition}"));
+        if self.shared_words == 0 && self.body.contains(SHARED) {
+            emit!(module, "\n.extern .shared .align 16 .b32 {SHARED}[];");
+        }
         let bytes = 8 * if self.has_table() {
             1
         } else {
@@ -148,13 +137,13 @@ impl Ptx {
         let values = self.values + 1;
         emit!(
             module,
-            "{{\n.reg .b32 %v32_<{values}>;\n.reg .b64 %v64_<{values}>, %given;"
+            "{{\n.reg .b32 %v32_<{values}>;\n.reg .b64 %v64_<{values}>;"
         );
-        if self.scratch_words > 0 {
+        if self.shared_words > 0 {
             emit!(
                 module,
-                ".shared .align 16 .b32 scratch[{}];",
-                self.scratch_words
+                ".shared .align 16 .b32 {SHARED}[{}];",
+                self.shared_words
             );
         }
         if self.waits_first {
@@ -200,7 +189,6 @@ impl Ptx {
         match source {
             Reg::Constant(value) => emit!(text, "\tmov.b{bits} {target}, {value:#x};"),
             Reg::Value(number) => emit!(text, "\tmov.b{bits} {target}, %v{bits}_{number};"),
-            Reg::Given => emit!(text, "\tmov.b{bits} {target}, %given;"),
             Reg::Argument(slot) if has_table => {
                 emit!(text, "\tld.global.b{bits} {target}, [%table+{}];", 8 * slot)
             }
@@ -295,6 +283,56 @@ impl Joiner for Ptx {
         outputs.map(Reg::Value).collect()
     }
 
+    fn fill_holes(&mut self, name: &str, inputs: &[Reg], fill: Fill<'_, Self>) {
+        let template = self.prepare(name, inputs);
+        let (mut hole, mut given, mut taken) = ("", Vec::new(), None::<IntoIter<Reg>>);
+        for line in template.body.lines() {
+            let Some(marker) = line.strip_prefix("\t// @") else {
+                let is_open =
+                    !given.is_empty() || taken.as_ref().is_some_and(|left| left.len() > 0);
+                assert!(
+                    !(is_open && line.contains("$L")),
+                    "{name} branches within the hole {hole}"
+                );
+                self.copy_line(line, inputs, 0);
+                continue;
+            };
+            let (action, rest) = marker.split_once(' ').unwrap_or((marker, ""));
+            let (bits, register) = rest.split_once(' ').unwrap_or_default();
+            match action {
+                "hole" => hole = rest,
+                // Copied out, as the registers of the templates in the hole would shadow it.
+                "give" => {
+                    emit!(
+                        self.body,
+                        "\tmov.b{bits} %v{bits}_{}, {register};",
+                        self.values
+                    );
+                    given.push(self.variable());
+                }
+                "fill" => {
+                    let values = fill(self, hole, &take(&mut given));
+                    taken = (!values.is_empty()).then(|| values.into_iter());
+                }
+                _ => {
+                    if let Some(values) = &mut taken {
+                        let value = values.next().expect("a value for each that the hole takes");
+                        self.connect(register, bits, value);
+                    }
+                }
+            }
+        }
+    }
+
+    fn reserve_shared(&mut self, words: u32) -> Reg {
+        self.shared_words += words;
+        Reg::Constant((self.shared_words - words).into())
+    }
+
+    fn limit_registers(&mut self, limit: usize) {
+        self.register_limit = Some(limit);
+    }
+
     fn call_user(
         &mut self,
         (name, template): (&'static str, UserTemplate),
@@ -320,8 +358,8 @@ impl Joiner for Ptx {
             self.variable(),
             if template.outputs().eq(["64"]) { 8 } else { 4 },
         );
-        self.skeleton("either", &[live], &mut |ptx, hole| {
-            let value = if hole == "then" {
+        self.branch(live, &mut |ptx, exists| {
+            let value = if exists {
                 ptx.call(name, inputs)[0]
             } else {
                 Reg::of(0)

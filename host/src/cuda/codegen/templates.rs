@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
-const SOURCE: &str = include_str!("../templates.ptx");
+const COMMON: &str = include_str!("../ptx/common.ptx");
+const AXIS: &str = include_str!("../ptx/axis.ptx");
 
 /// A scope of PTX that reads `%in_N` and writes `%out_N`.
 #[derive(Clone, Copy)]
@@ -71,7 +72,7 @@ impl Header {
 
     /// That of our own templates.
     pub(super) fn own() -> Self {
-        let value = |name| SOURCE.lines().find_map(|line| line.strip_prefix(name));
+        let value = |name| COMMON.lines().find_map(|line| line.strip_prefix(name));
         let header = value(".version ").zip(value(".target "));
         header
             .and_then(|(version, target)| Self::new(version, target))
@@ -92,7 +93,10 @@ impl Header {
     }
 }
 
-static INDEX: LazyLock<FxHashMap<&str, Template>> = LazyLock::new(|| pieces(SOURCE).collect());
+/// Each file is read on first use, so a program's first kernel waits only for its own family's.
+type Index = LazyLock<FxHashMap<&'static str, Template>>;
+static COMMON_INDEX: Index = LazyLock::new(|| pieces(COMMON).collect());
+static AXIS_INDEX: Index = LazyLock::new(|| pieces(AXIS).collect());
 
 /// The templates and helpers in one of the builder's files, by name.
 pub(super) fn pieces(file: &'static str) -> impl Iterator<Item = (&'static str, Template)> {
@@ -105,7 +109,12 @@ pub(super) fn pieces(file: &'static str) -> impl Iterator<Item = (&'static str, 
 }
 
 pub(super) fn get(name: &str) -> &'static Template {
-    INDEX
+    let index = if name.starts_with("axis_") {
+        &AXIS_INDEX
+    } else {
+        &COMMON_INDEX
+    };
+    index
         .get(name)
         .unwrap_or_else(|| panic!("no template {name}: run `cargo ptx`"))
 }
@@ -113,7 +122,7 @@ pub(super) fn get(name: &str) -> &'static Template {
 /// The templates of the scalar functions, whose names are capitalised.
 #[cfg(test)]
 pub(super) fn function_names() -> Vec<&'static str> {
-    let mut names: Vec<_> = INDEX
+    let mut names: Vec<_> = COMMON_INDEX
         .keys()
         .copied()
         .filter(|name| name.starts_with(char::is_uppercase))

@@ -14,36 +14,13 @@ use crate::Result;
 use crate::plan::Blocks;
 
 impl Entered<'_> {
-    /// Launches a one-dimensional grid. With no blocks it does nothing.
+    /// Launches a grid, or while a graph is being recorded, adds it to that. With no blocks it does
+    /// nothing.
     ///
     /// # Safety
     ///
-    /// The kernel was loaded on this GPU. It has one parameter, passed by value and no longer than
-    /// `args`, and it is sound with those bytes on this grid. Every buffer that it touches has been
-    /// ordered on `self`.
-    #[inline]
-    pub(crate) unsafe fn launch(
-        &self,
-        kernel: &Arc<Kernel>,
-        blocks: u32,
-        threads: u32,
-        args: &[u64],
-    ) -> Result<()> {
-        let grid = Blocks {
-            blocks: [blocks, 1, 1],
-            threads: [threads, 1, 1],
-            shared_bytes: 0,
-        };
-        // SAFETY: this function requires a kernel that is sound on this grid with `args` as its one
-        // parameter.
-        unsafe { self.launch_grid(kernel, grid, &[bytemuck::cast_slice(args)]) }
-    }
-
-    /// Launches any grid, or while a graph is being recorded, adds it to that.
-    ///
-    /// # Safety
-    ///
-    /// As for [`Self::launch`], with the bytes of each parameter.
+    /// The kernel was loaded on this GPU. `parameters` has the bytes of each of its own, and it is
+    /// sound with those on this grid. Every buffer that it touches has been ordered on `self`.
     #[inline]
     pub(crate) unsafe fn launch_grid(
         &self,

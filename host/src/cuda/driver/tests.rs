@@ -44,6 +44,11 @@ WAIT:
 
 /// Long enough for unordered work on another stream to get ahead.
 const LATE: u64 = 50_000_000;
+const ONE_BLOCK: crate::plan::Blocks = crate::plan::Blocks {
+    blocks: [1; 3],
+    threads: [BYTES as u32, 1, 1],
+    shared_bytes: 0,
+};
 const BYTES: usize = 256;
 
 /// Runs the tests one at a time, since one test's waits could hide another's races.
@@ -103,7 +108,7 @@ fn copy_after(delay: u64, on: &Entered<'_>, kernel: &Arc<Kernel>, to: &Buffer, f
     to.order(on, Usage::Write).unwrap();
     let args = [to.address(), from.address(), delay];
     // SAFETY: the tests' buffers have a byte for each thread.
-    unsafe { on.launch(kernel, 1, BYTES as u32, &args) }.unwrap();
+    unsafe { on.launch_grid(kernel, ONE_BLOCK, &[bytemuck::cast_slice(&args)]) }.unwrap();
 }
 
 #[test]
@@ -268,7 +273,7 @@ fn two_threads_write_the_halves_of_a_buffer() {
         let write = |on: &Entered<'_>, offset: usize, delay| {
             let args = [to.address() + offset as u64, from.address(), delay];
             // SAFETY: each half has a byte for each thread, and the callers order both buffers.
-            unsafe { on.launch(&kernel, 1, BYTES as u32, &args) }.unwrap();
+            unsafe { on.launch_grid(&kernel, ONE_BLOCK, &[bytemuck::cast_slice(&args)]) }.unwrap();
         };
         // The slow write is announced before the fast one, and submitted after it.
         thread::scope(|scope| {

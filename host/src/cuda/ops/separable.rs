@@ -4,11 +4,11 @@ use ironwarp_kernels::ops::separable::{LANES, SPAN, SeparableGrid};
 
 use super::GpuPlan;
 use crate::Result;
-use crate::cuda::codegen::{self, Arg, Joiner, Ptx, Reg, WIDEST, divisor_arguments, template_name};
+use crate::cuda::codegen::{self, Arg, Joiner, Reg, WIDEST, divisor_arguments, template_name};
 use crate::cuda::driver::Entered;
 use crate::cuda::runtime::cache::Key;
 use crate::cuda::runtime::launch::{self, Launch};
-use crate::plan::{Function, SeparablePlan, Walk};
+use crate::plan::{Blocks, Function, SeparablePlan, Walk};
 
 const WIDTH: usize = LANES as usize;
 /// The bytes of a block's column in shared memory. More rows read less halo, but fewer blocks fit.
@@ -87,7 +87,7 @@ impl Launch for SeparableLaunch<'_> {
         }
     }
 
-    fn join(&self, ptx: &mut Ptx) {
+    fn join(&self, ptx: &mut impl Joiner) {
         let mut inputs = ptx.divisor(("block", 0)).to_vec();
         inputs.extend([
             ptx.named("origin"),
@@ -103,7 +103,7 @@ impl Launch for SeparableLaunch<'_> {
         };
         // With room for the reads of the threads in the halo, whose results are dropped.
         let samples = self.halo[0] + self.rows * SPAN as usize + self.halo[1];
-        ptx.reserve_scratch(samples * self.words());
+        ptx.reserve_shared((samples * self.words()) as u32);
 
         let taps = self.plan.down.len();
         let top = offset(ptx, place.row, -((taps / 2) as isize));
@@ -111,10 +111,10 @@ impl Launch for SeparableLaunch<'_> {
         let inside = all_inside(ptx, place.sample, WIDTH, "samples", in_rows);
         let left = offset(ptx, place.sample, -(self.halo[1] as isize));
         let is_needed = ptx.call("Less_i64", &[left, ptx.named("samples")])[0];
-        ptx.skeleton("either", &[is_needed], &mut |ptx, hole| {
-            if hole == "then" {
-                ptx.skeleton("either", &[inside], &mut |ptx, hole| {
-                    self.filter_columns(ptx, top, place.sample, hole == "then")
+        ptx.branch(is_needed, &mut |ptx, is_needed| {
+            if is_needed {
+                ptx.branch(inside, &mut |ptx, inside| {
+                    self.filter_columns(ptx, top, place.sample, inside)
                 });
             }
         });
@@ -122,20 +122,26 @@ impl Launch for SeparableLaunch<'_> {
         self.filter_rows(ptx, place);
     }
 
-    fn blocks(&self) -> u64 {
-        (self.across * self.plan.height.div_ceil(self.rows)) as u64
+    fn grid(&self) -> Result<Blocks> {
+        launch::linear_grid((self.across * self.plan.height.div_ceil(self.rows)) as u64)
     }
 }
 
-fn offset(ptx: &mut Ptx, index: Reg, by: isize) -> Reg {
+fn offset(ptx: &mut impl Joiner, index: Reg, by: isize) -> Reg {
     ptx.advance(index, Reg::of(1), Reg::Constant(by as u64))
 }
 
-fn all_inside(ptx: &mut Ptx, first: Reg, count: usize, len: &'static str, also: Reg) -> Reg {
+fn all_inside(
+    ptx: &mut impl Joiner,
+    first: Reg,
+    count: usize,
+    len: &'static str,
+    also: Reg,
+) -> Reg {
     ptx.call("all_inside", &[first, Reg::of(count), ptx.named(len), also])[0]
 }
 
-fn call(ptx: &mut Ptx, function: &Function, inputs: &[Reg]) -> Reg {
+fn call(ptx: &mut impl Joiner, function: &Function, inputs: &[Reg]) -> Reg {
     ptx.call(&template_name(function), inputs)[0]
 }
 
@@ -167,7 +173,7 @@ impl<'p> SeparableLaunch<'p> {
 
     /// The inputs of the templates for shared memory, for the `nth` four words from a thread's
     /// sample in `row`, less the left halo.
-    fn in_scratch(&self, row: usize, sample: usize, nth: usize) -> [Reg; 2] {
+    fn in_shared(&self, row: usize, sample: usize, nth: usize) -> [Reg; 2] {
         [
             (row * SPAN as usize + sample) * self.words() + 4 * nth,
             WIDTH * self.words(),
@@ -175,14 +181,14 @@ impl<'p> SeparableLaunch<'p> {
         .map(Reg::of)
     }
 
-    fn address(&self, ptx: &mut Ptx, operand: usize, row: Reg, sample: Reg) -> Reg {
+    fn address(&self, ptx: &mut impl Joiner, operand: usize, row: Reg, sample: Reg) -> Reg {
         let size = [self.plan.source, self.plan.output][operand].source.size();
         let column = ptx.advance(ptx.argument(Arg::Address(operand)), sample, Reg::of(size));
         ptx.advance(column, row, ptx.argument(Arg::Step(operand, 0)))
     }
 
     /// `sum + weight * value`, where there may be no sum yet.
-    fn accumulate(&self, ptx: &mut Ptx, sum: &mut Option<Reg>, weight: usize, value: Reg) {
+    fn accumulate(&self, ptx: &mut impl Joiner, sum: &mut Option<Reg>, weight: usize, value: Reg) {
         let (functions, weight) = (&self.plan.functions, ptx.argument(Arg::Scalar(weight)));
         *sum = Some(match *sum {
             None => call(ptx, functions.multiply, &[weight, value]),
@@ -191,7 +197,13 @@ impl<'p> SeparableLaunch<'p> {
     }
 
     /// The index that stands for `index` along an axis, and whether that is itself.
-    fn extend(&self, ptx: &mut Ptx, index: Reg, axis: &'static str, channels: usize) -> (Reg, Reg) {
+    fn extend(
+        &self,
+        ptx: &mut impl Joiner,
+        index: Reg,
+        axis: &'static str,
+        channels: usize,
+    ) -> (Reg, Reg) {
         let mut inputs = vec![
             Reg::of(self.plan.extension as usize),
             index,
@@ -204,7 +216,7 @@ impl<'p> SeparableLaunch<'p> {
     }
 
     /// A thread's samples of a row, where all exist.
-    fn load_inside(&self, ptx: &mut Ptx, address: Reg) -> Vec<Reg> {
+    fn load_inside(&self, ptx: &mut impl Joiner, address: Reg) -> Vec<Reg> {
         let size = self.plan.source.source.size();
         let samples = match self.wide_loads {
             true => codegen::load(ptx, Reg::TRUE, address, size, WIDTH),
@@ -223,7 +235,7 @@ impl<'p> SeparableLaunch<'p> {
     }
 
     /// The same near an edge, given the extended `columns`.
-    fn load_extended(&self, ptx: &mut Ptx, row: Reg, columns: &[(Reg, Reg)]) -> Vec<Reg> {
+    fn load_extended(&self, ptx: &mut impl Joiner, row: Reg, columns: &[(Reg, Reg)]) -> Vec<Reg> {
         let (row, row_exists) = self.extend(ptx, row, "height", 1);
         let load = |&(column, column_exists): &(Reg, Reg)| {
             let address = self.address(ptx, 0, row, column);
@@ -242,7 +254,7 @@ impl<'p> SeparableLaunch<'p> {
     }
 
     /// Reads each row from `top` once, and leaves the block's rows in shared memory.
-    fn filter_columns(&self, ptx: &mut Ptx, top: Reg, sample: Reg, inside: bool) {
+    fn filter_columns(&self, ptx: &mut impl Joiner, top: Reg, sample: Reg, inside: bool) {
         let (taps, size) = (self.plan.down.len(), self.plan.functions.working.size());
         let extended = |lane: usize| {
             let sample = offset(ptx, sample, lane as isize);
@@ -274,13 +286,13 @@ impl<'p> SeparableLaunch<'p> {
             for (nth, words) in codegen::pack(ptx, &sums, size).chunks(4).enumerate() {
                 ptx.call(
                     "share_four",
-                    &[&self.in_scratch(row, self.halo[0], nth), words].concat(),
+                    &[&self.in_shared(row, self.halo[0], nth), words].concat(),
                 );
             }
         }
     }
 
-    fn filter_rows(&self, ptx: &mut Ptx, place: Place) {
+    fn filter_rows(&self, ptx: &mut impl Joiner, place: Place) {
         let plan = self.plan;
         let (size, out_size) = (plan.functions.working.size(), plan.output.source.size());
         let whole = if self.wide_stores {
@@ -294,7 +306,7 @@ impl<'p> SeparableLaunch<'p> {
             let mut sums = [None; WIDTH];
             for first in (0..self.halo[0] + WIDTH + self.halo[1]).step_by(WIDTH) {
                 let words: Vec<Reg> = (0..self.words())
-                    .flat_map(|nth| ptx.call("shared_four", &self.in_scratch(row, first, nth)))
+                    .flat_map(|nth| ptx.call("shared_four", &self.in_shared(row, first, nth)))
                     .collect();
                 for (sample, value) in (first..).zip(codegen::unpack(ptx, &words, size, WIDTH)) {
                     for (lane, sum) in sums.iter_mut().enumerate() {

@@ -8,10 +8,10 @@ use smallvec::SmallVec;
 
 use super::cache::{Cache, Key};
 use crate::Result;
-use crate::cuda::codegen::{Arg, ENTRY, MAX_PARAMETERS, Ptx};
+use crate::cuda::codegen::{Arg, ENTRY, Joiner, MAX_PARAMETERS, Ptx};
 use crate::cuda::driver::{Entered, Kernel};
 use crate::error::fail;
-use crate::plan::Usage;
+use crate::plan::{Blocks, Usage};
 
 /// A kernel takes some tens of kilobytes on the device and in the driver.
 const CACHED_KERNELS: usize = 1024;
@@ -26,8 +26,9 @@ pub(in crate::cuda) trait Launch {
     /// Lists the kernel's arguments.
     fn arguments(&self, argument: &mut impl FnMut(Arg, u64));
     /// Joins the kernel's body.
-    fn join(&self, ptx: &mut Ptx);
-    fn blocks(&self) -> u64;
+    fn join(&self, joiner: &mut impl Joiner);
+    /// The blocks, their threads, and up to 48 KiB of dynamic shared memory for each.
+    fn grid(&self) -> Result<Blocks>;
 
     #[cfg(test)]
     fn key(&self) -> u64
@@ -52,6 +53,22 @@ pub(in crate::cuda) trait Launch {
         self.join(&mut ptx);
         ptx
     }
+}
+
+/// `blocks` in a row, each of [`THREADS`] threads.
+#[inline]
+pub(in crate::cuda) fn linear_grid(blocks: u64) -> Result<Blocks> {
+    if blocks > MAX_BLOCKS {
+        fail!(
+            TooLarge,
+            "the work needs {blocks} blocks, past the GPU's limit of {MAX_BLOCKS}"
+        );
+    }
+    Ok(Blocks {
+        blocks: [blocks as u32, 1, 1],
+        threads: [THREADS, 1, 1],
+        shared_bytes: 0,
+    })
 }
 
 pub(in crate::cuda) type Arguments = SmallVec<[u64; 64]>;
@@ -95,7 +112,7 @@ pub(in crate::cuda) unsafe fn start(on: &Entered<'_>, launch: &impl Launch) -> R
         start_kernel(
             on,
             &kernel(on, launch, arguments.len())?,
-            launch.blocks(),
+            launch.grid()?,
             &arguments,
         )
     }
@@ -107,25 +124,20 @@ pub(in crate::cuda) unsafe fn start(on: &Entered<'_>, launch: &impl Launch) -> R
 pub(in crate::cuda) unsafe fn start_kernel(
     on: &Entered<'_>,
     kernel: &Arc<Kernel>,
-    blocks: u64,
+    grid: Blocks,
     arguments: &[u64],
 ) -> Result<()> {
-    if blocks > MAX_BLOCKS {
-        fail!(
-            TooLarge,
-            "the work needs {blocks} blocks, past the GPU's limit of {MAX_BLOCKS}"
-        );
-    }
     if arguments.len() <= MAX_PARAMETERS {
-        // SAFETY: the caller's promise.
-        return unsafe { on.launch(kernel, blocks as u32, THREADS, arguments) };
+        // SAFETY: the kernel takes these arguments on this grid, and their memory outlasts it.
+        return unsafe { on.launch_grid(kernel, grid, &[bytemuck::cast_slice(arguments)]) };
     }
     let table = crate::cuda::new_buffer(on, size_of_val(arguments))?;
     table.order(on, Usage::Write)?;
-    // SAFETY: the caller's promise. The table has room, and is freed in stream order.
+    // SAFETY: the table has room for the arguments, and is freed in stream order. A kernel with this
+    // many takes their address, and their memory outlasts it.
     unsafe {
         on.upload(table.address(), bytemuck::cast_slice(arguments))?;
-        on.launch(kernel, blocks as u32, THREADS, &[table.address()])?;
+        on.launch_grid(kernel, grid, &[&table.address().to_ne_bytes()])?;
     }
     table.release_after_use();
     Ok(())

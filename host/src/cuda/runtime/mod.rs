@@ -1,4 +1,8 @@
 //! Keeps and launches generated kernels.
 
 pub(crate) mod cache;
+#[cfg(test)]
+pub(super) mod emulated;
 pub(crate) mod launch;
+pub(super) mod queue;
+pub(super) mod scratch;

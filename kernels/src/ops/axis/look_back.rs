@@ -1,24 +1,33 @@
 //! How a block of a one-pass scan learns the sum of all the chunks before its own.
 
-use crate::arch::gpu::{self, scratch};
-use crate::arch::ports::template;
+use crate::arch::gpu::{self, shared};
+use crate::arch::wire::wired;
 use crate::ops::axis::WARP;
 use crate::ops::axis::lookback_table::{self, FAN_BITS};
-use crate::ops::thread;
+use crate::ops::{THREADS, thread};
 use crate::reducers::Accumulator;
 use crate::warp;
 
-// Blocks take their numbers as they start, so a block only ever waits for ones that are running.
-template!("ticket", |counter: u64, slot: u32| {
-    // SAFETY: the counter is ours, the slot is this template's own, and all threads come here.
+/// The words of shared memory that a block needs to look back.
+pub const SHARED_WORDS: u32 = 2 * FAN_BITS * THREADS / WARP;
+
+/// The block's number. Blocks take these as they start, so one only ever waits for others that are
+/// running.
+///
+/// # Safety
+/// All threads of the block call it. `counter` is the address of a `u64` that starts at 0, and
+/// nothing else uses the word `slot` of shared memory.
+#[inline(always)]
+pub(super) unsafe fn ticket(counter: u64, slot: u32) -> u32 {
+    // SAFETY: one thread writes the slot, and all read it after the barrier.
     unsafe {
         if thread() == 0 {
-            scratch::store(slot, gpu::fetch_add(counter, 1) as u32);
+            shared::store(slot, gpu::fetch_add(counter, 1) as u32);
         }
         gpu::barrier();
-        scratch::load(slot)
+        shared::load(slot)
     }
-});
+}
 
 /// Marks a word of the table as posted. Each carries its own mark, so no fence is needed.
 const POSTED: u64 = 1 << 32;
@@ -42,10 +51,11 @@ fn from_words<T: Accumulator>(mut read: impl FnMut(u32) -> u32) -> T {
 
 /// One line's part of the table, which starts out zeroed.
 #[derive(Clone, Copy)]
-struct LookbackTable {
+pub(super) struct LookbackTable {
     address: u64,
     chunks: u32,
 }
+wired!(LookbackTable { address, chunks });
 
 impl LookbackTable {
     #[inline(always)]
@@ -61,7 +71,7 @@ impl LookbackTable {
     #[inline(always)]
     unsafe fn post<T: Accumulator>(self, level: u32, index: u32, total: T) {
         let entry = self.entry::<T>(level, index);
-        // SAFETY: the caller's promise.
+        // SAFETY: the entry exists, and has a `u64` for each word of a `T`.
         to_words(total, |at, word| unsafe {
             gpu::store_relaxed(entry + 8 * u64::from(at), POSTED | u64::from(word))
         });
@@ -72,30 +82,29 @@ impl LookbackTable {
     #[inline(always)]
     unsafe fn wait<T: Accumulator>(self, level: u32, index: u32) -> T {
         let entry = self.entry::<T>(level, index);
-        from_words(|at| {
-            loop {
-                // SAFETY: the caller's promise.
-                let word = unsafe { gpu::load_relaxed(entry + 8 * u64::from(at)) };
-                if word & POSTED != 0 {
-                    break word as u32;
-                }
-            }
-        })
+        // SAFETY: the entry exists, and has a `u64` for each word of a `T`.
+        from_words(|at| unsafe { gpu::wait_for(entry + 8 * u64::from(at)) } as u32)
     }
 }
 
 /// Posts this chunk's `total`, and returns the sum of the chunks before it. Each warp reads one
-/// level, and leaves the subtrees that lie to the left in the scratch array from `slot` on.
+/// level, and leaves the subtrees that lie to the left in shared memory from `slot` on.
 ///
 /// # Safety
 /// All threads of the block call it with the same arguments. Earlier chunks have started. The
-/// scratch array has room for [`FAN_BITS`] values for each warp.
+/// [`SHARED_WORDS`] from `slot` on are this call's alone.
 #[inline(always)]
-unsafe fn look_back<T: Accumulator>(table: LookbackTable, chunk: u32, total: T, slot: u32) -> T {
+pub(super) unsafe fn look_back<T: Accumulator>(
+    table: LookbackTable,
+    chunk: u32,
+    total: T,
+    slot: u32,
+) -> T {
     let (level, lane) = (thread() / WARP, thread() % WARP);
     let levels = lookback_table::levels(table.chunks);
     let subtree_slot = |number: u32, word: u32| slot + number * (size_of::<T>() as u32 / 4) + word;
-    // SAFETY: the caller's promise. A warp takes each branch that shuffles as a whole.
+    // SAFETY: it posts only its own entries, and waits only for those of earlier chunks. Each word of
+    // shared memory has one writer before the barrier. A warp takes each branch that shuffles as a whole.
     unsafe {
         if thread() == 0 {
             table.post(0, chunk, total);
@@ -124,7 +133,7 @@ unsafe fn look_back<T: Accumulator>(table: LookbackTable, chunk: u32, total: T, 
                             T::NOTHING
                         };
                         to_words(left, |word, value| {
-                            scratch::store(subtree_slot(FAN_BITS * level + bit, word), value)
+                            shared::store(subtree_slot(FAN_BITS * level + bit, word), value)
                         });
                     }
                     sum = T::sum_of(sum, other);
@@ -141,20 +150,10 @@ unsafe fn look_back<T: Accumulator>(table: LookbackTable, chunk: u32, total: T, 
             for bit in (0..FAN_BITS).rev() {
                 before = T::sum_of(
                     before,
-                    from_words(|word| scratch::load(subtree_slot(FAN_BITS * level + bit, word))),
+                    from_words(|word| shared::load(subtree_slot(FAN_BITS * level + bit, word))),
                 );
             }
         }
         before
     }
 }
-
-macro_rules! look_backs {
-    ($($sum:ident)*) => {$(
-        template!(concat!("look_back_Sum_", stringify!($sum)), |address: u64, chunks: u32, chunk: u64, total: $sum, slot: u32| {
-            // SAFETY: the host joins it where all threads run it, in a block numbered by ticket.
-            unsafe { look_back(LookbackTable { address, chunks }, chunk as u32, total, slot) }
-        });
-    )*};
-}
-look_backs!(u64 f32 f64);

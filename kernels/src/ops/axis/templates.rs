@@ -1,133 +1,116 @@
-//! The skeletons of kernels that work along lines, and the ways their threads cooperate.
+//! The variants of these kernels that the host can choose from, by name.
 
-use crate::arch::gpu::{self, scratch};
-use crate::arch::ports::{hole, template};
-use crate::ops::THREADS;
-use crate::ops::axis::{self, BlockShape, TURN_BITS};
-use crate::ops::{Divisor, block, thread};
-use crate::warp;
+use super::collectives::{in_block, in_warp};
+use super::grid::{BlockShape, ByEdge, Grid};
+use super::look_back::{LookbackTable, look_back, ticket};
+use super::partial::Of;
+use super::scan::{RUN_ACROSS, RUN_ALONG, TURNS_ACROSS};
+use super::{compact, fold, histogram, scan};
+use crate::arch::ports::{Call, hole, template};
+use crate::ops;
+use crate::reducers::{Deviation, FirstLargest, Largest, Norm, Product, Reducer, State, Sum};
 
-template!("block", || block());
-
-template!(
-    "locate_in_lines",
-    |block: u32, shape: (u32, bool, u32), minor: [u64; 3], turns: u32| {
-        let (along_bits, across_first, run) = shape;
-        let shape = BlockShape {
-            along_bits,
-            across_first,
-            run,
-        };
-        let at = shape.locate(block, thread(), Divisor::from(minor), turns);
-        ([at.line, at.chunk, at.first], at.along)
-    }
-);
-
-template!("or_first", |index: u64, limit: u64| axis::or_first(
-    index, limit
-));
-template!("remaining", |first: u64, len: u64, live: bool| {
-    axis::remaining(first, len, live)
-});
-template!("has_bit", |number: u32, bit: u32| number >> bit & 1 == 1);
-
-template!("either", |condition: bool| {
-    if condition {
-        hole!("then")
-    } else {
-        hole!("else")
-    }
-});
-
-// Folds a power of two of turns. As in counting in binary, a finished subtree is kept at its level
-// until its right-hand neighbour is done. The states are registers that the holes share.
-template!("fold_turns", |first: u64, step: u32, turns: u32| {
-    const _: () = assert!(TURN_BITS == 4);
-    let mut turn = 0;
-    while turn < turns {
-        hole!("fold", first + u64::from(turn * step));
-        macro_rules! carry {
-            ($($level:literal)*) => {'carry: {$(
-                if turn >> $level & 1 == 0 {
-                    hole!(concat!("keep ", $level));
-                    break 'carry;
-                }
-                hole!(concat!("join ", $level));
-            )*}};
-        }
-        carry!(0 1 2 3);
-        turn = gpu::opaque(turn + 1);
-    }
-});
-
-template!("shuffle", |word: u32, mask: u32| {
-    warp::shuffle_xor(word, mask as usize)
-});
-
-// SAFETY (all below): the host joins these where every thread of the block runs them, and gives
-// each its own words of the scratch array.
-template!("share", |start: u32, word: u32| {
-    // SAFETY: see above.
-    unsafe { scratch::store(start + thread(), word) }
-});
-template!("barrier", || {
-    // SAFETY: see above.
-    unsafe { gpu::barrier() }
-});
-template!("shared_by", |start: u32, mask: u32| {
-    // SAFETY: see above.
-    unsafe { scratch::load(start + (thread() ^ mask)) }
-});
-
-// Counts in the scratch array first if `near` is the number of bins, and not 0.
-template!("histogram", |first: u64,
-                        step: u32,
-                        turns: u32,
-                        near: u32,
-                        table: u64| {
-    let each_bin = |visit: &dyn Fn(u32)| {
-        let mut bin = thread();
-        while bin < near {
-            visit(bin);
-            bin = gpu::opaque(bin + THREADS);
-        }
+macro_rules! load {
+    ($call:ident) => {
+        ByEdge(hole!($call: "load inside"), hole!($call: "load"))
     };
-    // SAFETY: the scratch array and the table have that many bins, and barriers part the phases.
-    unsafe {
-        each_bin(&|bin| scratch::store(bin, 0));
-        gpu::barrier();
-    }
-    let mut turn = 0;
-    while turn < turns {
-        hole!("tally", first + u64::from(turn * step));
-        turn = gpu::opaque(turn + 1);
-    }
-    // SAFETY: as above.
-    unsafe {
-        gpu::barrier();
-        each_bin(&|bin| {
-            let count = scratch::load(bin);
-            if count > 0 {
-                gpu::fetch_add(table + 8 * u64::from(bin), count.into());
+}
+
+/// Each reducer, with the numbers of lines that a thread can take side by side.
+macro_rules! reducers {
+    ($call:ident; $($reducer:ty: $name:literal, $($width:literal)*;)*) => {$(
+        // `first` is a multiple of the run's length, so the compiler sees that the high half of
+        // the index is the same throughout the run.
+        template!($call: concat!("axis_lift_", $name), |item: <$reducer as Reducer>::Item, first: u64, nth: u32| {
+            <$reducer>::lift(item, first | u64::from(nth))
+        });
+        template!($call: concat!("axis_join_", $name), |left: State<$reducer>, right: State<$reducer>| {
+            <$reducer>::join(left, right)
+        });
+        template!($call: concat!("axis_finish_", $name), |state: State<$reducer>| <$reducer>::finish(state));
+        template!($call: concat!("axis_in_warp_", $name), |shape: BlockShape, own: Of<$reducer>| {
+            in_warp(shape, own, false).total
+        });
+        template!($call: concat!("axis_in_block_", $name), |shape: BlockShape, slot: u32, own: Of<$reducer>| {
+            // SAFETY: the host joins it outside any branch, and reserves its shared memory.
+            unsafe { in_block(shape, own, slot) }.total
+        });
+        $(template!($call: concat!("axis_fold_", $width, "_", $name), |grid: Grid| {
+            // SAFETY: it is the whole kernel, and the host reserves its shared memory.
+            unsafe { fold::fold::<[Of<$reducer>; $width]>(grid, load!($call), hole!($call: "store")) }
+        });)*
+    )*};
+}
+
+/// Each type of sum, with the turns of a thread that has one line, and the numbers of lines.
+macro_rules! scans {
+    ($call:ident; $($sum:ident: $($turns:literal)*, $($width:literal)*;)*) => {$(
+        template!($call: concat!("axis_look_back_Sum_", stringify!($sum)), |table: LookbackTable, chunk: u64, total: $sum, slot: u32| {
+            // SAFETY: the host joins it where all threads run it, in a block numbered by ticket.
+            unsafe { look_back(table, chunk as u32, total, slot) }
+        });
+        $(scans!(@one $call, concat!("along_", $turns), $sum, 1, RUN_ALONG, $turns);)*
+        $(scans!(@one $call, concat!("across_", $width), $sum, $width, RUN_ACROSS, TURNS_ACROSS);)*
+    )*};
+    (@one $call:ident, $variant:expr, $sum:ident, $width:expr, $run:expr, $turns:expr) => {
+        template!($call: concat!("axis_scan_", $variant, "_Sum_", stringify!($sum)), |grid: Grid, options: scan::Options, nothing: Of<Sum<$sum>>| {
+            let store = ByEdge(hole!($call: "store inside"), hole!($call: "store"));
+            // SAFETY: it is the whole kernel, and the host reserves its shared memory.
+            unsafe {
+                scan::scan::<_, $run, $turns, { scan::turns_at_once($turns, size_of::<$sum>()) }>(
+                    (grid, options, [nothing; $width]), load!($call), hole!($call: "carry"), store,
+                )
             }
         });
+    };
+}
+
+/// The sizes of the registers that hold values.
+macro_rules! compactions {
+    ($call:ident; $($value:ident)*) => {$(
+        template!($call: concat!("axis_compact_", stringify!($value)), |grid: Grid| {
+            // SAFETY: it is the whole kernel, over one line, and the host reserves its shared memory.
+            unsafe { compact::compact::<$value>(grid, load!($call), hole!($call: "carry"), hole!($call: "store")) }
+        });
+    )*};
+}
+
+/// Exports the templates on the GPU. On the CPU, it runs the one that `call` names, if it is here.
+///
+/// # Safety
+/// The call is part of a launch that the host planned, whose addresses can be used here.
+#[inline]
+pub unsafe fn run(call: &Call<'_>) {
+    reducers! { call;
+        Sum<u64>: "Sum_u64", 1 2 4;
+        Sum<f32>: "Sum_f32", 1 2 4 8;
+        Sum<f64>: "Sum_f64", 1 2 4;
+        Product<u64>: "Product_u64", 1 2 4;
+        Product<f32>: "Product_f32", 1 2 4 8;
+        Product<f64>: "Product_f64", 1 2 4;
+        Largest<u32>: "Largest_u32", 1 2 4 8;
+        Largest<u64>: "Largest_u64", 1 2 4;
+        FirstLargest<u32>: "FirstLargest_u32", 1 2;
+        FirstLargest<u64>: "FirstLargest_u64", 1 2;
+        Deviation<f32>: "Deviation_f32", 1 2;
+        Deviation<f64>: "Deviation_f64", 1;
+        Norm: "Norm_f64", 1;
     }
-});
-template!("tally_near", |live: bool,
-                         bin: u32,
-                         bins: u32,
-                         _table: u64| {
-    if live & (bin < bins) {
-        // SAFETY: the scratch array has that many bins.
-        unsafe { scratch::increment(bin) }
+    scans! { call;
+        u64: 1 2 4 8, 1 2 4;
+        f32: 1 2 4 8 16, 1 2 4 8;
+        f64: 1 2 4 8, 1 2 4;
     }
-});
-template!("tally_far", |live: bool,
-                        bin: u32,
-                        bins: u32,
-                        table: u64| {
-    if live & (bin < bins) {
-        // SAFETY: the table has that many bins.
-        unsafe { gpu::fetch_add(table + 8 * u64::from(bin), 1) };
-    }
-});
+    compactions!(call; u32 u64);
+    template!(call: "axis_histogram", |grid: Grid, table: histogram::Table| {
+        // SAFETY: it is the whole kernel, and the host checks the table and sizes the shared memory.
+        unsafe { histogram::histogram(grid, table, load!(call)) }
+    });
+
+    template!(call: "axis_block", |_none: ()| ops::block());
+    template!(call: "axis_ticket", |counter: u64, slot: u32| {
+        // SAFETY: the host joins it first, with a zeroed counter and a word of its own.
+        unsafe { ticket(counter, slot) }
+    });
+    template!(call: "axis_first_cursor", |grid: Grid| grid.thread().cursor(0));
+}

@@ -11,22 +11,17 @@ template!("map", |rim: u64, patches: u64, unroll: u32| {
         patches,
         unroll,
     };
-    grid.run(
-        block(),
-        thread(),
-        |element| hole!("rim", element),
-        |first| hole!("patches", first),
-    )
+    grid.run(block(), thread(), hole!("rim"), hole!("patches"))
 });
 
 template!("advance", |base: u64, index: u64, step: u64| ops::advance(
     base, index, step
 ));
-template!("split_short", |number: u64, by: [u64; 3]| {
-    Divisor::from(by).split_short(number)
+template!("split_short", |number: u64, by: Divisor| {
+    by.split_short(number)
 });
-template!("split_long", |number: u64, by: [u64; 3]| {
-    Divisor::from(by).split_long(number)
+template!("split_long", |number: u64, by: Divisor| {
+    by.split_long(number)
 });
 template!("nth_patch", |first: u64, nth: u32, patches: u64| {
     map::nth_patch(first, nth, patches)
@@ -44,3 +39,10 @@ template!(
 template!("within", |index: u64, limit: u64, live: bool| map::within(
     index, limit, live
 ));
+template!("either", |condition: bool| {
+    let () = if condition {
+        hole!("then")(())
+    } else {
+        hole!("else")(())
+    };
+});

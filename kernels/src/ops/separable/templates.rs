@@ -1,15 +1,15 @@
 //! The index arithmetic of separable filters, and their rows in shared memory.
 
-use crate::arch::gpu::scratch;
+use crate::arch::gpu::{self, shared};
 use crate::arch::ports::template;
 use crate::ops::separable::{self, Extension, SeparableGrid};
 use crate::ops::{Divisor, block, thread};
 
 template!(
     "locate_in_filter",
-    |across: [u64; 3], origin: i64, halo: [u32; 2], rows: u32| {
+    |across: Divisor, origin: i64, halo: [u32; 2], rows: u32| {
         SeparableGrid {
-            across: Divisor::from(across),
+            across,
             origin,
             halo,
             rows,
@@ -21,8 +21,8 @@ template!("extend", |extension: u32,
                      sample: i64,
                      channels: u32,
                      len: u64,
-                     period: [u64; 3]| {
-    Extension::from_number(extension).locate_sample(sample, channels, len, Divisor::from(period))
+                     period: Divisor| {
+    Extension::from_number(extension).locate_sample(sample, channels, len, period)
 });
 template!("all_inside", |first: i64,
                          count: u32,
@@ -34,9 +34,13 @@ template!("all_inside", |first: i64,
 // Each thread has `stride` words, and these take four at `start` from its own.
 template!("share_four", |start: u32, stride: u32, words: [u32; 4]| {
     // SAFETY: the host reserves the words, and puts a barrier before they are read.
-    unsafe { scratch::store_four(start + stride * thread(), words) }
+    unsafe { shared::store_four(start + stride * thread(), words) }
 });
 template!("shared_four", |start: u32, stride: u32| {
-    // SAFETY: as above.
-    unsafe { scratch::load_four(start + stride * thread()) }
+    // SAFETY: the host reserves the words, and puts a barrier after they are written.
+    unsafe { shared::load_four(start + stride * thread()) }
+});
+template!("barrier", || {
+    // SAFETY: the host joins it outside any branch, so every thread of the block comes here.
+    unsafe { gpu::barrier() }
 });

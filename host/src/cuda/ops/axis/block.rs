@@ -1,39 +1,72 @@
-//! Chooses how a block's threads lie over lines. The figures are from an H100.
+//! Chooses how a block's threads lie over lines. This is a pure function of the plan, and never
+//! shows in a result. The figures are from an H100.
 
 use ironwarp_kernels::ops::THREADS;
-use ironwarp_kernels::ops::axis::WARP;
+use ironwarp_kernels::ops::axis::scan::RUN_ACROSS;
+use ironwarp_kernels::ops::axis::{BlockShape, WARP};
 
-use super::geometry::Kind;
 use crate::cuda::codegen::{Access, WIDEST, floor_power_of_two};
-use crate::plan::{Lines, Reducer, Source, Walk};
+use crate::plan::{AxisPlan, Lines, Program, Reducer, Source, Walk};
 
-/// The bytes of a fold's run. With 64, two inputs overflow the L1 cache and lose a quarter.
-const FOLD_RUN_BYTES: usize = 32;
-/// A program with this budget or more is light. In others, the assembler puts a run's second load
-/// after the arithmetic of its first. Two inputs have left the L1 cache by then, and lose a third.
-const LIGHT_BUDGET: usize = 64;
-/// [`FOLD_RUN_BYTES`] for sums of partial sums, which are in the L2 cache and only cost latency.
-const LATER_RUN_BYTES: usize = 128;
-/// The run of a thread whose accesses are narrow, or that scans. Longer ones would each touch too
-/// many cache lines.
+/// About the most instructions of a thread's run. It bounds registers and compile time.
+const INSTRUCTIONS: usize = 1024;
+/// Threads take more turns only while there are this many blocks: four waves.
+const BLOCKS: usize = 4096;
+/// The run of a thread whose accesses are narrow. Longer ones would each touch too many cache lines.
 const SHORT_RUN: usize = 4;
-/// The run of a thread that takes several lines. With 16, three columns lose a fifth.
-const RUN_ACROSS: usize = 8;
-/// A line of up to this many runs for each thread stays in one block, which saves a launch.
-pub(super) const TURNS_FOR_ONE_CHUNK: usize = 4;
-/// The words that a thread of a scan holds. With half as many, it loses 4% or more.
-const SCAN_WORDS: usize = 64;
 /// The words of state that a thread carries for its lines.
 const STATE_WORDS: usize = 8;
 /// Threads whose 16-byte accesses fill a cache line.
-const LINE_THREADS: usize = 8;
+pub(super) const CACHE_LINE_THREADS: usize = 8;
+
+/// A program over lines.
+#[derive(Clone, Copy)]
+pub(super) struct Pass<'p> {
+    pub(super) program: &'p Program,
+    pub(super) scalars: &'p [u64],
+    pub(super) lines: &'p Lines,
+}
+
+impl<'p> Pass<'p> {
+    pub(super) fn of(plan: &'p AxisPlan<'_>) -> Self {
+        Self {
+            program: plan.program,
+            scalars: plan.scalars,
+            lines: &plan.lines,
+        }
+    }
+
+    /// The elements that a thread can afford at a time.
+    pub(super) fn budget(self) -> usize {
+        floor_power_of_two(INSTRUCTIONS / self.program.cost())
+    }
+
+    /// Whether it has one line with one stride. That has one kernel, whatever its length.
+    pub(super) fn is_one_plain_line(self) -> bool {
+        self.lines.nest.rank == 2 && self.lines.count() == 1
+    }
+
+    /// Those of `walks` that go through memory along the lines.
+    pub(super) fn moving(self, walks: &'p [Walk]) -> impl Iterator<Item = &'p Walk> {
+        let axis = self.lines.nest.rank - 1;
+        (walks.iter()).filter(move |walk| walk.source != Source::Counter && walk.strides[axis] != 0)
+    }
+
+    /// The size of the largest element that it reads or writes along the lines.
+    pub(super) fn element_size(self) -> usize {
+        let sizes = self
+            .moving(&self.lines.nest.walks)
+            .map(|walk| walk.source.size());
+        sizes.max().unwrap_or(4)
+    }
+}
 
 pub(super) fn state_words(reducer: &Reducer) -> usize {
     reducer.fields().map(|(dtype, _)| dtype.size() / 4).sum()
 }
 
 /// The largest power of two that divides `number`, up to `most`.
-fn dividing(number: usize, most: usize) -> usize {
+pub(super) fn dividing(number: usize, most: usize) -> usize {
     1 << number.trailing_zeros().min(most.ilog2())
 }
 
@@ -63,88 +96,65 @@ pub(super) fn access(
 }
 
 /// The threads of a block.
+#[derive(Clone, Copy, Hash)]
 pub(super) struct Block {
-    /// Threads along a line.
-    pub(super) along: usize,
-    pub(super) run: usize,
-    pub(super) piece: usize,
+    pub(super) shape: BlockShape,
+    /// The neighbouring lines that a thread takes.
     pub(super) width: usize,
-    /// The turns that a thread should take within one chunk.
-    pub(super) turns: usize,
+    /// A run is pieces of this many elements, which lie along the innermost axis.
+    pub(super) piece: usize,
+    /// Whether the line may end inside a piece.
+    pub(super) ragged: bool,
 }
 
 impl Block {
-    /// For lines whose own elements are neighbours in memory. A thread can afford `budget`
-    /// elements at a time.
-    pub(super) fn along_lines(lines: &Lines, kind: Kind<'_>, budget: usize, ragged: bool) -> Self {
+    /// All threads along one line, with runs of up to `longest` elements.
+    pub(super) fn along_line(pass: Pass<'_>, longest: usize, ragged: bool) -> Self {
+        let (lines, size) = (pass.lines, pass.element_size());
         let (nest, axis) = (&lines.nest, lines.nest.rank - 1);
-        let moves = |walk: &&Walk| walk.source != Source::Counter && walk.strides[axis] != 0;
-        let moving = || nest.walks.iter().filter(moves);
-        let moving_inputs = nest.walks[..nest.inputs].iter().filter(moves).count();
-        let size = moving().map(|walk| walk.source.size()).max().unwrap_or(4);
-        let piece_of = |run: usize| {
+        let piece_of = |run| {
             if ragged {
                 run
             } else {
                 dividing(nest.extents[axis], run)
             }
         };
-
-        let mut run = budget.min(match kind {
-            Kind::Fold {
-                reducer,
-                lifts: false,
-                ..
-            } if ragged && state_words(reducer) == 1 => LATER_RUN_BYTES / size,
-            Kind::Fold { .. } if moving_inputs > 1 && budget < LIGHT_BUDGET => WIDEST / size,
-            Kind::Fold { .. } => FOLD_RUN_BYTES / size,
-            Kind::Scan { .. } => SHORT_RUN,
-            Kind::Store => piece_of(WIDEST / size),
-            Kind::Histogram { .. } => WIDEST / size,
-        });
+        let mut run = pass.budget().min(longest);
         let piece = piece_of(run);
-        if piece * size < WIDEST
-            || moving().any(|walk| access(lines, walk, true, axis, piece) == Access::Single)
-        {
+        let is_scattered = |walk| access(lines, walk, true, axis, piece) == Access::Single;
+        if piece * size < WIDEST || pass.moving(&nest.walks).any(is_scattered) {
             run = run.min(SHORT_RUN.max(piece.min(8 / size)));
         }
         if !ragged {
             run = run.min(lines.len().next_power_of_two());
         }
-
-        let runs = lines.len().div_ceil(run).next_power_of_two();
-        // The turns, and the threads that a line should have before any takes a second turn.
-        let (turns, least) = match kind {
-            Kind::Fold { .. } => (TURNS_FOR_ONE_CHUNK, WARP as usize),
-            Kind::Scan {
-                reducer, output, ..
-            } => {
-                let held = state_words(reducer) * output.values_held();
-                (
-                    floor_power_of_two(SCAN_WORDS / held).min(4 * budget) / run,
-                    LINE_THREADS,
-                )
-            }
-            Kind::Store => (4, LINE_THREADS),
-            Kind::Histogram { .. } => (1, 1),
-        };
-        let all = THREADS as usize;
-        let along = if ragged {
-            all
-        } else {
-            (runs / turns).clamp(runs.min(least), all)
-        };
         Self {
-            along,
-            run,
-            piece: piece_of(run),
+            shape: BlockShape {
+                along_bits: THREADS.ilog2(),
+                across_first: false,
+                run: run as u32,
+            },
             width: 1,
-            turns,
+            piece: piece_of(run),
+            ragged,
         }
     }
 
+    /// With fewer threads along short lines, so that each has `turns` runs. A line gets `least`
+    /// threads before any takes a second turn.
+    pub(super) fn fitted(mut self, lines: &Lines, turns: usize, least: usize) -> Self {
+        if !self.ragged {
+            let runs = lines.len().div_ceil(self.run()).next_power_of_two();
+            self.shape.along_bits = (runs / turns)
+                .clamp(runs.min(least), THREADS as usize)
+                .ilog2();
+        }
+        self
+    }
+
     /// For lines that lie side by side.
-    pub(super) fn across_lines(lines: &Lines, reducer: &Reducer, budget: usize) -> Self {
+    pub(super) fn across_lines(pass: Pass<'_>, reducer: &Reducer) -> Self {
+        let (lines, budget) = (pass.lines, pass.budget());
         let (nest, axis) = (&lines.nest, lines.kept - 1);
         let wide = lines.lead().and_then(|lead| {
             let most = (WIDEST / lead.source.size())
@@ -162,11 +172,39 @@ impl Block {
             .min(WARP as usize);
         let along = (THREADS as usize / across).min(lines.len().div_ceil(run).next_power_of_two());
         Self {
-            along,
-            run,
-            piece: dividing(nest.extents[nest.rank - 1], run),
+            shape: BlockShape {
+                along_bits: along.ilog2(),
+                across_first: true,
+                run: run as u32,
+            },
             width,
-            turns: 2,
+            piece: dividing(nest.extents[nest.rank - 1], run),
+            ragged: false,
         }
+    }
+
+    pub(super) fn run(self) -> usize {
+        self.shape.run as usize
+    }
+
+    /// The elements of a line that the block takes in one turn.
+    pub(super) fn turn_len(self) -> usize {
+        self.run() << self.shape.along_bits
+    }
+
+    /// The groups of lines that blocks take.
+    pub(super) fn groups(self, lines: &Lines) -> usize {
+        (lines.count() / self.width).div_ceil(1 << self.shape.across_bits())
+    }
+
+    /// The turns that make a line one chunk.
+    pub(super) fn turns_for_line(self, lines: &Lines) -> usize {
+        lines.len().div_ceil(self.turn_len()).next_power_of_two()
+    }
+
+    /// The most turns that leave enough blocks to fill the GPU.
+    pub(super) fn turns_to_fill(self, lines: &Lines) -> usize {
+        let whole = self.turns_for_line(lines);
+        floor_power_of_two(self.groups(lines).saturating_mul(whole) / BLOCKS).min(whole)
     }
 }

@@ -1,250 +1,226 @@
-//! The kernel of running sums.
-//!
-//! It goes up the tree, keeping each subtree that lies beside its own. On the way down, those on
-//! the left are added to the sum before the chunk, from the largest. Elements past the end of a
-//! line are never on the left of one that exists, so they need no mask.
+//! Running sums: one launch whose blocks look back, or three where that would cost more.
 
-use std::ops::Range;
+use std::hash::{Hash, Hasher};
+use std::mem::discriminant;
 
-use ironwarp_kernels::ops::THREADS;
-use ironwarp_kernels::ops::axis::WARP;
-use ironwarp_kernels::ops::axis::lookback_table::{self, FAN_BITS};
-use smallvec::smallvec;
+use ironwarp_kernels::ops::axis::scan::{RUN_ACROSS, RUN_ALONG, TURNS_ACROSS, turns_at_once};
+use ironwarp_kernels::ops::axis::{look_back, lookback_table};
 
-use super::block::state_words;
-use super::geometry::{AxisLaunch, Carry, Scanned};
-use super::thread::{Edge, Pieces, Thread};
-use crate::cuda::codegen::{self, Arg, Joiner, Ptx, Reg, State, Tree};
-use crate::plan::Reducer;
+use super::block::{Block, CACHE_LINE_THREADS, Pass, state_words};
+use super::fold::Fold;
+use super::holes::{PLACE, padded};
+use super::tiling::{AxisKernel, Tiling};
+use crate::Result;
+use crate::cuda::codegen::{Joiner, Reg, Tree};
+use crate::cuda::runtime::queue::Queue;
+use crate::plan::{Lines, Program, Reducer};
 
-/// The bytes before the table's entries, which hold the counter of tickets.
-pub(super) const TABLE_START: usize = 128;
-
+/// The words that a thread holds. With half as many, an H100 loses 4% or more.
+const HELD_WORDS: usize = 64;
 /// With more registers a thread, only one block would fit a multiprocessor. Programs of up to the
 /// light cost can do with that many. Others may spill, which pays only where blocks wait for each
 /// other and sums take one word.
 const REGISTERS: usize = 128;
 const LIGHT_COST: usize = 16;
-const TURNS_AT_ONCE: usize = 4;
+/// The bytes before the look-back table's entries, which hold the counter of tickets.
+const TABLE_START: usize = 128;
 
-pub(super) fn arguments(
-    launch: &AxisLaunch<'_>,
-    reducer: &Reducer,
-    named: &mut impl FnMut(&'static str, usize),
-) {
-    named("tickets", launch.extra);
-    named("table", launch.extra + TABLE_START);
-    named("table_step", table_bytes_per_line(launch, reducer));
-    named("chunks", launch.chunks);
-    // As arguments, these keep the compiler from reusing values that it should drop.
-    named("turn_step", launch.form.shape.turn_step() as usize);
-    reducer
-        .fields()
-        .for_each(|(_, identity)| named("nothing", identity as usize));
+/// Where a chunk learns the sum before it.
+#[derive(Clone, Copy)]
+enum Carry {
+    None,
+    /// From the last input, by chunk.
+    Given,
+    /// From the blocks before it, through the table at this address.
+    LookBack(usize),
 }
 
-pub(super) fn table_bytes_per_line(launch: &AxisLaunch<'_>, reducer: &Reducer) -> usize {
+// The address is an argument, and no part of the kernel.
+impl Hash for Carry {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        discriminant(self).hash(state);
+    }
+}
+
+#[derive(Hash)]
+struct Scan<'p> {
+    reducer: &'static Reducer,
+    turns: usize,
+    carry: Carry,
+    /// What running sums go through. Without it, the kernel stores the sum before each element.
+    finish: Option<&'p Program>,
+}
+
+pub(super) fn run(
+    queue: &impl Queue,
+    pass: Pass<'_>,
+    reducer: &'static Reducer,
+    finish: Option<&Program>,
+) -> Result<()> {
+    let whole = tiling(pass, reducer);
+    let scan = |carry| Scan {
+        reducer,
+        turns: whole.turns,
+        carry,
+        finish,
+    };
+    if whole.chunks == 1 {
+        queue.start(&(&whole, scan(Carry::None)))
+    } else if whole.block.shape.across_first {
+        // With many lines in a block, looking back would cost more than reading the input twice.
+        with_sums_before_chunks(queue, &whole, reducer, &mut |lines| {
+            queue.start(&(&whole.over(lines), scan(Carry::Given)))
+        })
+    } else {
+        let table = (pass.lines.count()).saturating_mul(table_bytes_per_line(&whole, reducer));
+        queue.with_scratch(table.saturating_add(TABLE_START), true, &mut |address| {
+            queue.start(&(&whole, scan(Carry::LookBack(address))))
+        })
+    }
+}
+
+/// Sums each chunk and scans the totals. `body` gets the lines with those as their last input.
+pub(super) fn with_sums_before_chunks(
+    queue: &impl Queue,
+    whole: &Tiling<'_>,
+    reducer: &'static Reducer,
+    body: &mut dyn FnMut(&Lines) -> Result<()>,
+) -> Result<()> {
+    let bytes = whole.bytes_for_chunks(reducer.item.size());
+    queue.with_scratch(bytes, false, &mut |address| {
+        let totals = &[whole.walk_over_chunks(reducer.item, address)];
+        let lines = &whole.lines_with(&[], totals);
+        queue.start(&(&whole.over(lines), Fold::to_states(reducer)))?;
+
+        let program = &Program::copying([reducer.item]);
+        let lines = &whole.lines_of_chunks(totals, totals);
+        run(
+            queue,
+            Pass {
+                program,
+                lines,
+                ..whole.pass
+            },
+            reducer,
+            None,
+        )?;
+
+        body(&whole.lines_with(totals, whole.pass.lines.nest.outputs()))
+    })
+}
+
+fn tiling<'p>(pass: Pass<'p>, reducer: &Reducer) -> Tiling<'p> {
+    let lines = pass.lines;
+    let (block, mut turns) = if lines.lie_side_by_side() {
+        (Block::across_lines(pass, reducer), TURNS_ACROSS)
+    } else {
+        let block = Block::along_line(pass, RUN_ALONG, pass.is_one_plain_line());
+        let held = (HELD_WORDS / state_words(reducer)).min(4 * pass.budget());
+        let turns = held / block.run();
+        (block.fitted(lines, turns, CACHE_LINE_THREADS), turns)
+    };
+    if !block.ragged {
+        turns = turns.min(block.turns_for_line(lines));
+    }
+    Tiling::new(pass, block, turns)
+}
+
+fn table_bytes_per_line(tiling: &Tiling<'_>, reducer: &Reducer) -> usize {
     // A launch with more chunks than this is refused.
-    lookback_table::entries(launch.chunks.min(i32::MAX as usize) as u32) as usize
-        * 2
-        * reducer.item.size()
+    let entries = lookback_table::entries(tiling.chunks.min(i32::MAX as usize) as u32);
+    entries as usize * 2 * reducer.item.size()
 }
 
-impl AxisLaunch<'_> {
-    pub(super) fn join_scan(
+impl Scan<'_> {
+    /// The sum before `chunk`, for each of the thread's lines.
+    fn carry(
         &self,
-        ptx: &mut Ptx,
-        reducer: &Reducer,
-        carry: Carry,
-        output: Scanned<'_>,
-    ) {
-        let thread = if carry == Carry::LookBack {
-            let slot = ptx.reserve_scratch(4);
-            let block = ptx.call("ticket", &[ptx.named("tickets"), slot])[0];
-            self.locate(ptx, block)
-        } else {
-            self.locate_block(ptx)
-        };
-        let tree = Tree::new(reducer);
-        let is_light = !self.form.shape.across_first && self.pass.program.cost() <= LIGHT_COST;
-        if is_light || (carry == Carry::LookBack && state_words(reducer) == 1) {
-            ptx.register_limit = Some(REGISTERS);
+        tiling: &Tiling<'_>,
+        joiner: &mut impl Joiner,
+        chunk: &[Reg],
+        total: Reg,
+    ) -> Vec<Reg> {
+        let tree = Tree::new(self.reducer);
+        match self.carry {
+            Carry::None => tree.identity().repeat(tiling.block.width),
+            Carry::Given => tiling.load_for_chunk(joiner, chunk),
+            Carry::LookBack(_) => {
+                let lines = 1 << tiling.block.shape.across_bits();
+                assert_eq!(lines, 1, "a block that looks back has one line");
+                let table =
+                    joiner.advance(joiner.named("table"), chunk[0], joiner.named("table_step"));
+                let slot = joiner.reserve_shared(look_back::SHARED_WORDS);
+                let inputs = [table, joiner.named("chunks"), chunk[1], total, slot];
+                tree.call(joiner, "look_back", &inputs).to_vec()
+            }
         }
-        self.for_edges(ptx, &thread, &mut |ptx, edge| {
-            self.scan_chunk(ptx, &tree, &thread, edge, (carry, output))
+    }
+}
+
+impl AxisKernel for Scan<'_> {
+    const NAME: &'static str = "scan";
+
+    fn join(&self, tiling: &Tiling<'_>, joiner: &mut impl Joiner) {
+        let (Block { shape, width, .. }, tree) = (tiling.block, Tree::new(self.reducer));
+        let words = state_words(self.reducer);
+        let looks_back = matches!(self.carry, Carry::LookBack(_));
+        let is_light = !shape.across_first && tiling.pass.program.cost() <= LIGHT_COST;
+        if is_light || (looks_back && words == 1) {
+            joiner.limit_registers(REGISTERS);
+        }
+        let ticket = looks_back.then(|| {
+            let slot = joiner.reserve_shared(1);
+            joiner.call("axis_ticket", &[joiner.named("tickets"), slot])[0]
+        });
+        let mut inputs = tiling.grid(joiner, ticket, Reg::of(self.turns));
+        inputs.extend([
+            Reg::of(self.finish.is_some().into()),
+            joiner.reserve_shared(shape.shared_words((width * words) as u32)),
+            joiner.named("turn_step"),
+            joiner.named("nothing"),
+        ]);
+
+        // The variant may have room for longer runs and more turns than the launch has.
+        let (variant, run, turns) = match shape.across_first {
+            true => (format!("scan_across_{width}"), RUN_ACROSS, TURNS_ACROSS),
+            false => (format!("scan_along_{}", self.turns), RUN_ALONG, self.turns),
+        };
+        let (used, room, identity) = (tiling.block.run() * width, run * width, tree.identity()[0]);
+        joiner.fill_holes(&tree.name(&variant), &inputs, &mut |joiner, hole, given| {
+            let (place, values) = given.split_at(PLACE);
+            match tiling.edge_of(hole) {
+                Some(("load", edge)) => {
+                    let pieces = tiling.pieces(joiner, place, self.turns, edge);
+                    let mut items =
+                        padded(&tiling.evaluate(joiner, &pieces)[0], used, room, identity);
+                    items.resize(turns * room, identity);
+                    return items;
+                }
+                Some(("carry", _)) => return self.carry(tiling, joiner, place, values[0]),
+                Some((_, edge)) => {
+                    let turns = turns_at_once(self.turns, self.reducer.item.size());
+                    let pieces = tiling.pieces(joiner, place, turns, edge);
+                    let by_turn = values.chunks(room).take(turns);
+                    let sums: Vec<Reg> = by_turn.flat_map(|sums| &sums[..used]).copied().collect();
+                    match self.finish {
+                        Some(finish) => tiling.finish(joiner, finish, &pieces, &sums),
+                        None => tiling.store(joiner, 0, &pieces, &sums),
+                    }
+                }
+                None => {}
+            }
+            Vec::new()
         });
     }
 
-    fn scan_chunk(
-        &self,
-        ptx: &mut Ptx,
-        tree: &Tree,
-        thread: &Thread,
-        edge: Edge,
-        (carry, output): (Carry, Scanned<'_>),
-    ) {
-        let (width, (in_warp, in_block)) = (self.form.width, self.levels());
-        let pieces = self.pieces(ptx, thread, thread.first, self.turns, edge);
-        let results = self.evaluate(ptx, &pieces);
-        let items: Vec<State> = results[0].iter().map(|&item| smallvec![item]).collect();
-
-        // In these lists, as in `items`, the thread's lines alternate.
-        let per_turn = items.len() / self.turns;
-        let runs: Vec<Vec<State>> = items
-            .chunks(per_turn)
-            .flat_map(|turn| (0..width).map(|line| self.of_line(turn, line)))
-            .collect();
-        let up_the_warp = |ptx: &mut Ptx, runs: &[Vec<State>]| {
-            let mut totals: Vec<State> = runs.iter().map(|run| tree.fold(ptx, run)).collect();
-            let beside = self.join_levels(ptx, tree, &mut totals, in_warp.clone());
-            (totals, beside)
-        };
-        let (of_warp, _) = up_the_warp(ptx, &runs);
-        let mut totals: Vec<State> = (0..width)
-            .map(|line| tree.fold(ptx, &self.of_line(&of_warp, line)))
-            .collect();
-        let beside_in_block = self.join_levels(ptx, tree, &mut totals, in_block.clone());
-        let totals: Vec<Reg> = totals.iter().map(|total| total[0]).collect();
-        if let Scanned::Total = output {
-            let place = self.chunk_patch(ptx, thread);
-            return self.store(ptx, 0, &place, &totals);
+    fn arguments(&self, tiling: &Tiling<'_>, named: &mut impl FnMut(&'static str, usize)) {
+        if let Carry::LookBack(address) = self.carry {
+            named("tickets", address);
+            named("table", address + TABLE_START);
+            named("table_step", table_bytes_per_line(tiling, self.reducer));
+            named("chunks", tiling.chunks);
         }
-
-        let mut before = self.before_chunk(ptx, tree, thread, carry, totals[0]);
-        add_left(ptx, tree, thread, &mut before, &beside_in_block, in_block);
-        let by_line = (0..width)
-            .map(|line| tree.prefixes(ptx, before[line].clone(), &self.of_line(&of_warp, line)));
-        let mut before = alternate(&by_line.collect::<Vec<_>>());
-
-        // A block waits for most of its life, so its speed is the data that its registers hold.
-        // The warp's subtrees are computed again, a few turns at a time, and not kept meanwhile.
-        let at_once = self.turns.min(TURNS_AT_ONCE);
-        for (group, before) in before.chunks_mut(at_once * width).enumerate() {
-            let runs: Vec<_> = runs[group * before.len()..][..before.len()]
-                .iter()
-                .map(|run| disguised(ptx, tree, run))
-                .collect();
-            let (_, beside) = up_the_warp(ptx, &runs);
-            add_left(ptx, tree, thread, before, &beside, in_warp.clone());
-            let by_run: Vec<Vec<State>> = runs
-                .iter()
-                .zip(&*before)
-                .map(|(run, before)| tree.prefixes(ptx, before.clone(), run))
-                .collect();
-            let before: Vec<Reg> = by_run
-                .chunks(width)
-                .flat_map(alternate)
-                .map(|before| before[0])
-                .collect();
-            let results: Vec<&[Reg]> = results
-                .iter()
-                .map(|values| &values[group * before.len()..][..before.len()])
-                .collect();
-            let first = ptx.advance(
-                thread.first,
-                Reg::of(group * at_once),
-                ptx.named("turn_step"),
-            );
-            let pieces = self.pieces(ptx, thread, first, at_once, edge);
-            match output {
-                Scanned::Running(finish) => {
-                    let sums: Vec<Reg> = before
-                        .iter()
-                        .zip(results[0])
-                        .map(|(&before, &item)| tree.call(ptx, "join", &[before, item])[0])
-                        .collect();
-                    self.finish(ptx, finish, &pieces, &sums);
-                }
-                Scanned::Compacted => self.compact(ptx, &pieces, &before, &results),
-                _ => self.store(ptx, 0, &pieces, &before),
-            }
-        }
+        named("turn_step", tiling.block.shape.turn_step() as usize);
+        (self.reducer.fields()).for_each(|(_, identity)| named("nothing", identity as usize));
     }
-
-    /// For each of the thread's lines.
-    fn before_chunk(
-        &self,
-        ptx: &mut Ptx,
-        tree: &Tree,
-        thread: &Thread,
-        carry: Carry,
-        total: Reg,
-    ) -> Vec<State> {
-        match carry {
-            Carry::None => vec![tree.identity(); self.form.width],
-            Carry::Given => {
-                let mut place = self.chunk_patch(ptx, thread);
-                place.patches[0].live = thread.place.live;
-                let given = self.load(ptx, self.pass.lines.nest.inputs - 1, &place);
-                given.into_iter().map(|before| smallvec![before]).collect()
-            }
-            Carry::LookBack => {
-                assert_eq!(
-                    self.form.shape.across_bits(),
-                    0,
-                    "a block that looks back has one line"
-                );
-                let table = ptx.advance(ptx.named("table"), thread.line, ptx.named("table_step"));
-                let slot = ptx.reserve_scratch(2 * (FAN_BITS * THREADS / WARP) as usize);
-                vec![tree.call(
-                    ptx,
-                    "look_back",
-                    &[table, ptx.named("chunks"), thread.chunk, total, slot],
-                )]
-            }
-        }
-    }
-
-    fn compact(&self, ptx: &mut Ptx, pieces: &Pieces, before: &[Reg], results: &[&[Reg]]) {
-        let output = self.pass.lines.nest.inputs;
-        let size = self.form.operands.forms[output].source.size();
-        for (element, exists) in pieces.live().enumerate() {
-            let chosen = ptx.call("Cast_u64_bool", &[results[0][element]])[0];
-            let live = ptx.call("BitAnd_bool", &[chosen, exists])[0];
-            let address = ptx.advance(
-                ptx.argument(Arg::Address(output)),
-                before[element],
-                Reg::of(size),
-            );
-            codegen::store(ptx, live, address, size, &[results[1][element]]);
-        }
-    }
-}
-
-/// The same values, though the compiler can't tell. It would hold on to their sums otherwise.
-fn disguised(ptx: &mut Ptx, tree: &Tree, run: &[State]) -> Vec<State> {
-    let nothing = smallvec![ptx.named("nothing")];
-    let disguise = |(nth, state): (usize, &State)| {
-        if nth % 2 == 0 {
-            tree.join(ptx, state, &nothing)
-        } else {
-            state.clone()
-        }
-    };
-    run.iter().enumerate().map(disguise).collect()
-}
-
-/// Adds to each of `before` the subtrees of `levels` that lie to the thread's left.
-fn add_left(
-    ptx: &mut Ptx,
-    tree: &Tree,
-    thread: &Thread,
-    before: &mut [State],
-    beside: &[Vec<State>],
-    levels: Range<u32>,
-) {
-    for (level, beside) in levels.zip(beside).rev() {
-        let is_left = ptx.call("has_bit", &[thread.along, Reg::of(level as usize)])[0];
-        for (before, subtree) in before.iter_mut().zip(beside) {
-            let left = tree.only_if(ptx, is_left, subtree);
-            *before = tree.join(ptx, before, &left);
-        }
-    }
-}
-
-/// The first of each list, then the second of each, and so on.
-fn alternate(lists: &[Vec<State>]) -> Vec<State> {
-    (0..lists[0].len())
-        .flat_map(|i| lists.iter().map(move |list| list[i].clone()))
-        .collect()
 }

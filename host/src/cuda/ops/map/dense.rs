@@ -14,14 +14,14 @@ use crate::cuda::codegen::Arg;
 use crate::cuda::driver::{Entered, Kernel};
 use crate::cuda::runtime::cache::{Cache, Key};
 use crate::cuda::runtime::launch::{self, Arguments, Launch};
-use crate::plan::{MapPlan, Program, Source};
+use crate::plan::{Blocks, MapPlan, Program, Source};
 
 /// Few, as each keeps its kernel loaded.
 static PREPARED: Cache<Prepared> = Cache::new(64);
 
 struct Prepared {
     kernel: Arc<Kernel>,
-    blocks: u64,
+    grid: Blocks,
     /// The arguments before the operands' addresses, which the scalars follow.
     geometry: SmallVec<[u64; 4]>,
 }
@@ -60,7 +60,7 @@ pub(crate) unsafe fn map_dense<'p>(
     scalars.iter().for_each(|&value| arguments.push(value));
     // SAFETY: these are the arguments that planning would give, and this function requires the
     // operands to outlast the work.
-    unsafe { launch::start_kernel(on, &prepared.kernel, prepared.blocks, &arguments) }
+    unsafe { launch::start_kernel(on, &prepared.kernel, prepared.grid, &arguments) }
 }
 
 #[cold]
@@ -74,7 +74,7 @@ fn prepare(on: &Entered<'_>, mut plan: MapPlan<'_>) -> Result<Prepared> {
         });
         prepared = Some(Prepared {
             kernel: launch::kernel(on, launch, arguments)?,
-            blocks: launch.blocks(),
+            grid: launch.grid()?,
             geometry,
         });
         Ok(())

@@ -1,9 +1,11 @@
 //! The arguments and the body of an elementwise kernel.
 
 use super::geometry::MapLaunch;
-use crate::cuda::codegen::{self, Arg, Extent, Joiner, Patch, Ptx, Reg, divisor_arguments};
+use crate::Result;
+use crate::cuda::codegen::{self, Arg, Extent, Joiner, Patch, Reg, divisor_arguments};
 use crate::cuda::runtime::cache::Key;
-use crate::cuda::runtime::launch::Launch;
+use crate::cuda::runtime::launch::{Launch, linear_grid};
+use crate::plan::Blocks;
 
 impl Launch for MapLaunch<'_> {
     #[inline]
@@ -48,20 +50,23 @@ impl Launch for MapLaunch<'_> {
         form.operands.arguments(nest, self.plan.scalars, argument);
     }
 
-    fn join(&self, ptx: &mut Ptx) {
+    fn join(&self, ptx: &mut impl Joiner) {
         let inputs = [
             ptx.named("rim"),
             ptx.named("patches"),
             Reg::of(self.form.unroll),
         ];
-        ptx.skeleton("map", &inputs, &mut |ptx, hole| match hole {
-            "patches" => self.join_patches(ptx, Reg::Given),
-            _ => self.join_rim(ptx, Reg::Given),
+        ptx.fill_holes("map", &inputs, &mut |ptx, hole, given| {
+            match hole {
+                "patches" => self.join_patches(ptx, given[0]),
+                _ => self.join_rim(ptx, given[0]),
+            }
+            Vec::new()
         });
     }
 
-    fn blocks(&self) -> u64 {
-        self.grid.blocks()
+    fn grid(&self) -> Result<Blocks> {
+        linear_grid(self.grid.blocks())
     }
 }
 

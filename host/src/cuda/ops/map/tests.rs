@@ -125,11 +125,7 @@ fn sweep_copies<T: Element + bytemuck::Pod>(seen: &mut HashSet<(Access, bool, bo
     random_copies::<T>(600, |from, to, memory| {
         let memory = memory.as_ptr_range();
         let readable = memory.start.addr()..memory.end.addr();
-        let mut gpu = Emulator {
-            arguments: HashMap::new(),
-            readable,
-            stored: HashMap::new(),
-        };
+        let mut gpu = Emulator::new(HashMap::new(), vec![readable]);
         launches(&from.expr(), &to, |launch| {
             let form = &launch.form;
             seen.extend(
@@ -143,7 +139,7 @@ fn sweep_copies<T: Element + bytemuck::Pod>(seen: &mut HashSet<(Access, bool, bo
                 .arguments(&mut |name, value| assert!(gpu.arguments.insert(name, value).is_none()));
             let gpu = std::cell::RefCell::new(&mut gpu);
             for (block, thread) in
-                (0..launch.blocks() as u32).flat_map(|b| (0..THREADS).map(move |t| (b, t)))
+                (0..launch.grid.blocks() as u32).flat_map(|b| (0..THREADS).map(move |t| (b, t)))
             {
                 launch.grid.run(
                     block,

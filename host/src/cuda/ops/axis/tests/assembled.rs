@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 
 use ironwarp_kernels::reducers::{self, Deviation, FirstLargest, Largest, Norm, Product, Sum};
 
-use super::{AxisLaunch, Queue, run};
+use super::super::run;
 use crate::cuda::ptxas;
 use crate::cuda::runtime::launch::Launch;
+use crate::cuda::runtime::queue::Queue;
 use crate::memory::storage::Strided;
 use crate::plan::layout::Layout;
 use crate::plan::{AxisWork, Program, Reducer};
@@ -21,7 +22,7 @@ struct Collector {
 }
 
 impl Queue for Collector {
-    fn with_memory(
+    fn with_scratch(
         &self,
         bytes: usize,
         _: bool,
@@ -31,7 +32,7 @@ impl Queue for Collector {
         body(1 << 20)
     }
 
-    fn start(&self, launch: &AxisLaunch<'_>) -> Result<()> {
+    fn start(&self, launch: &impl Launch) -> Result<()> {
         let known = self
             .modules
             .borrow_mut()

@@ -21,13 +21,13 @@ fn spare() -> MutexGuard<'static, Vec<(u64, Buffer)>> {
 }
 
 /// Frees the memory that is kept, and says whether there was any.
-pub(in crate::cuda) fn release_partials() -> bool {
+pub(in crate::cuda) fn release_scratch() -> bool {
     let released = std::mem::take(&mut *spare());
     !released.is_empty()
 }
 
 /// Runs `body` with the address of `bytes` bytes, which last for the work that it queues.
-pub(super) fn with_partials(
+pub(super) fn with_scratch(
     on: &Entered<'_>,
     bytes: usize,
     zeroed: bool,

@@ -1,0 +1,4 @@
+//! Launches along lines, with no GPU.
+
+mod assembled;
+mod executed;

@@ -1,0 +1,200 @@
+//! Lines cut into chunks, and a launch over them.
+
+use std::hash::Hash;
+
+use ironwarp_kernels::ops::Divisor;
+use ironwarp_kernels::scalar::DType;
+use smallvec::SmallVec;
+
+use super::block::{Block, Pass, access};
+use crate::Result;
+use crate::cuda::codegen::{Arg, Joiner, Operands, Reg, divisor_arguments};
+use crate::cuda::runtime::cache::Key;
+use crate::cuda::runtime::launch::{Launch, linear_grid};
+use crate::plan::{Blocks, Lines, Source, Walk};
+
+/// A pass, and the chunks that its blocks take.
+pub(super) struct Tiling<'p> {
+    pub(super) pass: Pass<'p>,
+    pub(super) block: Block,
+    pub(super) turns: usize,
+    /// The chunks of a line.
+    pub(super) chunks: usize,
+    /// Whether indices need 64-bit division.
+    pub(super) long: bool,
+    pub(super) operands: Operands,
+}
+
+impl<'p> Tiling<'p> {
+    pub(super) fn new(pass: Pass<'p>, block: Block, turns: usize) -> Self {
+        let lines = pass.lines;
+        let (across, along) = (lines.kept - 1, lines.nest.rank - 1);
+        let (axes, count) = match block.shape.across_first {
+            true => ((along, across), block.width),
+            false => ((across, along), block.piece),
+        };
+        Self {
+            pass,
+            block,
+            turns,
+            chunks: lines.len().div_ceil(block.turn_len() * turns),
+            long: lines.nest.rank > 2
+                && lines.count().max(lines.len()) as u64 >= Divisor::SHORT_LIMIT,
+            operands: Operands::new(&lines.nest, axes, |walk, is_input| {
+                access(lines, walk, is_input, axes.1, count)
+            }),
+        }
+    }
+
+    /// The same chunks, of lines that have other walks.
+    pub(super) fn over<'q>(&self, lines: &'q Lines) -> Tiling<'q>
+    where
+        'p: 'q,
+    {
+        Tiling::new(Pass { lines, ..self.pass }, self.block, self.turns)
+    }
+
+    /// Room for a value of `size` bytes for each chunk of each line, in whole cache lines.
+    pub(super) fn bytes_for_chunks(&self, size: usize) -> usize {
+        let values = self.pass.lines.count() * self.chunks;
+        values.div_ceil(128).saturating_mul(128 * size)
+    }
+
+    /// A value for each chunk of each line. Along the last axis, its coordinate is the chunk.
+    pub(super) fn walk_over_chunks(&self, dtype: DType, address: usize) -> Walk {
+        let Lines { nest, kept } = self.pass.lines;
+        let mut walk = Walk {
+            source: Source::Memory(dtype),
+            address,
+            strides: Default::default(),
+        };
+        let across_first = self.block.shape.across_first;
+        let mut stride = if across_first { 1 } else { self.chunks };
+        for axis in (0..*kept).rev().filter(|&axis| nest.extents[axis] > 1) {
+            walk.strides[axis] = stride as isize;
+            stride *= nest.extents[axis];
+        }
+        walk.strides[nest.rank - 1] = if across_first { stride as isize } else { 1 };
+        walk
+    }
+
+    /// The lines of a later pass, whose elements are these chunks.
+    pub(super) fn lines_of_chunks(&self, inputs: &[Walk], outputs: &[Walk]) -> Lines {
+        let mut lines = self.pass.lines.clone();
+        let Lines { nest, kept } = &mut lines;
+        nest.walks = inputs.iter().chain(outputs).copied().collect();
+        nest.inputs = inputs.len();
+        nest.extents[nest.rank - 1] = self.chunks;
+        let order: SmallVec<[usize; 16]> = (0..*kept).chain([nest.rank - 1]).collect();
+        nest.reorder(&order);
+        lines
+    }
+
+    /// These lines with other walks after their inputs: more inputs, and then the outputs.
+    pub(super) fn lines_with(&self, inputs: &[Walk], outputs: &[Walk]) -> Lines {
+        let mut lines = self.pass.lines.clone();
+        let nest = &mut lines.nest;
+        nest.walks.truncate(nest.inputs);
+        nest.walks.extend(inputs.iter().chain(outputs).copied());
+        nest.inputs += inputs.len();
+        lines
+    }
+
+    /// The registers of a kernel's `BlockShape`.
+    pub(super) fn shape(&self) -> [Reg; 3] {
+        let shape = self.block.shape;
+        [shape.along_bits, shape.across_first.into(), shape.run].map(|n| Reg::Constant(n.into()))
+    }
+
+    /// The registers of a kernel's `Grid`. Without a number, the block goes by its index.
+    pub(super) fn grid(
+        &self,
+        joiner: &mut impl Joiner,
+        block: Option<Reg>,
+        turns: Reg,
+    ) -> Vec<Reg> {
+        let mut grid = vec![block.unwrap_or_else(|| joiner.call("axis_block", &[])[0])];
+        grid.extend(self.shape());
+        grid.extend(joiner.divisor(("block", 0)));
+        grid.extend([turns, joiner.named("lines"), joiner.named("len")]);
+        grid.extend([
+            Reg::of(self.block.ragged.into()),
+            joiner.named("whole_chunks"),
+        ]);
+        grid
+    }
+}
+
+/// One of the kernels that work along lines. Its hash tells its variants apart.
+pub(super) trait AxisKernel: Hash {
+    const NAME: &'static str;
+
+    /// Joins the kernel, and fills its holes.
+    fn join(&self, tiling: &Tiling<'_>, joiner: &mut impl Joiner);
+
+    /// Lists its own arguments.
+    fn arguments(&self, _: &Tiling<'_>, _: &mut impl FnMut(&'static str, usize)) {}
+
+    /// Whether the last chunk of a line takes the checked path even if it is whole.
+    fn checks_last_chunk(&self) -> bool {
+        false
+    }
+
+    fn dynamic_shared_bytes(&self) -> u32 {
+        0
+    }
+}
+
+impl<K: AxisKernel> Launch for (&Tiling<'_>, K) {
+    fn describe(&self, key: &mut Key) {
+        let (tiling, kernel) = self;
+        let form = (
+            tiling.block,
+            tiling.pass.lines.kept,
+            tiling.long,
+            &tiling.operands,
+        );
+        key.add((K::NAME, form, kernel, tiling.pass.program));
+    }
+
+    fn arguments(&self, argument: &mut impl FnMut(Arg, u64)) {
+        let (tiling, kernel) = self;
+        let (lines, block) = (tiling.pass.lines, tiling.block);
+        let mut named = |name, value: usize| argument(Arg::Named(name), value as u64);
+        named("lines", lines.count() / block.width);
+        named("len", lines.len());
+        named("turns", tiling.turns);
+        let unchecked = lines.len() - usize::from(kernel.checks_last_chunk());
+        named(
+            "whole_chunks",
+            unchecked / (block.turn_len() * tiling.turns),
+        );
+        kernel.arguments(tiling, &mut named);
+        let minor = match block.shape.across_first {
+            true => block.groups(lines),
+            false => tiling.chunks,
+        };
+        divisor_arguments(argument, ("block", 0), minor, false);
+        for axis in (1..lines.nest.rank).filter(|&axis| axis != lines.kept) {
+            divisor_arguments(
+                argument,
+                ("axis", axis),
+                lines.nest.extents[axis],
+                tiling.long,
+            );
+        }
+        (tiling.operands).arguments(&lines.nest, tiling.pass.scalars, argument);
+    }
+
+    fn join(&self, joiner: &mut impl Joiner) {
+        self.1.join(self.0, joiner);
+    }
+
+    fn grid(&self) -> Result<Blocks> {
+        let (tiling, kernel) = self;
+        Ok(Blocks {
+            shared_bytes: kernel.dynamic_shared_bytes(),
+            ..linear_grid((tiling.block.groups(tiling.pass.lines) * tiling.chunks) as u64)?
+        })
+    }
+}

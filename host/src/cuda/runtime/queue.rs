@@ -1,0 +1,46 @@
+//! Where an operation sends its launches.
+
+use super::launch::{self, Launch};
+use super::scratch::with_scratch;
+use crate::Result;
+use crate::cuda::driver::Entered;
+
+/// A stream, or in tests, something that collects launches or runs them on the CPU.
+pub(in crate::cuda) trait Queue {
+    /// Runs `body` with the address of `bytes` bytes, which last for the launches that it starts.
+    fn with_scratch(
+        &self,
+        bytes: usize,
+        zeroed: bool,
+        body: &mut dyn FnMut(usize) -> Result<()>,
+    ) -> Result<()>;
+    fn start(&self, launch: &impl Launch) -> Result<()>;
+}
+
+/// The queue of one plan on a stream.
+pub(in crate::cuda) struct OnStream<'a>(&'a Entered<'a>);
+
+impl<'a> OnStream<'a> {
+    /// # Safety
+    /// It is given only launches of a plan whose addresses are on this GPU, and whose promises hold
+    /// until the stream has run it.
+    pub(in crate::cuda) unsafe fn new(on: &'a Entered<'a>) -> Self {
+        Self(on)
+    }
+}
+
+impl Queue for OnStream<'_> {
+    fn with_scratch(
+        &self,
+        bytes: usize,
+        zeroed: bool,
+        body: &mut dyn FnMut(usize) -> Result<()>,
+    ) -> Result<()> {
+        with_scratch(self.0, bytes, zeroed, body)
+    }
+
+    fn start(&self, launch: &impl Launch) -> Result<()> {
+        // SAFETY: the plan's memory outlasts the launch, and scratch is released in stream order.
+        unsafe { launch::start(self.0, launch) }
+    }
+}
