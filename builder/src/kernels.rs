@@ -3,7 +3,7 @@
 //! It is plain PTX. Before it stands a comment for each `#[kernel]`, which the host reads:
 //!
 //! ```text
-//! // @kernel NAME fingerprint=NUMBER cooperates=BOOL
+//! // @kernel NAME fingerprint=NUMBER
 //! ```
 
 use std::fmt::Write;
@@ -25,14 +25,9 @@ pub(crate) fn heading(module: &Module, symbols: &Symbols<'_>) -> Result<String> 
     for kernel in module.of_kind(Kind::Kernel) {
         let name = &kernel.name;
         let linked = symbols.link(&[kernel]);
-        let cooperates = linked
-            .with_context(|| format!("in the kernel {name}"))?
-            .cooperates();
+        linked.with_context(|| format!("in the kernel {name}"))?;
         if let Some(fingerprint) = kernel.fingerprint() {
-            writeln!(
-                file,
-                "// @kernel {name} fingerprint={fingerprint} cooperates={cooperates}"
-            )?;
+            writeln!(file, "// @kernel {name} fingerprint={fingerprint}")?;
         }
     }
     Ok(file + &module.header)
@@ -81,11 +76,11 @@ mod tests {
     }
 
     #[test]
-    fn keeps_what_kernels_need_and_says_which_cooperate() {
+    fn keeps_what_kernels_need() {
         let file = linked("").unwrap();
         for wanted in [
-            "// @kernel alone fingerprint=7 cooperates=false\n",
-            "// @kernel together fingerprint=8 cooperates=true\n",
+            "// @kernel alone fingerprint=7\n",
+            "// @kernel together fingerprint=8\n",
             ".shared .align 16 .b8 ironwarp_shared_64_site[64];\n",
             "\tmov.b64 %rd1, 16;\n",
             "ironwarp_formatters[6] = {16, ",

@@ -9,7 +9,7 @@ use super::refused;
 use crate::kernels::{arguments::visit, functions::gelu};
 use crate::on_each_device;
 
-const STORE: &str = "// @kernel visit fingerprint=0 cooperates=false
+const STORE: &str = "// @kernel visit fingerprint=0
 .version 7.0
 .target sm_70
 .address_size 64

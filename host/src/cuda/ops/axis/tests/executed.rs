@@ -18,11 +18,12 @@ use crate::memory::storage::Strided;
 use crate::plan::{AxisWork, Program, Reducer};
 use crate::{Array, ArrayView, Device, Element};
 
-/// Numbers of many sizes, so that float sums in another order differ.
+/// Numbers of many sizes, so that float sums in another order differ. Many tie for the largest.
 fn numbers<T: Element>(shape: &[usize]) -> Array<T> {
     let number = |index: usize| {
         let hash = (index as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        cast::<f64, T>((hash >> 44) as f64 / (1.0 + f64::from((hash >> 36) as u8)) + 0.1)
+        let size = (hash >> 44) as f64 / (1.0 + f64::from((hash >> 36) as u8));
+        cast::<f64, T>(size.min(60_000.0) + 0.1)
     };
     let values: Vec<T> = (0..shape.iter().product()).map(number).collect();
     array(shape, &values)
