@@ -302,7 +302,7 @@ def main() -> int:
     found = f"\n{'=' * 100}\n".join([HEADING, *crates])
     # A new release of `cust` would otherwise be a break for everyone.
     if leaks := re.findall(r".*\bcust(?:_\w+)?::(?!Borrowed|DeviceBuffer|DeviceCopy).*", found):
-        print("`cust` must stay out of the API, but for `Borrowed`:", *leaks, sep="\n", file=sys.stderr)
+        print("Only `Borrowed` may name `cust` in the API:", *leaks, sep="\n", file=sys.stderr)
         return 1
     if options.write:
         LISTING.write_text(found)

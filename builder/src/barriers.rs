@@ -5,6 +5,7 @@
 //! threads for it. So the first form stays only where every thread must come by exactly once.
 
 use std::collections::BTreeMap;
+use std::mem::replace;
 
 use crate::ptx::{Instruction, Kind, Module};
 
@@ -15,16 +16,50 @@ pub(crate) fn allow_divergence(module: &mut Module) {
         // A function may be called from both sides.
         let is_entry = matches!(item.kind, Kind::Kernel | Kind::Template);
         let lines: Vec<&str> = item.text.split_inclusive('\n').collect();
-        let jumps = jumps(&lines);
         let mend = |(position, line): (usize, &&str)| {
-            let is_passed_once = is_entry && !jumps.iter().any(|span| span.contains(&position));
-            match is_passed_once {
+            let mended = unaligned(line);
+            match mended != *line && is_entry && is_passed_once(&lines, position) {
                 true => (*line).to_owned(),
-                false => unaligned(line),
+                false => mended,
             }
         };
         item.text = lines.iter().enumerate().map(mend).collect();
     }
+}
+
+/// Whether every way through a function takes the line at `position`, and none takes it twice.
+fn is_passed_once(lines: &[&str], position: usize) -> bool {
+    // The lines that a thread can come to from `start`, without going on from `position`.
+    let reached_from = |start: usize| {
+        let (mut reached, mut pending) = (vec![false; lines.len() + 1], vec![start]);
+        while let Some(line) = pending.pop() {
+            if !replace(&mut reached[line], true) && line != position && line < lines.len() {
+                pending.extend(successors(lines, line));
+            }
+        }
+        reached
+    };
+    let is_guarded = lines[position].trim_start().starts_with('@');
+    !is_guarded && !reached_from(0)[lines.len()] && !reached_from(position + 1)[position]
+}
+
+/// The lines that may run after this one. The function's end counts as one past the last.
+fn successors(lines: &[&str], line: usize) -> Vec<usize> {
+    let Some(instruction) = Instruction::parse(lines[line]) else {
+        return vec![line + 1];
+    };
+    // Inline assembly may use one label in several scopes.
+    let is_target = |&to: &usize| lines[to].trim().strip_suffix(':') == Some(instruction.operands);
+    let mut next: Vec<usize> = match instruction.name() {
+        "bra" | "brx" => (0..lines.len()).filter(is_target).collect(),
+        "ret" => vec![lines.len()],
+        _ => return vec![line + 1],
+    };
+    if next.is_empty() {
+        next.extend(0..=lines.len());
+    }
+    next.extend((!instruction.guard.is_empty()).then_some(line + 1));
+    next
 }
 
 fn unaligned(line: &str) -> String {
@@ -94,7 +129,11 @@ mod tests {
 
     #[test]
     fn one_that_all_threads_pass_once_stays() {
-        let body = "\t@%p1 bra $L1;\n\tst.u32 [%rd1], 1;\n$L1:\n\tbar.sync 0;\n";
-        assert!(mended(".entry k()", body).contains(body));
+        let after = "\t@%p1 bra $L1;\n\tst.u32 [%rd1], 1;\n$L1:\n\tbar.sync 0;\n";
+        // LLVM often puts a rare side after the return.
+        let out_of_line = "\t@%p1 bra $L2;\n$L1:\n\tbar.sync 0;\n\tret;\n$L2:\n\tbra.uni $L1;\n";
+        for body in [after, out_of_line] {
+            assert!(mended(".entry k()", body).contains(body), "{body}");
+        }
     }
 }

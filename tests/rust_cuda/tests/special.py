@@ -1,4 +1,4 @@
-"""Writes values of the shim's special functions: python3 special.py > special.txt (needs mpmath)."""
+"""Values of the shim's special functions: python3 special.py > special.txt (needs mpmath)."""
 
 import mpmath as mp
 
