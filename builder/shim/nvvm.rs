@@ -36,7 +36,7 @@ macro_rules! fence {
 macro_rules! with_flag {
     ($instruction:expr, $($operands:tt)*) => {{
         let (value, flag): (u32, u32);
-        // SAFETY: it uses only registers, and `cuda_std`'s caller vouches for the mask.
+        // SAFETY: it uses only registers, and `cuda_std` requires a mask of lanes that all make the call.
         unsafe {
             asm!(
                 concat!("{{ .reg .pred %flag; ", $instruction, " selp.u32 {flag}, 1, 0, %flag; }}"),

@@ -23,11 +23,9 @@ const LAYERS: [&[&str]; 8] = [
 ];
 
 /// Siblings that may import each other, by their parent.
-const CYCLES: [(&str, &[&str]); 2] = [
+const CYCLES: [(&str, &[&str]); 1] = [
     // `Float` has operators with arrays and expressions, and each of those is made from the other.
     ("api", &["array", "element", "expr"]),
-    // A launch is described by its block, and joined by the code of each kind of pass.
-    ("cuda::ops::axis", &["block", "geometry", "scan", "thread"]),
 ];
 
 type Names = Vec<String>;

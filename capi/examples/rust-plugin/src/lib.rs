@@ -20,7 +20,7 @@ fn saxpy(a: f32, x: &[f32], y: &mut [f32]) -> ironwarp::Result<()> {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn plugin_saxpy(n: usize, a: f32, x: *const f32, y: *mut f32) -> c_int {
     let outcome = panic::catch_unwind(|| {
-        // SAFETY: the caller's promise.
+        // SAFETY: each pointer leads to `n` floats, and the two ranges are apart.
         let (x, y) = unsafe { (slice::from_raw_parts(x, n), slice::from_raw_parts_mut(y, n)) };
         saxpy(a, x, y)
     });

@@ -7,7 +7,6 @@ pub(crate) mod separable;
 
 use crate::Result;
 use crate::cuda::driver::Entered;
-use crate::plan::AxisPlan;
 
 /// A plan that a GPU can run. The stand-in for this back end implements it for every type, so a new
 /// family needs no entry there.
@@ -17,11 +16,4 @@ pub(crate) trait GpuPlan {
     /// # Safety
     /// The plan is sound until the stream has run it, and its addresses are on this GPU.
     unsafe fn queue(self, on: &Entered<'_>) -> Result<()>;
-}
-
-impl GpuPlan for &AxisPlan<'_> {
-    unsafe fn queue(self, on: &Entered<'_>) -> Result<()> {
-        // SAFETY: `queue` requires addresses on this GPU that outlast the work.
-        unsafe { axis::axis(on, self) }
-    }
 }

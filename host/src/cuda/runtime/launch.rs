@@ -107,7 +107,7 @@ pub(in crate::cuda) fn kernel(
 pub(in crate::cuda) unsafe fn start(on: &Entered<'_>, launch: &impl Launch) -> Result<()> {
     let mut arguments = Arguments::new();
     launch.arguments(&mut |_, value| arguments.push(value));
-    // SAFETY: the kernel is that of these arguments, and the caller vouches for the memory.
+    // SAFETY: the kernel is that of these arguments, and the memory that they name outlasts it.
     unsafe {
         start_kernel(
             on,

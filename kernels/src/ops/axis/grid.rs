@@ -150,8 +150,8 @@ pub(super) struct Cursor {
     line: u64,
     /// The first element of the first run.
     first: u64,
-    /// The elements from there to the end of the line, or 0 if there is no such line. A short
-    /// number keeps the check of each element to one instruction.
+    /// The elements from there to the end of the line, or 0 if there is no such line. It stops far
+    /// past any chunk, so that the check of each element is one 32-bit instruction.
     remaining: u32,
 }
 wired!(Cursor {
@@ -176,7 +176,8 @@ pub(super) struct Thread {
     /// A thread past the last line has line 0, which is safe to address.
     position: Position,
     has_line: bool,
-    len: u64,
+    /// That of its first [`Cursor`].
+    remaining: u32,
     /// Whether no element of the block's chunk needs a check.
     pub(super) is_inside: bool,
 }
@@ -186,13 +187,14 @@ impl Grid {
     pub(super) fn thread(self) -> Thread {
         let position = (self.shape).locate(self.block, ops::thread(), self.minor, self.turns);
         let has_line = position.line < self.lines;
+        let remaining = self.len.saturating_sub(position.first).min(u32::MAX.into()) as u32;
         Thread {
             position: Position {
                 line: if has_line { position.line } else { 0 },
                 ..position
             },
             has_line,
-            len: self.len,
+            remaining: if has_line { remaining } else { 0 },
             is_inside: self.has_inside & (position.chunk < self.whole_chunks),
         }
     }
@@ -202,12 +204,10 @@ impl Thread {
     /// The cursor `offset` elements after the thread's first.
     #[inline(always)]
     pub(super) fn cursor(self, offset: u32) -> Cursor {
-        let first = self.position.first + u64::from(offset);
-        let remaining = self.len.saturating_sub(first).min(u32::MAX.into()) as u32;
         Cursor {
             line: self.position.line,
-            first,
-            remaining: if self.has_line { remaining } else { 0 },
+            first: self.position.first + u64::from(offset),
+            remaining: self.remaining.saturating_sub(offset),
         }
     }
 

@@ -12,26 +12,25 @@ mod scan;
 mod tests;
 mod tiling;
 
+use super::GpuPlan;
 use crate::Result;
 use crate::cuda::driver::Entered;
 use crate::cuda::runtime::queue::{OnStream, Queue};
 use crate::plan::{AxisPlan, AxisWork, Reducer};
 use block::Pass;
 
-/// Queues the pass.
-///
-/// # Safety
-/// The plan's addresses are on this GPU, and its promises hold until the stream has run it.
-pub(crate) unsafe fn axis(on: &Entered<'_>, plan: &AxisPlan<'_>) -> Result<()> {
-    // SAFETY: the queue gets only this plan's launches, and the plan holds until they have run.
-    run(&unsafe { OnStream::new(on) }, plan)
+impl GpuPlan for &AxisPlan<'_> {
+    unsafe fn queue(self, on: &Entered<'_>) -> Result<()> {
+        // SAFETY: the queue gets only this plan's launches, and the plan holds until they have run.
+        run(&unsafe { OnStream::new(on) }, self)
+    }
 }
 
 /// Queues a reduction that stops short of its result: the outputs get the numbers of each line's
 /// state, as [`Reducer::fields`] lists them.
 ///
 /// # Safety
-/// As for [`axis`].
+/// As for [`GpuPlan::queue`].
 pub(crate) unsafe fn fold_to_states(
     on: &Entered<'_>,
     plan: &AxisPlan<'_>,
