@@ -272,7 +272,10 @@ impl Joiner for Ptx {
         let template = self.prepare(name, inputs);
         let outputs = self.values..self.values + template.outputs().count();
         self.values = outputs.end;
-        if self.prefers_calls && outputs.len() == 1 && template.body.len() > LONG_TEMPLATE {
+        // A function can't see the kernel's shared memory.
+        let is_worth_a_call =
+            || template.body.len() > LONG_TEMPLATE && !template.body.contains(SHARED);
+        if self.prefers_calls && outputs.len() == 1 && is_worth_a_call() {
             self.call_as_function(name, &template, inputs, outputs.start);
         } else {
             template

@@ -1,6 +1,5 @@
 //! The kernel of reductions: a block folds one chunk of each of its lines.
 
-use core::cell::Cell;
 use core::mem::MaybeUninit;
 
 use super::collectives::{in_block, in_warp};
@@ -24,69 +23,59 @@ pub(super) unsafe fn fold<P: Partial>(
     store: impl Fn((Chunk, P)),
 ) {
     let (thread, shape) = (grid.thread(), grid.shape);
-    let turns = Turns {
-        done: Cell::new(0),
-        all: grid.turns,
-    };
-    let state = if P::ANY_ORDER {
-        // Where the order is free, a warp's threads meet once and not in every turn.
-        let mut state = P::IDENTITY;
-        while turns.done.get() < turns.all {
-            state = state.join(load.call(thread, thread.cursor(turns.take() * shape.turn_step())));
-        }
-        in_warp(shape, state, false).total
-    } else {
-        turns.tree(
-            #[inline(always)]
-            |turn| {
-                let cursor = thread.cursor(turn * shape.turn_step());
-                match thread.is_inside {
-                    true => in_warp(shape, load.0(cursor), true).total,
-                    false => in_warp(shape, load.1(cursor), false).total,
-                }
-            },
-        )
-    };
+    let (mut state, mut subtrees) = (
+        P::IDENTITY,
+        Subtrees([MaybeUninit::uninit(); TURN_BITS as usize]),
+    );
+    let mut turn = 0;
+    while turn < grid.turns {
+        let cursor = thread.cursor(turn * shape.turn_step());
+        state = if P::ANY_ORDER {
+            state.join(load.call(thread, cursor))
+        } else {
+            let of_warp = match thread.is_inside {
+                true => in_warp(shape, load.0(cursor), true).total,
+                false => in_warp(shape, load.1(cursor), false).total,
+            };
+            // SAFETY: the turns are counted from 0, and each comes here.
+            unsafe { subtrees.push(turn, of_warp) }
+        };
+        turn = gpu::opaque(turn + 1);
+    }
+    // Where the order is free, a warp's threads meet once and not in every turn.
+    if P::ANY_ORDER {
+        state = in_warp(shape, state, false).total;
+    }
     // SAFETY: all threads come here, and nothing else uses shared memory.
     let total = unsafe { in_block(shape, state, 0) }.total;
     store((thread.chunk_if_first(), total));
 }
 
-struct Turns {
-    done: Cell<u32>,
-    all: u32,
-}
+/// As in counting in binary, a finished subtree waits at its level for its right-hand neighbour.
+struct Subtrees<P: Copy>([MaybeUninit<P>; TURN_BITS as usize]);
 
-impl Turns {
-    /// The number of the next turn.
+impl<P: Partial> Subtrees<P> {
+    /// Adds the state of a turn, and returns the largest subtree that ends with it.
+    ///
+    /// # Safety
+    /// All earlier turns have been added, in order.
     #[inline(always)]
-    fn take(&self) -> u32 {
-        self.done.replace(gpu::opaque(self.done.get() + 1))
-    }
-
-    /// The tree over all turns. It is a loop for each level, so the code of a turn stands once.
-    #[inline(always)]
-    fn tree<P: Partial>(&self, turn: impl Fn(u32) -> P) -> P {
-        const _: () = assert!(TURN_BITS == 4);
-        let one = || turn(self.take());
-        self.pair(8, || self.pair(4, || self.pair(2, || self.pair(1, one))))
-    }
-
-    /// Joins two subtrees of `len` turns each, unless the first takes all that there are.
-    #[inline(always)]
-    fn pair<P: Partial>(&self, len: u32, subtree: impl Fn() -> P) -> P {
-        let mut left = MaybeUninit::<P>::uninit();
-        loop {
-            let mut state = subtree();
-            if self.done.get() & len == 0 && self.all > len {
-                // SAFETY: a pair starts at a multiple of twice `len`, so this is its second subtree.
-                state = unsafe { left.assume_init() }.join(state);
-            }
-            left.write(state);
-            // With one exit, at the end, the assembler doesn't copy the body to rotate the loop.
-            if gpu::opaque(self.done.get() & (self.all - 1)) & len == 0 {
-                return state;
-            }
+    unsafe fn push(&mut self, turn: u32, mut state: P) -> P {
+        // Written out, as the compiler would turn a loop that breaks into indexing of local memory.
+        macro_rules! carry {
+            ($($level:literal)*) => {$(
+                if turn >> $level & 1 == 0 {
+                    self.0[$level].write(state);
+                    // A side effect keeps this a branch. As selects, it takes twice the registers.
+                    gpu::opaque(0);
+                    return state;
+                }
+                // SAFETY: the turn with this bit clear and the lower ones set came before, and wrote it.
+                state = unsafe { self.0[$level].assume_init() }.join(state);
+            )*};
         }
+        const _: () = assert!(TURN_BITS == 4);
+        carry!(0 1 2 3);
+        state
     }
 }

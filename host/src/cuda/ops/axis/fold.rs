@@ -178,7 +178,7 @@ impl AxisKernel for Fold<'_> {
         let Block { shape, width, .. } = tiling.block;
         joiner.reserve_shared(shape.shared_words((width * state_words(self.reducer)) as u32));
         let name = Tree::new(self.reducer).name(&format!("fold_{width}"));
-        let grid = tiling.grid(joiner, None, joiner.named("turns"));
+        let grid = tiling.grid(joiner, None, tiling.looped_turns(joiner));
         joiner.fill_holes(
             &name,
             &grid,

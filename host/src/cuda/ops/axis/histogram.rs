@@ -46,7 +46,7 @@ impl AxisKernel for Histogram {
     const NAME: &'static str = "histogram";
 
     fn join(&self, tiling: &Tiling<'_>, joiner: &mut impl Joiner) {
-        let mut inputs = tiling.grid(joiner, None, joiner.named("turns"));
+        let mut inputs = tiling.grid(joiner, None, tiling.looped_turns(joiner));
         inputs.extend([
             joiner.argument(Arg::Address(tiling.pass.lines.nest.inputs)),
             joiner.named("bins"),

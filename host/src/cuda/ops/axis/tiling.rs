@@ -106,6 +106,20 @@ impl<'p> Tiling<'p> {
         [shape.along_bits, shape.across_first.into(), shape.run].map(|n| Reg::Constant(n.into()))
     }
 
+    /// Whether the kernel is one for a single turn. A plain line has one kernel for any length.
+    fn is_single_turn(&self) -> bool {
+        self.turns == 1 && !self.block.ragged
+    }
+
+    /// The turns of a kernel that loops over them. As the constant 1, they spare it the loop and its
+    /// registers, which would cost a `gemv` of short columns 16%.
+    pub(super) fn looped_turns(&self, joiner: &impl Joiner) -> Reg {
+        match self.is_single_turn() {
+            true => Reg::of(1),
+            false => joiner.named("turns"),
+        }
+    }
+
     /// The registers of a kernel's `Grid`. Without a number, the block goes by its index.
     pub(super) fn grid(
         &self,
@@ -152,6 +166,7 @@ impl<K: AxisKernel> Launch for (&Tiling<'_>, K) {
             tiling.block,
             tiling.pass.lines.kept,
             tiling.long,
+            tiling.is_single_turn(),
             &tiling.operands,
         );
         key.add((K::NAME, form, kernel, tiling.pass.program));

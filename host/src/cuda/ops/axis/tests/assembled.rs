@@ -230,3 +230,16 @@ fn ptxas_takes_rows_with_folds_without_spills() {
     }
     queue.assemble();
 }
+
+#[test]
+fn ptxas_takes_a_scan_whose_functions_are_called() {
+    let queue = Collector::default();
+    queue.scan(
+        (0..140).fold(input::<f32>(&[5000]).expr(), |x, _| x.sin()),
+        0,
+    );
+    for source in queue.modules.take().values() {
+        assert!(source.contains("call_Sin_f32"));
+        ptxas::assemble("a costly scan", source);
+    }
+}
