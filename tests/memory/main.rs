@@ -1,9 +1,5 @@
 //! The tests that watch or limit a GPU's pool. They have a process of their own, and take turns.
 
-#[allow(unused, reason = "shared with the other suites")]
-#[path = "../suite/support/mod.rs"]
-mod support;
-
 mod pool;
 mod soak;
 

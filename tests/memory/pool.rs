@@ -4,8 +4,8 @@ use ironwarp::prelude::*;
 use ironwarp::{ErrorKind, Pool};
 use rayon::prelude::*;
 
-use crate::support::{Outcome, assert_fails, gpus};
 use crate::take_turn;
+use test_support::{Outcome, assert_fails, gpus};
 
 const MIB: usize = 1 << 20;
 

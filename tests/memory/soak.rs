@@ -7,8 +7,8 @@ use std::{env, fs, thread};
 use ironwarp::Graph;
 use ironwarp::prelude::*;
 
-use crate::support::{Outcome, Random, devices};
 use crate::take_turn;
+use test_support::{Outcome, Random, devices};
 
 const THREADS: u64 = 16;
 /// Memory is read after each. The first ones fill the caches and the pools.

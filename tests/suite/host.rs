@@ -6,7 +6,7 @@ use std::thread;
 use ironwarp::prelude::*;
 use rayon::prelude::*;
 
-use crate::support::{Outcome, assert_bits, devices};
+use test_support::{Outcome, assert_bits, devices};
 
 /// Enough for the CPU to share the work among threads.
 const LEN: usize = 600_001;
@@ -174,7 +174,7 @@ mod process {
 #[cfg(target_arch = "x86_64")]
 mod flush_to_zero {
     use super::*;
-    use crate::support::mxcsr::{DEFAULT, FLUSHING, swap_mode};
+    use test_support::mxcsr::{DEFAULT, FLUSHING, swap_mode};
 
     /// Results that are all 6 times the smallest subnormal.
     fn subnormal_results(

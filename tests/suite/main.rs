@@ -1,23 +1,19 @@
-//! The integration tests. Each runs on the CPU and on every GPU present.
+//! The integration tests that can share a process, by family. One binary compiles the library's
+//! generic code once. Each test runs on the CPU and on every GPU present.
 //!
 //! With `IRONWARP_REQUIRE_GPU=1`, finding no GPU is a failure. Tests with `huge` in their name
-//! take gigabytes of GPU memory or many seconds; `--skip huge` leaves them out.
+//! take gigabytes of GPU memory, or too long under a sanitizer; `--skip huge` leaves them out.
 
-mod support;
+#[path = "../../benches/common/mod.rs"]
+#[allow(dead_code, unused_imports, reason = "shared with the benchmarks")]
+mod common;
 
-mod arrays;
-mod axpy;
-mod casts;
-mod display;
-mod dlpack;
-mod errors;
-mod expressions;
-mod functions;
+mod array;
+mod axis;
 mod host;
-mod huge;
-mod limits;
-mod ndarray_views;
-mod npy;
-mod operators;
-mod properties;
+mod image;
+mod interop;
+mod map;
+mod npp;
+mod separable;
 mod tour;

@@ -3,7 +3,7 @@
 use approx::assert_relative_eq;
 use ironwarp::prelude::*;
 
-use crate::support::{Outcome, devices};
+use test_support::{Outcome, devices};
 
 #[test]
 fn arrays_and_views() -> Outcome {

@@ -7,7 +7,7 @@ use ironwarp::offload::{Basis, Decision, Reason};
 use ironwarp::prelude::*;
 use rayon::prelude::*;
 
-use crate::support::{Outcome, Random, assert_bits, assert_fails, gpus};
+use test_support::{Outcome, Random, assert_bits, assert_fails, gpus};
 
 fn heavy(x: Expr<'_, f32>) -> Expr<'_, f32> {
     (0..6).fold(x, |x, _| (x.sin() + 2.0).ln())

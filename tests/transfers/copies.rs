@@ -3,7 +3,7 @@
 use ironwarp::ErrorKind;
 use ironwarp::prelude::*;
 
-use crate::support::{
+use test_support::{
     Operand, Outcome, Random, Sample, assert_bits, assert_fails, devices, for_types,
 };
 

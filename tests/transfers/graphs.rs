@@ -7,7 +7,7 @@ use ironwarp::prelude::*;
 use ironwarp::{Border, ErrorKind, Graph, Interpolation};
 
 use crate::raw::stall;
-use crate::support::{Outcome, Random, assert_bits, assert_fails, devices, gpus};
+use test_support::{Outcome, Random, assert_bits, assert_fails, devices, gpus};
 
 type Pair = (Array<f32>, Array<f32>);
 

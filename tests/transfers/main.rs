@@ -1,10 +1,7 @@
-//! The tests of host data, streams and graphs. Each runs on the CPU and on every GPU present.
+//! Host data, streams and graphs. Each test runs on the CPU and on every GPU present.
 //!
-//! With `IRONWARP_REQUIRE_GPU=1`, finding no GPU is a failure.
-
-#[allow(dead_code, unused_imports, reason = "shared with the other suites")]
-#[path = "../suite/support/mod.rs"]
-mod support;
+//! They have a process of their own because they set its logger, and because the automatic choice
+//! times a GPU, which the suite's huge tests would keep busy.
 
 mod automatic;
 mod copies;

@@ -6,7 +6,7 @@ use std::panic::{self, AssertUnwindSafe};
 use ironwarp::prelude::*;
 
 use crate::raw::stall;
-use crate::support::{Outcome, devices, gpus};
+use test_support::{Outcome, devices, gpus};
 
 const LEN: usize = 1 << 18;
 

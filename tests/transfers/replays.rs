@@ -3,7 +3,7 @@
 use ironwarp::prelude::*;
 use ironwarp::{Border, ColorRange, ColorStandard, Graph, Interpolation, Result, Turn};
 
-use crate::support::{Outcome, Random, assert_bits, devices};
+use test_support::{Outcome, Random, assert_bits, devices};
 
 const SIDE: usize = 150;
 const SIZE: Size = Size {

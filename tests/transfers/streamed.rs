@@ -4,7 +4,7 @@
 use ironwarp::prelude::*;
 use ironwarp::{Border, ErrorKind, Graph, Result, f16};
 
-use crate::support::{Operand, Outcome, Random, Sample, assert_bits, assert_fails, gpus};
+use test_support::{Operand, Outcome, Random, Sample, assert_bits, assert_fails, gpus};
 
 /// Several chunks, and an odd end.
 const LEN: usize = 3_000_017;

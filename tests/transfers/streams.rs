@@ -9,7 +9,7 @@ use ironwarp::ErrorKind;
 use ironwarp::prelude::*;
 
 use crate::raw::stall;
-use crate::support::{Outcome, assert_fails, devices, gpus};
+use test_support::{Outcome, assert_fails, devices, gpus};
 
 const LEN: usize = 1 << 16;
 

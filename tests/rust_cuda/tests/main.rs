@@ -2,9 +2,6 @@
 
 mod assembly;
 mod blocks;
-#[allow(dead_code, reason = "these tests have no CPU side")]
-#[path = "../../suite/support/devices.rs"]
-mod devices;
 mod floats;
 mod messages;
 mod mixing;
@@ -16,6 +13,7 @@ use anyhow::Result;
 use cust::context::CurrentContext;
 use cust::memory::DeviceCopy;
 use cust::prelude::*;
+use test_support::devices;
 
 const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/cuda_std_kernels.ptx"));
 const WITH_OTHER_OPTIONS: &str = include_str!(concat!(env!("OUT_DIR"), "/other_options.ptx"));

@@ -2,8 +2,6 @@
 
 #[path = "../../cases/mod.rs"]
 mod cases;
-#[path = "../../../suite/support/devices.rs"]
-mod devices;
 mod modules;
 mod processes;
 
@@ -11,6 +9,7 @@ use std::sync::{Mutex, PoisonError};
 
 use ironwarp::{Device, Module, Result};
 use test_kernels as kernels;
+use test_support::devices;
 
 static KERNELS: Module = ironwarp::include_kernels!("test_kernels");
 

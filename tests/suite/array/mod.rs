@@ -1,0 +1,5 @@
+//! Arrays and their views.
+
+mod display;
+mod errors;
+mod views;

@@ -1,0 +1,200 @@
+//! Masks, indices and histograms.
+
+use ironwarp::prelude::*;
+use ironwarp::{Integer, Number, f16};
+
+use crate::axis::kinds::array;
+use crate::axis::report::{everywhere, tests};
+use test_support::{Operand, Outcome, Random, Sample, assert_bits, for_types};
+
+fn kept<T: Copy>(values: &[T], mask: &[bool]) -> Vec<T> {
+    let pairs = values.iter().zip(mask);
+    pairs.filter_map(|(&x, &set)| set.then_some(x)).collect()
+}
+
+fn filter<T: Sample>() -> Outcome {
+    everywhere(|device, report| {
+        for len in [0, 1, 17, 1023, 4096, 4097, 8193, 300_001] {
+            let random = &mut Random::new(len as u64);
+            let values = random.patterns::<T>(len);
+            let x = Array::from_slice(device, &values)?;
+            for times in [1, 2, 1000, usize::MAX] {
+                let flags: Vec<_> = (0..len).map(|_| random.one_in(times)).collect();
+                let mask = Array::from_slice(device, &flags)?;
+                let case = format!("one in {times} of {len}");
+                report.bits(case, &kept(&values, &flags), || x.filter(&mask)?.to_vec());
+            }
+        }
+        Ok(())
+    })
+}
+for_types!(filter: u8 i16 f32 f64);
+
+#[test]
+fn filter_of_views() -> Outcome {
+    everywhere(|device, report| {
+        for seed in 0..if device.is_gpu() { 8 } else { 50 } {
+            let random = &mut Random::new(seed);
+            let shape = random.shape();
+            let x = Operand::<f32>::input(device, random, &shape)?;
+            let mask = Operand::<bool>::input(device, random, &shape)?;
+            let expected = kept(&x.values, &mask.values);
+            report.bits(format!("{x} by {mask}"), &expected, || {
+                x.view().filter(mask.view())?.to_vec()
+            });
+        }
+        Ok(())
+    })
+}
+
+/// Each has many chunks on a GPU, and rows that end inside them.
+#[test]
+fn filter_of_large_views() -> Outcome {
+    let values = Random::new(1).patterns::<i32>(301 * 260);
+    everywhere(|device, report| {
+        let x = array(device, &values, &[301, 260])?;
+        let (aligned, odd) = (x.slice_axis(1, 4..)?, x.slice_axis(1, 1..)?);
+        for view in [x.t(), x.flip(0)?, aligned, odd] {
+            let mut expected = view.to_vec()?;
+            expected.retain(|&x| x > 0);
+            report.bits(format!("{:?}", view.strides()), &expected, || {
+                view.filter(view.gt(0))?.to_vec()
+            });
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn filter_of_formulas_and_broadcasts() -> Outcome {
+    everywhere(|device, report| {
+        let x = array(device, &[1, -2, 3, -4, 5, -6], &[2, 3])?;
+        let columns = Array::from_slice(device, &[true, false, true])?;
+        let rows = array(device, &[false, true], &[2, 1])?;
+        let case = |name, values: Expr<'_, i32>, mask: Expr<'_, bool>, expected: &[i32]| {
+            report.bits(name, expected, || {
+                values.clone().filter(mask.clone())?.to_vec()
+            });
+        };
+        case("formulas", &x * 10, x.gt(0), &[10, 30, 50]);
+        case("columns", x.expr(), columns.expr(), &[1, 3, -4, -6]);
+        case("rows", x.expr(), rows.expr(), &[-4, 5, -6]);
+        case("one row", x.slice(..1)?.expr(), x.gt(0), &[1, 3, -2]);
+        report.bits("true", &x.to_vec()?, || x.filter(true)?.to_vec());
+        report.bits("false", &[], || x.filter(false)?.to_vec());
+        Ok(())
+    })
+}
+
+fn take<T: Sample, I: Sample + Integer>(first_seed: u64) -> Outcome {
+    everywhere(|device, report| {
+        for seed in (first_seed..).take(if device.is_gpu() { 5 } else { 30 }) {
+            let random = &mut Random::new(seed);
+            let shape: Vec<_> = (0..=random.below(3))
+                .map(|_| 1 + random.below(30))
+                .collect();
+            let picks: Vec<_> = (0..random.below(3)).map(|_| random.below(20)).collect();
+            let axis = random.below(shape.len());
+            let x = Operand::<T>::input(device, random, &shape)?;
+            let selection = Operand::<I>::input(device, random, &picks)?.selection;
+            let values = random.between::<I>(0.0, shape[axis] as f64, selection.parent_len());
+            let indices = Operand::new(device, selection, values)?;
+            let inner: usize = shape[axis + 1..].iter().product();
+            let mut expected = Vec::new();
+            for slab in x.values.chunks(shape[axis] * inner) {
+                for index in &indices.values {
+                    expected.extend(&slab[index.pattern() as usize * inner..][..inner]);
+                }
+            }
+            report.case(format!("{indices} along {axis} of {x}"), &mut || {
+                let taken = x.view().take(axis, &indices.view())?;
+                let shape = [&shape[..axis], &picks, &shape[axis + 1..]].concat();
+                assert_eq!(taken.shape(), shape);
+                assert_bits(&taken.to_vec()?, &expected, "the result");
+                Ok(())
+            });
+        }
+        Ok(())
+    })
+}
+
+tests! {
+    take_f32_by_i32: take::<f32, i32>(0);
+    take_u8_by_u64: take::<u8, u64>(100);
+    take_f64_by_u8: take::<f64, u8>(200);
+    take_f16_by_i64: take::<f16, i64>(300);
+    take_bool_by_i8: take::<bool, i8>(400);
+}
+
+#[test]
+fn take_many() -> Outcome {
+    let random = &mut Random::new(1);
+    let values = random.patterns::<f32>(70_001);
+    let picks = random.between::<u32>(0.0, 70_001.0, 300_001);
+    let expected: Vec<_> = picks.iter().map(|&i| values[i as usize]).collect();
+    everywhere(|device, _| {
+        let indices = Array::from_slice(device, &picks)?;
+        let taken = Array::from_slice(device, &values)?.take(0, &indices)?;
+        assert_bits(&taken.to_vec()?, &expected, "the result");
+        Ok(())
+    })
+}
+
+fn counts<T: Sample>(values: &[T], bins: usize, low: f64, high: f64) -> Vec<u64> {
+    let mut counts = vec![0; bins];
+    let values = values.iter().map(|x| x.exact().float());
+    for x in values.filter(|x| (low..=high).contains(x)) {
+        counts[(((x - low) * bins as f64 / (high - low)) as usize).min(bins - 1)] += 1;
+    }
+    counts
+}
+
+/// Both back ends keep private tables up to some size: 4,096 bins on the GPU and 65,536 on the CPU.
+fn histogram<T: Sample + Number>() -> Outcome {
+    let values = Random::new(1).values::<T>(300_001);
+    everywhere(|device, report| {
+        let x = Array::from_slice(device, &values)?;
+        for len in [0, 1, 4097, values.len()] {
+            for bins in [1, 7, 256, 4096, 4097, 65_537] {
+                let expected = counts(&values[..len], bins, -3.0, 17.0);
+                report.bits(format!("{len} in {bins} bins"), &expected, || {
+                    x.slice(..len)?.histogram(bins, -3.0..=17.0)?.to_vec()
+                });
+            }
+        }
+        Ok(())
+    })
+}
+for_types!(histogram: u8 i32 f32 f64);
+
+#[test]
+fn histogram_of_views() -> Outcome {
+    everywhere(|device, report| {
+        for seed in 0..if device.is_gpu() { 8 } else { 50 } {
+            let random = &mut Random::new(seed);
+            let shape = random.shape();
+            let x = Operand::<f32>::input(device, random, &shape)?;
+            report.bits(&x, &counts(&x.values, 13, -9.0, 9.5), || {
+                x.view().histogram(13, -9.0..=9.5)?.to_vec()
+            });
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn histogram_edges() -> Outcome {
+    let inside = [-0.0, 0.0, 1f64.next_down(), 1.0, 3.0, 4.0];
+    let outside = [0f64.next_down(), 4f64.next_up(), f64::NAN, f64::INFINITY];
+    everywhere(|device, report| {
+        let x = Array::from_slice(device, &[&inside[..], &outside].concat())?;
+        report.bits("edges", &[3, 1, 0, 2], || {
+            x.histogram(4, 0.0..=4.0)?.to_vec()
+        });
+        let same = Array::full(device, [1_000_003], 2.5f64)?;
+        report.bits("one crowded bin", &[0, 0, 1_000_003, 0], || {
+            same.histogram(4, 0.0..=4.0)?.to_vec()
+        });
+        Ok(())
+    })
+}

@@ -1,0 +1,16 @@
+//! Reductions, scans and BLAS.
+
+mod kinds;
+mod model;
+mod races;
+mod report;
+
+mod blas;
+mod errors;
+mod host;
+mod huge;
+mod indexed;
+mod results;
+mod rows;
+mod shapes;
+mod views;

@@ -1,0 +1,5 @@
+//! Other libraries' arrays and files.
+
+mod dlpack;
+mod ndarray_views;
+mod npy;

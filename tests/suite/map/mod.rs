@@ -1,0 +1,10 @@
+//! Elementwise work: expressions, `axpy` and `fill`.
+
+mod axpy;
+mod casts;
+mod expressions;
+mod functions;
+mod huge;
+mod limits;
+mod operators;
+mod properties;
