@@ -6,7 +6,7 @@ use std::thread;
 use ironwarp::prelude::*;
 use ironwarp::{ImageView, ImageViewMut, Pixel, Result};
 
-use test_support::{Exact, Outcome, Random, Sample, devices, same_bits};
+use test_support::{Exact, Outcome, Random, Sample, devices};
 
 pub fn size(width: usize, height: usize) -> Size {
     Size { width, height }
@@ -195,7 +195,7 @@ impl Report {
                 format!("{} samples, not {}", actual.len(), expected.len())
             }
             Ok(actual) => {
-                let mut wrong = (0..actual.len()).filter(|&i| !same_bits(actual[i], expected[i]));
+                let mut wrong = T::differences(&actual, expected).into_iter();
                 let Some(i) = wrong.next() else { return };
                 format!(
                     "[{i}] is {:?}, not {:?}, and {} more of {} differ",
@@ -217,7 +217,10 @@ impl Report {
         expected: &Picture<U>,
         operation: &dyn Fn(ImageView<'_, T>, &mut ImageViewMut<'_, U>) -> Outcome,
     ) {
-        let blank = expected.map(|_, _| U::of(55.0));
+        let blank = Picture {
+            samples: vec![U::of(55.0); expected.samples.len()],
+            ..*expected
+        };
         for device in devices() {
             for [from, to] in PLACES {
                 let mut actual = Vec::new();

@@ -1,8 +1,8 @@
-//! A filter as a plain loop, and a case that compares every device with it bit for bit.
+//! A case that compares every device with a plain loop, bit for bit.
 
 use ironwarp::{Array, Border, ImageView, ImageViewMut, Pixel, Size};
 
-use test_support::{Exact, Outcome, Random, Sample, assert_bits, devices};
+use test_support::{Exact, Filter, Outcome, Random, Sample, assert_bits, devices};
 
 pub const BORDERS: [Border; 4] = [
     Border::Constant(7.5),
@@ -120,63 +120,21 @@ impl Case {
     }
 
     fn by_loop<T: Sample, U: Sample>(self, samples: &[T], across: &[f64], down: &[f64]) -> Vec<U> {
-        if size_of::<T>() == 8 || size_of::<U>() == 8 {
-            self.by_loop_in::<T, f64, U>(samples, across, down)
-        } else {
-            self.by_loop_in::<T, f32, U>(samples, across, down)
-        }
-    }
-
-    fn by_loop_in<T: Sample, W: Sample, U: Sample>(
-        self,
-        samples: &[T],
-        across: &[f64],
-        down: &[f64],
-    ) -> Vec<U> {
-        let (Size { width, height }, channels) = (self.size, self.channels);
-        let sample =
-            |x, y, channel: usize| match (self.fold(x, width), self.fold(y, height), self.border) {
-                (Some(x), Some(y), _) => samples[(y * width + x) * channels + channel].converted(),
-                (_, _, Border::Constant(value)) => W::of(value),
-                _ => unreachable!("the other borders fold every index"),
-            };
-        let result = |index: usize| {
-            let (pixel, channel) = (index / channels, index % channels);
-            let column = |x| weighted(down, pixel / width, |y| sample(x, y, channel));
-            let sum = weighted(across, pixel % width, column).exact().float();
-            match U::default().exact() {
-                Exact::Int(_) => U::of(sum.round_ties_even()),
-                Exact::Float(_) => U::of(sum),
-            }
+        let filter = Filter {
+            size: self.size,
+            channels: self.channels,
+            across,
+            down,
+            border: self.border,
+            is_double: size_of::<T>() == 8 || size_of::<U>() == 8,
         };
-        (0..samples.len()).map(result).collect()
+        let samples: Vec<f64> = samples.iter().map(|x| x.converted()).collect();
+        let rounded = |sum: f64| match U::default().exact() {
+            Exact::Int(_) => U::of(sum.round_ties_even()),
+            Exact::Float(_) => U::of(sum),
+        };
+        filter.sums(&samples).into_iter().map(rounded).collect()
     }
-
-    /// Folds an index at the ends until it is inside. `None` stands for the constant.
-    fn fold(self, mut index: isize, len: usize) -> Option<usize> {
-        let last = len as isize - 1;
-        while !(0..=last).contains(&index) {
-            index = match self.border {
-                Border::Constant(_) => return None,
-                Border::Reflect if index < 0 => -index - 1,
-                Border::Reflect => 2 * last + 1 - index,
-                Border::Reflect101 if len > 1 && index < 0 => -index,
-                Border::Reflect101 if len > 1 => 2 * last - index,
-                _ => index.clamp(0, last),
-            };
-        }
-        Some(index as usize)
-    }
-}
-
-/// A product for the first tap, and then a fused multiply-add for each other.
-fn weighted<W: Sample>(taps: &[f64], centre: usize, value: impl Fn(isize) -> W) -> W {
-    let first = centre as isize - (taps.len() / 2) as isize;
-    let product = W::of(W::of(taps[0]).exact().float() * value(first).exact().float());
-    let others = taps[1..].iter().zip(first + 1..);
-    others.fold(product, |sum, (&tap, index)| {
-        W::of(tap).fused(value(index), sum)
-    })
 }
 
 /// Makes a test of each line, so that their kernels compile in parallel and fail one by one.

@@ -16,9 +16,7 @@ pub fn same_bits<T: Sample>(a: T, b: T) -> bool {
 pub fn assert_bits<T: Sample>(actual: &[T], expected: &[T], case: impl Display) {
     let (name, len) = (T::NAME, expected.len());
     assert_eq!(actual.len(), len, "{case}: the number of {name} elements");
-    let wrong: Vec<_> = (0..len)
-        .filter(|&i| !same_bits(actual[i], expected[i]))
-        .collect();
+    let wrong = T::differences(actual, expected);
     if let Some(last) = wrong.last() {
         let describe = |&i: &usize| format!("\n  [{i}] is {:?}, not {:?}", actual[i], expected[i]);
         let first: String = wrong.iter().take(6).map(describe).collect();

@@ -1,5 +1,9 @@
 //! What the tests share: devices, comparisons, and models of elements and views in plain Rust.
+//!
+//! This crate is optimised and the tests are not, so loops over many elements belong here, in code
+//! that is not generic.
 
+mod bulk;
 mod compare;
 pub mod devices;
 mod exact;
@@ -7,14 +11,17 @@ mod exact;
 pub mod mxcsr;
 mod random;
 mod sample;
+mod separable;
 mod table;
 mod views;
 
+pub use bulk::Bulk;
 pub use compare::{assert_bits, assert_fails, same_bits};
 pub use devices::{devices, gpus, skip};
 pub use exact::Exact;
 pub use random::Random;
 pub use sample::Sample;
+pub use separable::Filter;
 pub use table::{Table, pairs};
 pub use views::Operand;
 

@@ -7,7 +7,7 @@ use rand::{RngExt, SeedableRng};
 use super::Sample;
 
 /// Gives the same values for the same seed, on every platform.
-pub struct Random(Xoshiro256PlusPlus);
+pub struct Random(pub(crate) Xoshiro256PlusPlus);
 
 impl Random {
     pub fn new(seed: u64) -> Self {
@@ -32,30 +32,17 @@ impl Random {
 
     /// Uniform on `low..high`, then converted.
     pub fn between<T: Sample>(&mut self, low: f64, high: f64, len: usize) -> Vec<T> {
-        (0..len)
-            .map(|_| T::of(self.0.random_range(low..high)))
-            .collect()
+        T::between(self, low, high, len)
     }
 
     /// Any bits at all.
     pub fn patterns<T: Sample>(&mut self, len: usize) -> Vec<T> {
-        (0..len).map(|_| T::with_pattern(self.0.random())).collect()
+        T::patterns(self, len)
     }
 
     /// Mostly moderate values, among special ones and arbitrary bits.
     pub fn values<T: Sample>(&mut self, len: usize) -> Vec<T> {
-        let specials = T::specials();
-        let lowest = if T::of(-1.0) < T::default() {
-            -20.0
-        } else {
-            0.0
-        };
-        let value = |_| match self.below(8) {
-            0 => self.pick(&specials),
-            1 | 2 => T::with_pattern(self.0.random()),
-            _ => T::of(self.0.random_range(lowest..20.0)),
-        };
-        (0..len).map(value).collect()
+        T::values(self, len)
     }
 
     /// A shape of rank 0 to 8 and up to about 20,000 elements. Many are of the kinds that have

@@ -2,9 +2,10 @@
 
 use ironwarp::{Element, bf16, f16};
 
+use super::Bulk;
 use super::Exact::{self, Float, Int};
 
-pub trait Sample: Element {
+pub trait Sample: Element + Bulk {
     const NAME: &'static str;
 
     /// Its bits.
@@ -35,8 +36,7 @@ pub trait Sample: Element {
 
     /// `self * factor + addend`, rounded once.
     fn fused(self, factor: Self, addend: Self) -> Self {
-        let [a, b, c] = [self, factor, addend].map(Self::exact);
-        let (Float(a), Float(b), Float(c)) = (a, b, c) else {
+        let (Float(a), Float(b), Float(c)) = (self.exact(), factor.exact(), addend.exact()) else {
             return self.binary("*", factor).binary("+", addend);
         };
         Self::of(match size_of::<Self>() {

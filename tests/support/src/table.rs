@@ -23,6 +23,7 @@ struct Row<'a, T> {
 }
 
 /// Formulas of rank 1 and of one length, each with what it must give.
+#[derive(Default)]
 pub struct Table<'a, T>(Vec<Row<'a, T>>);
 
 impl<'a, T: Sample> Table<'a, T> {
