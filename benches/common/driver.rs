@@ -114,7 +114,7 @@ impl Gpu {
         self.in_context(|| unsafe { functions.cuEventRecord(start, self.stream) })?;
         submit()?;
         let mut milliseconds = 0.0;
-        // SAFETY: as above, and `milliseconds` is a place for the answer.
+        // SAFETY: `self` keeps both events and the stream alive, and `milliseconds` is writable.
         self.in_context(|| unsafe {
             functions.cuEventRecord(end, self.stream)?;
             functions.cuEventSynchronize(end)?;
@@ -185,7 +185,8 @@ impl Gpu {
     pub fn download(&self, from: &Array<f32>, to: &mut [f32], is_pinned: bool) -> Result<()> {
         ensure!(from.len() == to.len(), "the lengths differ");
         let (source, target, bytes) = (from.as_ptr() as u64, to.as_mut_ptr(), size_of_val(to));
-        // SAFETY: as for the upload.
+        // SAFETY: both hold `bytes`, as the lengths are equal, and the benchmark waits for the
+        // stream before it frees them.
         unsafe {
             if is_pinned {
                 return (self.functions).cuMemcpyDtoHAsync_v2(target, source, bytes, self.stream);

@@ -37,7 +37,8 @@ impl Loaded {
     /// # Safety
     /// `F` is the type of a pointer to the function `name`.
     pub unsafe fn function<F: Copy>(self, name: &str) -> Result<F> {
-        // SAFETY: the caller's promise.
+        // SAFETY: `F` is the symbol's type, as this function requires, and the library is never
+        // unloaded.
         let symbol = unsafe { self.0.get::<F>(name) };
         Ok(*symbol.with_context(|| format!("{name} is missing"))?)
     }
@@ -66,7 +67,8 @@ macro_rules! functions {
             }
 
             $(unsafe fn $name(&self, $($argument: $kind),*) -> anyhow::Result<()> {
-                // SAFETY: the caller keeps the C function's rules.
+                // SAFETY: the pointer has the header's signature, and this method requires
+                // arguments that are valid for that C function.
                 let status = unsafe { (self.$name)($($argument),*) };
                 super::library::succeeded(stringify!($name), status)
             })*

@@ -34,7 +34,7 @@ fn function<F: Copy>(name: &CStr) -> F {
     // SAFETY: the mock has no initialisers.
     static MOCK: LazyLock<Library> =
         LazyLock::new(|| unsafe { Library::new("libcuda.so.1") }.unwrap());
-    // SAFETY: the callers in this file give the right types.
+    // SAFETY: each use in this file gives the signature that `mock/control.rs` has for `name`.
     *unsafe { MOCK.get(name) }.unwrap()
 }
 
@@ -90,7 +90,7 @@ pub fn unseen(calls: impl FnOnce()) {
     look_away(false);
 }
 
-/// Lets all queued work end, as time would.
+/// Runs all queued work to its end.
 pub fn run_all() {
     function::<extern "C" fn()>(c"ironwarp_mock_run_all")();
 }

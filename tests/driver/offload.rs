@@ -33,7 +33,7 @@ fn large_work_stays_on_the_cpu_if_the_gpu_is_missing_or_fails() {
     ] {
         child::run(driver, None, || {
             let auto = Device::auto();
-            // Hours of work, which is only asked about.
+            // Hours of work, so that the GPU is worth measuring. It is decided on, and never run.
             let endless = heavy(Expr::uniform(&auto, [1 << 44], 1));
             let decision = Decision::for_sum(endless).unwrap();
             assert_eq!((decision.uses_gpu, decision.reason), (false, Reason::NoGpu));

@@ -1,4 +1,4 @@
-//! Meetings of two features that only the mock can stage.
+//! Combinations of two features, in an order that only the mock can force.
 
 use ironwarp::offload::Decision;
 use ironwarp::prelude::*;
@@ -33,7 +33,7 @@ fn a_pointer_into_a_pinned_array_waits_even_with_a_failure_to_report() {
         let reads: [Read; 3] = [
             // SAFETY: the array has an element.
             |pinned| Some(unsafe { *pinned.as_ptr() }),
-            // SAFETY: as above.
+            // SAFETY: the array has an element, and `as_mut_ptr` waits for the copy into it.
             |pinned| Some(unsafe { *pinned.as_mut_ptr() }),
             |pinned| pinned.as_slice().map(|elements| elements[0]),
         ];

@@ -66,7 +66,7 @@ fn the_limit_refuses_only_what_would_pass_it() -> Outcome {
         let quotes = ["eval", "41943040 more bytes", "limit of 67108864"];
         assert_fails((&x + 1).eval(), ErrorKind::OutOfMemory, &quotes);
         assert_eq!(x.sum()?, 40 * MIB as u64);
-        // The scratch that the sum left makes way.
+        // The scratch memory that the sum left is freed to make room.
         let rest = Array::<u8>::zeros(&gpu, [24 * MIB])?;
         drop((x, rest));
         Array::<u8>::zeros(&gpu, [64 * MIB])?;

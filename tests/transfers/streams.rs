@@ -104,7 +104,7 @@ fn arrays_outlive_a_stream_that_its_owner_destroys() -> Outcome {
         let per_thread = unsafe { gpu.with_cuda_stream(std::ptr::without_provenance_mut(2)) };
         assert_fails(per_thread, ErrorKind::InvalidArgument, &["per-thread"]);
     }
-    // SAFETY: as for the legacy stream above.
+    // SAFETY: null names the legacy default stream, which always exists.
     let on_cpu = unsafe { Device::cpu().with_cuda_stream(std::ptr::null_mut()) };
     assert_fails(
         on_cpu,

@@ -99,7 +99,8 @@ macro_rules! tuples {
         impl<$($kind),+> Arguments for ($($kind,)+) {
             unsafe fn pass(self, function: *const c_void, context: Context) -> c_int {
                 let ($($value,)+) = self;
-                // SAFETY: the caller's promise.
+                // SAFETY: `pass` requires that `function` has this signature, and that the tuple
+                // holds valid arguments for it.
                 unsafe {
                     let function: unsafe extern "C" fn($($kind,)+ Context) -> c_int = transmute(function);
                     function($($value,)+ context)

@@ -49,7 +49,8 @@ impl NppImage {
     }
 
     pub fn view_mut(&mut self) -> ironwarp::Result<ImageViewMut<'_, f32>> {
-        // SAFETY: as above, and the image is borrowed exclusively.
+        // SAFETY: any bits are an `f32`, `&mut self` excludes other views, and NPP works on our
+        // stream, which `drop` waits for.
         unsafe {
             ImageViewMut::from_raw_parts(&self.device, self.first, self.size, 1, self.pitch_bytes)
         }

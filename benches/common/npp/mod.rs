@@ -89,7 +89,8 @@ impl Npp {
     /// They have the types in NPP's header and keep its rules. The memory that they point to is
     /// freed in the stream's order, as ironwarp's is.
     pub unsafe fn call(&self, name: &str, arguments: impl Arguments) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the address is that of `name`, which takes a context last. `call` requires that
+        // the other arguments match its declaration.
         succeeded(name, unsafe {
             arguments.pass(self.address(name)?, self.context)
         })

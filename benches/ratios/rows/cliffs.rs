@@ -1,4 +1,4 @@
-//! Awkward types and layouts on the GPU, where a fast path may end in a cliff.
+//! Awkward types and layouts on the GPU, which may miss a fast path and be far slower.
 //!
 //! The rates count each element that is needed once, so a step of 2 can't pass 2/3 of the copy rate.
 

@@ -31,7 +31,7 @@ fn heavy(x: Expr<'_, f32>) -> Expr<'_, f32> {
     (0..10).fold(x, |x, _| x.sin())
 }
 
-/// Hours of work, which is only asked about.
+/// Hours of work, so that the GPU is worth measuring. It is decided on, and never run.
 fn decide() -> Decision {
     Decision::for_sum(heavy(Expr::uniform(&Device::auto(), [1 << 44], 1))).unwrap()
 }
@@ -70,7 +70,7 @@ fn host_data_stays_on_the_cpu_and_the_log_says_why() {
         assert!(Device::cuda(0).is_ok() && Device::cuda(1).is_ok());
         let before = control::live();
         on_one_thread(|| {
-            // A process measures once, so even the rehearsal needs its own.
+            // A process measures once, so even the run with no fault needs its own.
             let ((mut reader, mut writer), mut trace) = (io::pipe().unwrap(), String::new());
             let rehearse = move || {
                 let calls = control::trace(|| assert_ne!(decide().reason, Reason::NoGpu));

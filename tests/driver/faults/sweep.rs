@@ -149,7 +149,8 @@ impl Trial {
         assert_eq!(control::traced(self.number), Some(self.call));
         inputs.check_host();
         if self.reach == Reach::All {
-            // The context is lost for good, so all that is left is to get away unharmed.
+            // The context is lost for good, so the only check left is that dropping everything is
+            // safe.
             control::arm(0, self.code, Reach::All);
             assert!(inputs.gpu.synchronize().is_err());
             return;
@@ -169,7 +170,7 @@ impl Trial {
 
 /// Runs `body` in a copy of this process, and gives its status.
 pub fn in_a_copy(body: impl FnOnce()) -> i32 {
-    // Not `fork`, whose handler would put the driver out of bounds. The mock has no threads.
+    // Not `fork`, after which the library's handler refuses the driver. The mock has no threads.
     // SAFETY: the harness's other thread only waits, so it holds no lock that the copy needs.
     let copy = unsafe { libc::syscall(libc::SYS_fork) } as libc::pid_t;
     if copy == 0 {
@@ -185,7 +186,7 @@ pub fn in_a_copy(body: impl FnOnce()) -> i32 {
     status
 }
 
-/// A copy of the process would take that thread for granted.
+/// Waits until that thread has ended: a forked copy would lack it, and still count on it.
 fn outlast_the_event_watcher() {
     let is_watcher = |task: fs::DirEntry| {
         fs::read_to_string(task.path().join("comm")).is_ok_and(|name| name.contains("ironwarp"))

@@ -51,7 +51,7 @@ impl State {
         self.graph(graph).work = work;
         added?;
         let handle = self.next_number();
-        // SAFETY: the caller lists `count` nodes.
+        // SAFETY: the driver's API has `after` point to `count` handles, and `index` is below that.
         let after = (0..count)
             .map(|index| unsafe { *after.add(index) })
             .collect();

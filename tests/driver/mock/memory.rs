@@ -132,7 +132,8 @@ impl State {
     }
 
     pub fn perform(&mut self, action: Action) {
-        // SAFETY: our own memory outlives its work, and the caller vouches for theirs.
+        // SAFETY: the mock frees a block only after the work that uses it, and the driver's API
+        // requires host memory to live until a copy has run.
         unsafe {
             match action {
                 Action::Allocate(_) => {}

@@ -110,7 +110,8 @@ mod driver {
     unsafe fn exercise(gpu: &Device, stream: CUstream, address: u64, bytes: usize) -> Outcome {
         let (first, rows) = (address as *mut f32, bytes / 1024);
         let mut memory = vec![0.0f32; bytes / 4];
-        // SAFETY: the caller's promise, and all work is on one stream.
+        // SAFETY: nothing else uses these `bytes`, as this function requires, and one stream orders
+        // all work on them.
         unsafe {
             succeed(sys::cuMemsetD32Async(
                 address,
@@ -165,7 +166,7 @@ mod driver {
 
     #[test]
     fn managed_memory() -> Outcome {
-        // SAFETY: as for plain memory.
+        // SAFETY: only this test uses the memory, from its allocation until it is freed.
         on_a_gpu(|gpu, stream| unsafe {
             let (mut address, global) = (0, 1);
             succeed(sys::cuMemAllocManaged(&raw mut address, BYTES, global));
@@ -177,7 +178,7 @@ mod driver {
 
     #[test]
     fn pool_memory() -> Outcome {
-        // SAFETY: as for plain memory.
+        // SAFETY: only this test uses the memory, from its allocation until it is freed.
         on_a_gpu(|gpu, stream| unsafe {
             let mut address = 0;
             succeed(sys::cuMemAllocAsync(&raw mut address, BYTES, stream));
@@ -190,7 +191,8 @@ mod driver {
     /// Two pieces, mapped side by side at the start of a longer range of addresses.
     #[test]
     fn mapped_memory() -> Outcome {
-        // SAFETY: as for plain memory. Zeros are valid for the properties that are not set.
+        // SAFETY: only this test uses the memory while it is mapped. Zeros are valid for the
+        // properties that are not set.
         on_a_gpu(|gpu, stream| unsafe {
             let location = sys::CUmemLocation {
                 type_: sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE,

@@ -61,7 +61,8 @@ fn grey() -> Result<()> {
         let (rgb, weights) = (lab.noise::<u8>(3)?, [0.2126f32, 0.7152, 0.0722]);
         lab.trial("grey with BT.709 weights").run::<u8>(
             |out| rgb.gray_into(out, Bt709),
-            // SAFETY: as above, and the host reads the weights during the call.
+            // SAFETY: the images have one size and the name's channels, and the host reads the
+            // weights during the call.
             |out| unsafe {
                 map!(
                     lab,

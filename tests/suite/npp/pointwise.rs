@@ -155,12 +155,12 @@ fn limit<T: Pixel + Sample>(lab: &Lab) -> Result<()> {
     );
     lab.trial("threshold, to zero inverted").case(T::NAME).run(
         |out| input.threshold_into(out, level, Threshold::ToZeroInverted),
-        // SAFETY: as above.
+        // SAFETY: the images have one size, and they and the constants have the name's type.
         |out| unsafe { map!(lab, name("GTVal"), &input, out, level, zero) },
     );
     lab.trial("clamp").case(T::NAME).run(
         |out| input.clamp_into(out, level, high),
-        // SAFETY: as above.
+        // SAFETY: the images have one size, and they and the constants have the name's type.
         |out| unsafe {
             map!(
                 lab,

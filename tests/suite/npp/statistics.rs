@@ -63,7 +63,7 @@ fn compare<T: Pixel + Sample>(lab: &Lab, range: [f64; 2]) -> Result<()> {
         first,
         first.wrapping_add(1),
     );
-    // SAFETY: as above.
+    // SAFETY: the buffer has the size that NPP asked for, and `moments` holds both results.
     unsafe {
         lab.npp
             .call(&format!("nppiMean_StdDev_{format}R_Ctx"), arguments)?
