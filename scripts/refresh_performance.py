@@ -57,7 +57,9 @@ def figure(rows: dict[str, list[Line]], work: str, column: str) -> str | None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("output", type=argparse.FileType(encoding="utf-8"), help="what `ratios` printed")
+    parser.add_argument(
+        "output", type=argparse.FileType(encoding="utf-8"), help="what `ratios` printed"
+    )
     output = parser.parse_args().output.read()
     rows, page, stale = measured(output), [], []
     for text, line in with_cells(PAGE.read_text(encoding="utf-8")):
@@ -69,11 +71,18 @@ def main() -> int:
             except KeyError:
                 stale.append(line["Work"])
         for start in filter(text.startswith, SENTENCES):
-            new = next((printed for printed in output.splitlines() if printed.startswith(start)), text)
+            new = next(
+                (printed for printed in output.splitlines() if printed.startswith(start)), text
+            )
         page.append(new)
     PAGE.write_text("\n".join(page) + "\n", encoding="utf-8")
     if stale:
-        print("These keep their old figures, as the output lacks them or a peer:", *stale, sep="\n", file=sys.stderr)
+        print(
+            "Not in the output, or without a peer, so left as they were:",
+            *stale,
+            sep="\n",
+            file=sys.stderr,
+        )
     return 1 if stale else 0
 
 
