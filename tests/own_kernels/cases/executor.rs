@@ -183,3 +183,33 @@ fn outside_a_launch_a_thread_is_alone_in_its_block() {
     assert_eq!(warp::shuffle(2.5f64, 0), 2.5);
     assert_eq!([warp::ballot(true), warp::ballot(false)], [1, 0]);
 }
+
+/// Blocks take tickets, and end in that order, as those of a one-pass scan do.
+#[kernel]
+fn in_turn(counters: &[ironwarp_kernels::atomic::AtomicU32]) {
+    let (ticket, leads) = (shared_array![u32; 1], thread::thread_idx_x() == 0);
+    if leads {
+        ticket.set(0, counters[0].fetch_add(1, Relaxed));
+    }
+    thread::sync_threads();
+    if leads {
+        while counters[1].load(Relaxed) != ticket.get(0) {
+            std::thread::yield_now();
+        }
+        counters[1].fetch_add(1, Relaxed);
+    }
+}
+
+#[test]
+fn a_block_that_has_begun_goes_on_however_many_workers_there_are() -> Result<()> {
+    let workers = rayon::ThreadPoolBuilder::new()
+        .num_threads(12)
+        .build()
+        .unwrap();
+    let mut counters = Array::<u32>::zeros(&Device::cpu(), [2])?;
+    workers.install(|| {
+        CPU_ONLY.launch::<in_turn>(&Device::cpu(), Grid::new(48, 1024), (&mut counters,))
+    })?;
+    assert_eq!(counters.to_vec()?, [48, 48]);
+    Ok(())
+}

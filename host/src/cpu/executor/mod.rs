@@ -24,6 +24,10 @@ use self::stacks::Stacks;
 use crate::cpu::panics;
 use crate::plan::{Blocks, Panic};
 
+/// The most stacks that a launch should use. Each takes two memory mappings, of which Linux allows
+/// 65,530 by default. Blocks of 1,024 threads on each of 32 cores would use them all.
+pub(crate) const MOST_STACKS: usize = 8192;
+
 /// Runs threads in order from the given one, through the given number of blocks. It stops after any
 /// thread that leaves the flag set, and returns the number of blocks that it has begun.
 pub(crate) type ThreadLoop<'a> = &'a dyn Fn(&Place, usize, &Cell<bool>) -> usize;

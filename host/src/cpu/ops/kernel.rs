@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ironwarp_kernels::Kernel;
 use ironwarp_kernels::arch::current;
@@ -76,16 +77,27 @@ fn following([x, y, z]: [u32; 3], [width, height, _]: [u32; 3]) -> [u32; 3] {
 pub(crate) unsafe fn launch(run: RunBlocks, grid: Blocks, parameters: &[&[u8]]) -> Result<()> {
     let [blocks, threads] = [grid.blocks, grid.threads].map(executor::count);
     let first_panic = OnceLock::new();
+    let (workers, needs_stacks) = (AtomicUsize::new(0), OnceLock::new());
     pool::share(blocks, threads * WORK_PER_THREAD, &|claims| {
-        // SAFETY: the parameters are this kernel's. No other OS thread claims these blocks, and the
-        // executor starts each of their threads once.
-        let thread_loop = |first: &Place, blocks, stop: &Cell<bool>| unsafe {
-            run(parameters, first, blocks, stop)
+        // Workers past the limit of stacks join only once the first blocks have ended without any.
+        let is_past_limit =
+            (workers.fetch_add(1, Ordering::Relaxed) + 1) * threads > executor::MOST_STACKS;
+        if is_past_limit && *needs_stacks.wait() {
+            return;
+        }
+        let thread_loop = |first: &Place, blocks, has_coroutines: &Cell<bool>| {
+            // SAFETY: the parameters are this kernel's. No other OS thread claims these blocks, and the
+            // executor starts each of their threads once.
+            let begun = unsafe { run(parameters, first, blocks, has_coroutines) };
+            needs_stacks.get_or_init(|| has_coroutines.get());
+            begun
         };
         let claims = claims.take_while(|_| first_panic.get().is_none());
         if let Err(panic) = executor::run(grid, claims, &thread_loop) {
             first_panic.get_or_init(|| panic);
         }
+        // After a panic, or with no block left, those who wait have nothing to do.
+        needs_stacks.get_or_init(|| true);
     });
     first_panic
         .into_inner()
