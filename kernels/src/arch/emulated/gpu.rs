@@ -53,8 +53,8 @@ pub unsafe fn fetch_add(address: u64, amount: u64) -> u64 {
     unsafe { atomic(address) }.fetch_add(amount, Ordering::Relaxed)
 }
 
-/// The block's shared memory, as words. The executor checks each index.
-#[expect(clippy::missing_safety_doc, reason = "unsafe only to match the GPU's")]
+/// The block's shared memory, as words. The executor checks each index, so these are `unsafe` only to
+/// match the GPU's.
 pub mod shared {
     use crate::shared::dynamic;
 
