@@ -5,6 +5,14 @@
 //! are made coroutines, and it resumes them whenever it waits, and again once it has ended.
 
 mod block;
+// The condition is that of corosensei in Cargo.toml.
+#[cfg_attr(
+    not(any(
+        all(target_arch = "x86_64", any(unix, windows)),
+        all(target_arch = "aarch64", unix)
+    )),
+    path = "absent.rs"
+)]
 mod stacks;
 #[cfg(test)]
 mod tests;
@@ -15,12 +23,11 @@ use std::panic::{self, AssertUnwindSafe, Location};
 use std::ptr::NonNull;
 use std::thread;
 
-use corosensei::{Coroutine, CoroutineResult, Yielder};
 use ironwarp_kernels::arch::current::{self, Scheduler, Wait};
 use ironwarp_kernels::signature::Place;
 
 use self::block::{Block, Rules, UNSPECIFIED};
-use self::stacks::Stacks;
+use self::stacks::{Coroutine, CoroutineResult, Stacks, Yielder};
 use crate::cpu::panics;
 use crate::plan::{Blocks, Panic};
 
@@ -169,9 +176,7 @@ impl<'a> Executor<'a> {
             count(first.threads),
         );
         let mut stacks = self.stacks.borrow_mut();
-        stacks.reserve(threads).map_err(|error| {
-            format!("the system has no memory for the stacks of {threads} threads: {error}")
-        })?;
+        stacks.reserve(threads)?;
         self.has_coroutines.set(true);
         let mut block = self.block.borrow_mut();
         block.restart(first.threads, from, is_driver);

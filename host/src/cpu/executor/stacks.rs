@@ -3,9 +3,10 @@
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::{io, process, ptr};
+use std::{process, ptr};
 
 use corosensei::stack::DefaultStack;
+pub(super) use corosensei::{Coroutine, CoroutineResult, Yielder};
 
 use super::MOST_STACKS;
 use crate::sys::keep_loaded;
@@ -22,14 +23,17 @@ pub(super) struct Stacks {
 impl Stacks {
     /// Makes `count` stacks free. It never waits for others' stacks: their blocks may be waiting for
     /// this one, which has begun.
-    pub(super) fn reserve(&mut self, count: usize) -> io::Result<()> {
+    pub(super) fn reserve(&mut self, count: usize) -> Result<(), String> {
         if self.free.len() < count {
             let mut idle = Pool::of_this_process().idle();
             let kept = idle.len().saturating_sub(count - self.free.len());
             self.free.extend(idle.drain(kept..));
         }
         while self.free.len() < count {
-            self.free.push(DefaultStack::new(STACK_BYTES)?);
+            let stack = DefaultStack::new(STACK_BYTES).map_err(|error| {
+                format!("the system has no memory for the stacks of {count} threads: {error}")
+            })?;
+            self.free.push(stack);
         }
         Ok(())
     }
