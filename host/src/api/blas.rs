@@ -7,6 +7,7 @@ use ironwarp_kernels::functions::{Add, Mul, MulAdd, Sub};
 use ironwarp_kernels::scalar::cast;
 
 use crate::api::array::{Elements, check_same_shape, fast_slice_mut, fast_slices, output};
+use crate::api::expr::Finish;
 use crate::api::reduce;
 use crate::cpu::ops::dense;
 use crate::dispatch::job::{Job, check_same_device};
@@ -15,7 +16,7 @@ use crate::error::{during, fail};
 use crate::memory::storage::Strided;
 use crate::plan::Value;
 use crate::sys::float_mode::in_default_mode;
-use crate::{AsView, AsViewMut, Element, Expr, Float, IntoExpr, Result};
+use crate::{AsView, AsViewMut, Element, Expr, Float, Result};
 
 /// By its bits: a comparison would depend on the host's floating-point mode. They are hidden from
 /// the compiler, which would turn this back into that comparison.
@@ -231,15 +232,17 @@ pub fn gemv<T: Float>(
                 scal(beta, &mut y)
             };
         }
-        let [wide_alpha, wide_beta] = in_default_mode(|| [alpha, beta].map(cast::<T, T::Wide>));
-        let finish = |sum: Expr<'static, T::Wide>, _: usize| {
-            let alpha = wide_alpha.into_expr();
-            if is_zero(beta) {
-                return (alpha * sum).cast();
+        let factors = in_default_mode(|| [alpha, beta].map(cast::<T, T::Wide>));
+        let formula: fn(Expr<'static, T::Wide>) -> Expr<'static, T> = if is_zero(beta) {
+            |sum| (Expr::<T::Wide>::parameter(0) * sum).cast()
+        } else {
+            |sum| {
+                let [alpha, beta] = [0, 1].map(Expr::<T::Wide>::parameter);
+                let kept = beta * Expr::<T>::old_output().cast::<T::Wide>();
+                alpha.mul_add(sum, kept).cast()
             }
-            let kept = wide_beta.into_expr() * Expr::<T>::old_output().cast::<T::Wide>();
-            alpha.mul_add(sum, kept).cast()
         };
+        let finish = |_| Finish::new(formula).with(factors);
         let products = a.cast::<T::Wide>() * x.cast::<T::Wide>();
         reduce::working_sum::<T>(products, Some(&finish)).store(Some(&[1]), output(&mut y))
     })

@@ -184,15 +184,6 @@ impl Program {
         self.steps[usize::from(value)].dtype().size()
     }
 
-    /// The program whose result is one input.
-    #[inline]
-    pub(crate) fn of_input(number: u16, dtype: DType) -> Self {
-        let mut program = Self::EMPTY;
-        program.steps.push(Step::Input(number, dtype));
-        program.results.push(0);
-        program
-    }
-
     /// The program whose results are its inputs.
     pub(crate) fn copying(dtypes: impl IntoIterator<Item = DType>) -> Self {
         let steps: SmallVec<_> = (0..)

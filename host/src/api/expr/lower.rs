@@ -114,8 +114,8 @@ pub(super) fn lower<'j>(
                     "the placeholder of an `update` is used outside the result of its closure"
                 ),
             },
-            // SAFETY: an input has no arguments, and the back end provides it.
-            (&Node::Argument(number, dtype), _) => unsafe { job.push(Step::Input(number, dtype)) },
+            // SAFETY: an input or a scalar has no arguments, and the back end or `Finish` provides it.
+            (&Node::Argument(step), _) => unsafe { job.push(step) },
             (Node::Invalid(error), _) => return Err(error.clone()),
         };
         if is_shared {

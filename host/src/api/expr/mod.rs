@@ -1,19 +1,20 @@
 //! Lazy formulas over arrays.
 
+mod finish;
 mod lower;
 mod methods;
 mod node;
 mod operators;
 mod sources;
 
+use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
-use std::{fmt, mem};
 
 use ironwarp_kernels::functions::{self, Select};
 use ironwarp_kernels::reducers;
-use ironwarp_kernels::scalar::Scalar;
 
+pub(crate) use finish::Finish;
 pub use lower::{MAX_INPUTS, MAX_OPERATIONS};
 use node::{Node, Operation};
 
@@ -22,7 +23,7 @@ use crate::dispatch::job::Job;
 use crate::dispatch::output::Output;
 use crate::error::during;
 use crate::plan::layout::Layout;
-use crate::plan::{Function, Program, Reducer, Value};
+use crate::plan::{Function, Reducer, Value};
 use crate::{Array, ArrayView, ArrayViewMut, Element, Result};
 
 /// A formula whose elements are of type `T`, over arrays that it borrows for `'a`.
@@ -131,34 +132,6 @@ impl<'a, T> Expr<'a, T> {
         job.check_device(job.device())?;
         let layout = job.layout()?;
         Ok((job, layout))
-    }
-}
-
-/// The last step of a reduction or a scan is a formula of these two and of scalars.
-impl<T: Scalar> Expr<'static, T> {
-    /// The reducer's result.
-    pub(crate) fn folded() -> Self {
-        Self::new(Node::Argument(0, T::DTYPE))
-    }
-
-    /// The element of the output that is about to be replaced.
-    pub(crate) fn old_output() -> Self {
-        Self::new(Node::Argument(1, T::DTYPE))
-    }
-
-    /// The program of such a formula. Its scalars are added to those of `job`.
-    pub(crate) fn to_finish(&self, job: &mut Job<'_>) -> Result<Program> {
-        if let Node::Argument(number, dtype) = *self.node {
-            // Most sums end here, and a small one should not pay for lowering.
-            return Ok(Program::of_input(number, dtype));
-        }
-        let mut finish = Job::default();
-        mem::swap(&mut finish.scalars, &mut job.scalars);
-        let value = self.lower(&mut finish);
-        mem::swap(&mut finish.scalars, &mut job.scalars);
-        assert!(finish.inputs.is_empty(), "the last step reads no array");
-        finish.program.results.push(value?);
-        Ok(finish.program)
     }
 }
 

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use crate::memory::storage::{Storage, Strided};
 use crate::plan::layout::Layout;
-use crate::plan::{Function, Reducer, Source};
+use crate::plan::{Function, Reducer, Source, Step};
 use crate::{Device, Error};
 
 pub(crate) enum Node {
@@ -21,8 +21,8 @@ pub(crate) enum Node {
     Scalar(u64, DType),
     /// The old elements of the output of one `update`, which knows it by its address.
     Placeholder,
-    /// The input with this number of the last step of a reduction or a scan.
-    Argument(u16, DType),
+    /// An input or a scalar of the last step of a reduction or a scan.
+    Argument(Step),
     /// An error from building, which evaluation reports.
     Invalid(Error),
     Call(Operation, [Option<Arc<Node>>; 3]),

@@ -4,26 +4,27 @@ use ironwarp_kernels::functions::{self, FallingKey, FromFallingKey, FromRisingKe
 use ironwarp_kernels::reducers::{Deviation, FirstLargest, Largest, Norm, Product, Sum};
 use ironwarp_kernels::scalar::{self, DType, Scalar};
 
-use super::{Finish, Reduction};
+use super::{FinishOf, Reduction};
+use crate::api::expr::Finish;
 use crate::{Element, Expr, Float, Number};
 
 type Of<'a, S, U> = Reduction<'a, 'static, S, U>;
 
-fn converted<S: Element, U: Element>(result: Expr<'_, S>, _: usize) -> Expr<'_, U> {
-    result.cast()
+fn converted<S: Element, U: Element>(_: usize) -> Finish<S, U> {
+    Finish::new(Expr::cast)
 }
 
-fn through<F: functions::Function>(result: Expr<'_, F::A>, _: usize) -> Expr<'_, F::Output> {
-    result.unary::<F>()
+fn through<F: functions::Function<A: Scalar>>(_: usize) -> Finish<F::A, F::Output> {
+    Finish::new(Expr::unary::<F>)
 }
 
 /// `result / (len - LESS)`, or its root, in `f64` so that the count is exact.
-fn averaged<T: Float, const LESS: usize, const ROOT: bool>(
-    result: Expr<'_, T::Wide>,
-    len: usize,
-) -> Expr<'_, T> {
-    let quotient = result.cast::<f64>() / (len - LESS) as f64;
-    if ROOT { quotient.sqrt() } else { quotient }.cast()
+fn averaged<T: Float, const LESS: usize, const ROOT: bool>(len: usize) -> Finish<T::Wide, T> {
+    let formula = |result: Expr<'static, T::Wide>| {
+        let quotient = result.cast::<f64>() / Expr::<f64>::parameter(0);
+        if ROOT { quotient.sqrt() } else { quotient }.cast()
+    };
+    Finish::new(formula).with([(len - LESS) as f64])
 }
 
 pub(super) fn sum<T: Element>(x: Expr<'_, T>) -> Of<'_, T::Accumulator, T::Sum> {
@@ -45,7 +46,7 @@ pub(super) fn product<T: Number>(x: Expr<'_, T>) -> Of<'_, T::Accumulator, T::Su
 /// The sum of items that are already in the working precision of `T`.
 pub(crate) fn working_sum<'a, 'f, T: Float>(
     x: Expr<'a, T::Wide>,
-    finish: Option<Finish<'f, T::Wide, T>>,
+    finish: Option<FinishOf<'f, T::Wide, T>>,
 ) -> Reduction<'a, 'f, T::Wide, T> {
     Reduction::new::<Sum<T::Wide>>(
         x,
@@ -113,8 +114,8 @@ pub(super) fn all(x: Expr<'_, bool>) -> Of<'_, <bool as Scalar>::Key, bool> {
 
 /// The Euclidean norm. The squares of every narrower type are exact in `f64`, and far from its limits.
 pub(crate) fn norm<T: Float>(x: Expr<'_, T>) -> Of<'_, f64, T> {
-    fn root<T: Float>(squares: Expr<'_, f64>, _: usize) -> Expr<'_, T> {
-        squares.sqrt().cast()
+    fn root<T: Float>(_: usize) -> Finish<f64, T> {
+        Finish::<f64, T>::new(|squares| squares.sqrt().cast())
     }
     if const { matches!(T::DTYPE, DType::F64) } {
         Reduction::new::<Norm>(x.cast(), &converted::<f64, T>, Some(T::default()))

@@ -14,6 +14,7 @@ pub use axes::Axes;
 pub(crate) use kinds::{norm, working_sum};
 
 use crate::api::array::{Elements, fill, read_one};
+use crate::api::expr::Finish;
 use crate::dispatch::capture;
 use crate::dispatch::job::{Job, check_same_device};
 use crate::dispatch::output::{Output, on_stack};
@@ -23,15 +24,15 @@ use crate::plan::layout::Layout;
 use crate::{Array, Element, Expr, Result};
 use axes::AxisSet;
 
-/// The output's value, from a reducer's result and the number of elements that it folded.
-pub(crate) type Finish<'f, S, U> = &'f dyn Fn(Expr<'static, S>, usize) -> Expr<'static, U>;
+/// The last step, given the number of elements that each result folds.
+type FinishOf<'f, S, U> = &'f dyn Fn(usize) -> Finish<S, U>;
 
 /// A reduction of some formula, through results of type `S`, to elements of type `U`. Its axes are
 /// still open.
 pub(crate) struct Reduction<'a, 'f, S: 'static, U: 'static> {
     items: Expr<'a, ()>,
     reducer: &'static Reducer,
-    finish: Finish<'f, S, U>,
+    finish: FinishOf<'f, S, U>,
     /// The result of no elements, if there is one.
     empty: Option<U>,
 }
@@ -46,7 +47,7 @@ struct Prepared<'j> {
 impl<'a, 'f, S: Scalar, U: Element> Reduction<'a, 'f, S, U> {
     pub(crate) fn new<R: reducers::Reducer<Output = S>>(
         items: Expr<'a, R::Item>,
-        finish: Finish<'f, S, U>,
+        finish: FinishOf<'f, S, U>,
         empty: Option<U>,
     ) -> Self {
         Self {
@@ -84,7 +85,7 @@ impl<'a, 'f, S: Scalar, U: Element> Reduction<'a, 'f, S, U> {
             };
             return fill(out, empty);
         }
-        let finish = (self.finish)(Expr::folded(), len).to_finish(job)?;
+        let finish = (self.finish)(len).to_program(job);
         job.reduce(layout, along.bits(), (self.reducer, &finish), out)
     }
 

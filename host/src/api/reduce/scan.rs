@@ -4,7 +4,7 @@ use ironwarp_kernels::reducers::Sum;
 
 use super::axes::AxisSet;
 use crate::api::array::output;
-use crate::api::expr::on_operands;
+use crate::api::expr::{Finish, on_operands};
 use crate::dispatch::job::Job;
 use crate::dispatch::output::Output;
 use crate::error::during;
@@ -20,9 +20,7 @@ fn scan<T: Element>(
     out: Output<'_>,
 ) -> Result<()> {
     let along = AxisSet::new(layout, Some(&[axis]))?;
-    let finish = Expr::<T::Accumulator>::folded()
-        .cast::<T::Sum>()
-        .to_finish(job)?;
+    let finish = Finish::<T::Accumulator, T::Sum>::new(Expr::cast).to_program(job);
     job.scan(
         layout,
         along.bits(),
