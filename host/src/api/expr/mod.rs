@@ -127,11 +127,16 @@ impl<'a, T> Expr<'a, T> {
     #[inline]
     pub(crate) fn to_job(&self) -> Result<(Job<'_>, Layout)> {
         let mut job = Job::default();
-        let value = self.lower(&mut job)?;
+        let layout = self.lower_as_result(&mut job)?;
+        Ok((job, layout))
+    }
+
+    /// [`Self::to_job`] into an empty job. A job is so large that moving it shows in a small call.
+    pub(crate) fn lower_as_result<'j>(&'j self, job: &mut Job<'j>) -> Result<Layout> {
+        let value = self.lower(job)?;
         job.program.results.push(value);
         job.check_device(job.device())?;
-        let layout = job.layout()?;
-        Ok((job, layout))
+        job.layout()
     }
 }
 

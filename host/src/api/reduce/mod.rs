@@ -38,8 +38,8 @@ pub(crate) struct Reduction<'a, 'f, S: 'static, U: 'static> {
 }
 
 /// A reduction that is lowered, and whose inputs are checked.
-struct Prepared<'j> {
-    job: Job<'j>,
+struct Prepared<'p, 'j> {
+    job: &'p mut Job<'j>,
     layout: Layout,
     along: AxisSet,
 }
@@ -59,8 +59,13 @@ impl<'a, 'f, S: Scalar, U: Element> Reduction<'a, 'f, S, U> {
     }
 
     /// With no `axes`, along all.
-    fn prepare(&self, axes: Option<&[usize]>) -> Result<Prepared<'_>> {
-        let (job, layout) = self.items.to_job()?;
+    #[inline]
+    fn prepare<'p, 'j>(
+        &'j self,
+        job: &'p mut Job<'j>,
+        axes: Option<&[usize]>,
+    ) -> Result<Prepared<'p, 'j>> {
+        let layout = self.items.lower_as_result(job)?;
         let along = AxisSet::new(&layout, axes)?;
         Ok(Prepared { job, layout, along })
     }
@@ -68,7 +73,7 @@ impl<'a, 'f, S: Scalar, U: Element> Reduction<'a, 'f, S, U> {
     /// `out` is on the inputs' device, and has the reduced shape.
     fn run(
         &self,
-        Prepared { job, layout, along }: &mut Prepared<'_>,
+        Prepared { job, layout, along }: &mut Prepared<'_, '_>,
         out: Output<'_>,
     ) -> Result<()> {
         let len = along.len_in(layout);
@@ -91,7 +96,8 @@ impl<'a, 'f, S: Scalar, U: Element> Reduction<'a, 'f, S, U> {
 
     /// Stores the results in `out`, which has the reduced shape, or keeps those axes with extent 1.
     pub(crate) fn store(&self, axes: Option<&[usize]>, out: Output<'_>) -> Result<()> {
-        let mut prepared = self.prepare(axes)?;
+        let mut job = Job::default();
+        let mut prepared = self.prepare(&mut job, axes)?;
         let Prepared { job, layout, along } = &prepared;
         if !job.inputs.is_empty() {
             check_same_device(job.device(), out.device())?;
@@ -107,19 +113,20 @@ impl<'a, 'f, S: Scalar, U: Element> Reduction<'a, 'f, S, U> {
         self.run(&mut prepared, out)
     }
 
-    fn new_array(&self, prepared: &mut Prepared<'_>) -> Result<Array<U>> {
+    fn new_array(&self, prepared: &mut Prepared<'_, '_>) -> Result<Array<U>> {
         let layout = Layout::packed(&prepared.along.removed(&prepared.layout))?;
         Array::written_by(prepared.job.device(), layout, |out| self.run(prepared, out))
     }
 
     pub(crate) fn along(&self, axes: &[usize]) -> Result<Array<U>> {
-        self.new_array(&mut self.prepare(Some(axes))?)
+        self.new_array(&mut self.prepare(&mut Job::default(), Some(axes))?)
     }
 
     /// The result of all elements, on the host. `None` if there are none, and that has no result.
     pub(crate) fn of_all(&self) -> Result<Option<U>> {
         capture::refuse("reading a result on the host")?;
-        let mut prepared = self.prepare(None)?;
+        let mut job = Job::default();
+        let mut prepared = self.prepare(&mut job, None)?;
         if prepared.layout.len() == 0 {
             return Ok(self.empty);
         }
