@@ -121,10 +121,13 @@ pub(crate) use template;
 /// A closure for the code that the host joins in as `$name`. It takes one value and gives one.
 macro_rules! hole {
     ($($call:ident:)? $name:literal) => {
-        $crate::arch::ports::named_hole(
+        $crate::arch::ports::named_hole(|| {
             // SAFETY: a comment, which the host drops.
-            || unsafe { core::arch::asm!(concat!("// @hole ", $name), options(nomem, nostack)) },
-        )
+            #[allow(unused_unsafe, reason = "some holes stand in unsafe blocks")]
+            unsafe {
+                core::arch::asm!(concat!("// @hole ", $name), options(nomem, nostack))
+            }
+        })
     };
 }
 pub(crate) use hole;
