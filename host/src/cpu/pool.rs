@@ -3,16 +3,17 @@
 use std::any::Any;
 use std::ops::{Range, RangeInclusive};
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicUsize};
 use std::sync::{Arc, OnceLock};
-use std::{process, ptr, thread};
+use std::thread;
 
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::sys::float_mode::in_default_mode;
 use crate::sys::keep_loaded;
+use crate::sys::per_process::PerProcess;
 
 /// Work is counted in bytes of memory traffic. Below this, one thread is done about when a second
 /// has woken.
@@ -85,39 +86,17 @@ pub(super) fn share(items: usize, work_per_item: usize, worker: &(dyn Fn(Claims<
 /// Our pool, or `None` if the system refuses threads. A forked child has none of its parent's
 /// threads, so it makes a new pool and leaves the old one untouched.
 fn own_pool() -> Option<&'static ThreadPool> {
-    struct Owned {
-        process: u32,
-        pool: OnceLock<Option<ThreadPool>>,
-    }
-    static CURRENT: AtomicPtr<Owned> = AtomicPtr::new(ptr::null_mut());
+    static POOL: PerProcess<OnceLock<Option<ThreadPool>>> = PerProcess::new();
 
     // The threads outlive the call.
     keep_loaded::stay_loaded();
-    let process = process::id();
-    loop {
-        let seen = CURRENT.load(Acquire);
-        // SAFETY: what is stored is never freed.
-        if let Some(owned) = unsafe { seen.as_ref() }.filter(|owned| owned.process == process) {
-            let build = || {
-                ThreadPoolBuilder::new()
-                    .thread_name(|i| format!("ironwarp-{i}"))
-                    .build()
-                    .ok()
-            };
-            return owned.pool.get_or_init(build).as_ref();
-        }
-        let fresh = Box::into_raw(Box::new(Owned {
-            process,
-            pool: OnceLock::new(),
-        }));
-        if CURRENT
-            .compare_exchange(seen, fresh, AcqRel, Acquire)
-            .is_err()
-        {
-            // SAFETY: it was never shared.
-            drop(unsafe { Box::from_raw(fresh) });
-        }
-    }
+    let build = || {
+        ThreadPoolBuilder::new()
+            .thread_name(|i| format!("ironwarp-{i}"))
+            .build()
+            .ok()
+    };
+    POOL.get().get_or_init(build).as_ref()
 }
 
 /// Work that pool threads may join while it lasts.

@@ -2,3 +2,4 @@
 
 pub(crate) mod float_mode;
 pub(crate) mod keep_loaded;
+pub(crate) mod per_process;

@@ -1,15 +1,13 @@
 //! The stacks of coroutines, each with a guard page. They are reused.
 
-use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::{process, ptr};
 
 use corosensei::stack::DefaultStack;
 pub(super) use corosensei::{Coroutine, CoroutineResult, Yielder};
 
 use super::MOST_STACKS;
 use crate::sys::keep_loaded;
+use crate::sys::per_process::PerProcess;
 
 /// The most local memory that a GPU gives a thread. Only the pages that a thread touches take memory.
 const STACK_BYTES: usize = 512 << 10;
@@ -25,7 +23,7 @@ impl Stacks {
     /// this one, which has begun.
     pub(super) fn reserve(&mut self, count: usize) -> Result<(), String> {
         if self.free.len() < count {
-            let mut idle = Pool::of_this_process().idle();
+            let mut idle = idle();
             let kept = idle.len().saturating_sub(count - self.free.len());
             self.free.extend(idle.drain(kept..));
         }
@@ -50,42 +48,18 @@ impl Stacks {
 impl Drop for Stacks {
     fn drop(&mut self) {
         if !self.free.is_empty() {
-            let mut idle = Pool::of_this_process().idle();
+            let mut idle = idle();
             idle.append(&mut self.free);
             idle.truncate(MOST_STACKS);
         }
     }
 }
 
-#[derive(Default)]
-struct Pool {
-    process: u32,
-    idle: Mutex<Vec<DefaultStack>>,
-}
+/// The process's stacks that are not in use.
+fn idle() -> MutexGuard<'static, Vec<DefaultStack>> {
+    static IDLE: PerProcess<Mutex<Vec<DefaultStack>>> = PerProcess::new();
 
-impl Pool {
-    /// A forked child makes a new pool, as threads that it lacks may hold the old one's lock or stacks.
-    fn of_this_process() -> &'static Self {
-        static CURRENT: AtomicPtr<Pool> = AtomicPtr::new(ptr::null_mut());
-        let process = process::id();
-        loop {
-            let seen = CURRENT.load(Acquire);
-            // SAFETY: the pointer is null or comes from `Box::leak`, and no pool is ever freed.
-            if let Some(pool) = unsafe { seen.as_ref() }.filter(|pool| pool.process == process) {
-                return pool;
-            }
-            // Unloading this library would leak the idle stacks.
-            keep_loaded::stay_loaded();
-            let fresh = Box::leak(Box::new(Self {
-                process,
-                ..Self::default()
-            }));
-            // If another thread was first, its pool is used and this empty one stays unused.
-            let _ = CURRENT.compare_exchange(seen, fresh, AcqRel, Acquire);
-        }
-    }
-
-    fn idle(&self) -> MutexGuard<'_, Vec<DefaultStack>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+    // Unloading this library would leak them.
+    keep_loaded::stay_loaded();
+    IDLE.get().lock().unwrap_or_else(PoisonError::into_inner)
 }
