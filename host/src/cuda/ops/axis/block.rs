@@ -189,7 +189,7 @@ impl Block {
 
     /// The elements of a line that the block takes in one turn.
     pub(super) fn turn_len(self) -> usize {
-        self.run() << self.shape.along_bits
+        self.shape.chunk_len(1) as usize
     }
 
     /// The groups of lines that blocks take.

@@ -52,6 +52,7 @@ fn load(tiling: &Tiling<'_>, joiner: &mut impl Joiner, cursor: &[Reg], edge: Edg
 
 impl AxisKernel for Compact {
     const NAME: &'static str = "compact";
+    const LOOPS: bool = false;
 
     fn join(&self, tiling: &Tiling<'_>, joiner: &mut impl Joiner) {
         let output = tiling.pass.lines.nest.inputs;
@@ -62,7 +63,7 @@ impl AxisKernel for Compact {
             "axis_compact_u32"
         };
         joiner.reserve_shared(SHARED_WORDS);
-        let grid = tiling.grid(joiner, None, Reg::of(TURNS));
+        let grid = tiling.grid::<Self>(joiner, None);
         joiner.fill_holes(
             name,
             &grid,

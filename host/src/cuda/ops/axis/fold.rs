@@ -173,12 +173,13 @@ impl Fold<'_> {
 
 impl AxisKernel for Fold<'_> {
     const NAME: &'static str = "fold";
+    const LOOPS: bool = true;
 
     fn join(&self, tiling: &Tiling<'_>, joiner: &mut impl Joiner) {
         let Block { shape, width, .. } = tiling.block;
         joiner.reserve_shared(shape.shared_words((width * state_words(self.reducer)) as u32));
         let name = Tree::new(self.reducer).name(&format!("fold_{width}"));
-        let grid = tiling.grid(joiner, None, tiling.looped_turns(joiner));
+        let grid = tiling.grid::<Self>(joiner, None);
         joiner.fill_holes(
             &name,
             &grid,

@@ -44,9 +44,10 @@ pub(super) fn run(queue: &impl Queue, pass: Pass<'_>, bins: usize) -> Result<()>
 
 impl AxisKernel for Histogram {
     const NAME: &'static str = "histogram";
+    const LOOPS: bool = true;
 
     fn join(&self, tiling: &Tiling<'_>, joiner: &mut impl Joiner) {
-        let mut inputs = tiling.grid(joiner, None, tiling.looped_turns(joiner));
+        let mut inputs = tiling.grid::<Self>(joiner, None);
         inputs.extend([
             joiner.argument(Arg::Address(tiling.pass.lines.nest.inputs)),
             joiner.named("bins"),

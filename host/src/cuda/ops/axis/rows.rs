@@ -15,16 +15,14 @@ use crate::plan::Reducer;
 const TURNS: usize = 4;
 
 #[derive(Hash)]
-struct Rows {
-    turns: usize,
-}
+struct Rows;
 
 pub(super) fn run(queue: &impl Queue, pass: Pass<'_>) -> Result<()> {
     let (lines, nest) = (pass.lines, &pass.lines.nest);
     let one_piece = dividing(nest.extents[nest.rank - 1], WIDEST / pass.element_size());
     let block = Block::along_line(pass, one_piece, false).fitted(lines, TURNS, CACHE_LINE_THREADS);
     let turns = block.turns_for_line(lines);
-    queue.start(&(&Tiling::new(pass, block, turns), Rows { turns }))
+    queue.start(&(&Tiling::new(pass, block, turns), Rows))
 }
 
 /// The result of the line, in all of its threads. The reducer commutes, and uses no index.
@@ -55,11 +53,12 @@ fn fold_line(
 
 impl AxisKernel for Rows {
     const NAME: &'static str = "rows";
+    const LOOPS: bool = false;
 
     fn join(&self, tiling: &Tiling<'_>, joiner: &mut impl Joiner) {
-        let grid = tiling.grid(joiner, None, Reg::of(self.turns));
+        let grid = tiling.grid::<Self>(joiner, None);
         let cursor = joiner.call("axis_first_cursor", &grid);
-        let pieces = tiling.pieces(joiner, &cursor, self.turns, Edge::BetweenPieces);
+        let pieces = tiling.pieces(joiner, &cursor, tiling.turns, Edge::BetweenPieces);
         let live: Vec<Reg> = pieces.live().collect();
         let results =
             codegen::evaluate(

@@ -45,7 +45,6 @@ impl Hash for Carry {
 #[derive(Hash)]
 struct Scan<'p> {
     reducer: &'static Reducer,
-    turns: usize,
     carry: Carry,
     /// What running sums go through. Without it, the kernel stores the sum before each element.
     finish: Option<&'p Program>,
@@ -60,7 +59,6 @@ pub(super) fn run(
     let whole = tiling(pass, reducer);
     let scan = |carry| Scan {
         reducer,
-        turns: whole.turns,
         carry,
         finish,
     };
@@ -159,6 +157,7 @@ impl Scan<'_> {
 
 impl AxisKernel for Scan<'_> {
     const NAME: &'static str = "scan";
+    const LOOPS: bool = false;
 
     fn join(&self, tiling: &Tiling<'_>, joiner: &mut impl Joiner) {
         let (Block { shape, width, .. }, tree) = (tiling.block, Tree::new(self.reducer));
@@ -172,7 +171,7 @@ impl AxisKernel for Scan<'_> {
             let slot = joiner.reserve_shared(1);
             joiner.call("axis_ticket", &[joiner.named("tickets"), slot])[0]
         });
-        let mut inputs = tiling.grid(joiner, ticket, Reg::of(self.turns));
+        let mut inputs = tiling.grid::<Self>(joiner, ticket);
         inputs.extend([
             Reg::of(self.finish.is_some().into()),
             joiner.reserve_shared(shape.shared_words((width * words) as u32)),
@@ -183,14 +182,18 @@ impl AxisKernel for Scan<'_> {
         // The variant may have room for longer runs and more turns than the launch has.
         let (variant, run, turns) = match shape.across_first {
             true => (format!("scan_across_{width}"), RUN_ACROSS, TURNS_ACROSS),
-            false => (format!("scan_along_{}", self.turns), RUN_ALONG, self.turns),
+            false => (
+                format!("scan_along_{}", tiling.turns),
+                RUN_ALONG,
+                tiling.turns,
+            ),
         };
         let (used, room, identity) = (tiling.block.run() * width, run * width, tree.identity()[0]);
         joiner.fill_holes(&tree.name(&variant), &inputs, &mut |joiner, hole, given| {
             let (place, values) = given.split_at(PLACE);
             match tiling.edge_of(hole) {
                 Some(("load", edge)) => {
-                    let pieces = tiling.pieces(joiner, place, self.turns, edge);
+                    let pieces = tiling.pieces(joiner, place, tiling.turns, edge);
                     let mut items =
                         padded(&tiling.evaluate(joiner, &pieces)[0], used, room, identity);
                     items.resize(turns * room, identity);
@@ -198,7 +201,7 @@ impl AxisKernel for Scan<'_> {
                 }
                 Some(("carry", _)) => return self.carry(tiling, joiner, place, values[0]),
                 Some((_, edge)) => {
-                    let turns = turns_at_once(self.turns, self.reducer.item.size());
+                    let turns = turns_at_once(tiling.turns, self.reducer.item.size());
                     let pieces = tiling.pieces(joiner, place, turns, edge);
                     let by_turn = values.chunks(room).take(turns);
                     let sums: Vec<Reg> = by_turn.flat_map(|sums| &sums[..used]).copied().collect();

@@ -106,27 +106,20 @@ impl<'p> Tiling<'p> {
         [shape.along_bits, shape.across_first.into(), shape.run].map(|n| Reg::Constant(n.into()))
     }
 
-    /// Whether the kernel is one for a single turn. A plain line has one kernel for any length.
-    fn is_single_turn(&self) -> bool {
-        self.turns == 1 && !self.block.ragged
-    }
-
-    /// The turns of a kernel that loops over them. As the constant 1, they spare it the loop and its
-    /// registers, which would cost a `gemv` of short columns 16%.
-    pub(super) fn looped_turns(&self, joiner: &impl Joiner) -> Reg {
-        match self.is_single_turn() {
-            true => Reg::of(1),
-            false => joiner.named("turns"),
-        }
+    /// The turns, if they are part of the kernel. One that loops has them as an argument, unless there
+    /// is only one: the loop's registers would cost a `gemv` of short columns 16%. A plain line keeps
+    /// one kernel for any length.
+    fn constant_turns<K: AxisKernel>(&self) -> Option<usize> {
+        (!K::LOOPS || (self.turns == 1 && !self.block.ragged)).then_some(self.turns)
     }
 
     /// The registers of a kernel's `Grid`. Without a number, the block goes by its index.
-    pub(super) fn grid(
+    pub(super) fn grid<K: AxisKernel>(
         &self,
         joiner: &mut impl Joiner,
         block: Option<Reg>,
-        turns: Reg,
     ) -> Vec<Reg> {
+        let turns = (self.constant_turns::<K>()).map_or_else(|| joiner.named("turns"), Reg::of);
         let mut grid = vec![block.unwrap_or_else(|| joiner.call("axis_block", &[])[0])];
         grid.extend(self.shape());
         grid.extend(joiner.divisor(("block", 0)));
@@ -142,6 +135,8 @@ impl<'p> Tiling<'p> {
 /// One of the kernels that work along lines. Its hash tells its variants apart.
 pub(super) trait AxisKernel: Hash {
     const NAME: &'static str;
+    /// Whether it loops over its turns. Otherwise they are unrolled.
+    const LOOPS: bool;
 
     /// Joins the kernel, and fills its holes.
     fn join(&self, tiling: &Tiling<'_>, joiner: &mut impl Joiner);
@@ -166,7 +161,7 @@ impl<K: AxisKernel> Launch for (&Tiling<'_>, K) {
             tiling.block,
             tiling.pass.lines.kept,
             tiling.long,
-            tiling.is_single_turn(),
+            tiling.constant_turns::<K>(),
             &tiling.operands,
         );
         key.add((K::NAME, form, kernel, tiling.pass.program));
