@@ -4,7 +4,6 @@
 //! not tell LLVM so. `barrier.sync` has no such rule, but the assembler may have to gather the
 //! threads for it. So the first form stays only where every thread must come by exactly once.
 
-use std::collections::BTreeMap;
 use std::mem::replace;
 
 use crate::ptx::{Instruction, Kind, Module};
@@ -76,26 +75,6 @@ fn unaligned(line: &str) -> String {
         }
     }
     line
-}
-
-/// The lines that each branch or return may skip or repeat.
-pub(crate) fn jumps(lines: &[&str]) -> Vec<std::ops::Range<usize>> {
-    let labels: BTreeMap<&str, usize> = (lines.iter().enumerate())
-        .filter_map(|(position, line)| Some((line.trim().strip_suffix(':')?, position)))
-        .collect();
-    let span = |(from, line): (usize, &&str)| {
-        let instruction = Instruction::parse(line)?;
-        match instruction.name() {
-            "bra" => match labels.get(instruction.operands) {
-                Some(&to) => Some(from.min(to)..from.max(to)),
-                None => Some(0..lines.len()),
-            },
-            "brx" => Some(0..lines.len()),
-            "ret" => Some(from..lines.len()),
-            _ => None,
-        }
-    };
-    lines.iter().enumerate().filter_map(span).collect()
 }
 
 #[cfg(test)]

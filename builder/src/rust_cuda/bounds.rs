@@ -3,8 +3,9 @@
 //! On an H200, the tiled product among rust-cuda's examples took 1.8 times as long with checks that
 //! report their values, and 1.25 times as long with LLVM's strength reduction.
 
-use crate::barriers::jumps;
-use crate::ptx::{self, Item};
+use std::collections::BTreeMap;
+
+use crate::ptx::{self, Instruction, Item};
 
 const FAILURE: &str = "9panicking18panic_bounds_check";
 
@@ -34,4 +35,24 @@ pub(super) fn checks_tiles(kernel: &Item) -> bool {
         lines[span.start].ends_with(':') && has("\tbarrier.") && has("\tld.global")
     };
     lines.iter().any(|line| is_failure(line)) && jumps(&lines).into_iter().any(loads_tile)
+}
+
+/// The lines that each branch or return may skip or repeat.
+fn jumps(lines: &[&str]) -> Vec<std::ops::Range<usize>> {
+    let labels: BTreeMap<&str, usize> = (lines.iter().enumerate())
+        .filter_map(|(position, line)| Some((line.trim().strip_suffix(':')?, position)))
+        .collect();
+    let span = |(from, line): (usize, &&str)| {
+        let instruction = Instruction::parse(line)?;
+        match instruction.name() {
+            "bra" => match labels.get(instruction.operands) {
+                Some(&to) => Some(from.min(to)..from.max(to)),
+                None => Some(0..lines.len()),
+            },
+            "brx" => Some(0..lines.len()),
+            "ret" => Some(from..lines.len()),
+            _ => None,
+        }
+    };
+    lines.iter().enumerate().filter_map(span).collect()
 }
