@@ -103,6 +103,7 @@ mod cpu {
         pub(crate) mod dense;
         pub(crate) mod kernel;
         pub(crate) mod map;
+        pub(crate) mod product;
         pub(crate) mod separable;
         mod take;
     }
@@ -125,6 +126,7 @@ mod plan {
     pub(crate) mod layout;
     mod map;
     mod nest;
+    pub(crate) mod product;
     mod program;
     mod reducer;
     mod separable;
@@ -135,6 +137,7 @@ mod plan {
     pub(crate) use concatenate::{ConcatenatePlan, Part};
     pub(crate) use map::MapPlan;
     pub(crate) use nest::{MAX_LOOPS, Nest, Source, Usage, Walk};
+    pub(crate) use product::{Factor, ProductPlan};
     pub(crate) use program::{Function, Program, Step, Value};
     pub(crate) use reducer::Reducer;
     pub(crate) use separable::{FilterFunctions, MAX_TAPS, SeparablePlan};

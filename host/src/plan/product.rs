@@ -1,0 +1,99 @@
+//! A matrix product, with a formula of each of its elements.
+
+use std::ops::Range;
+
+use ironwarp_kernels::scalar::DType;
+
+use super::{Nest, Program, Walk};
+
+/// The terms in each run of a sum that is cut. This is part of the results' bits.
+pub(crate) const RUN: usize = 8192;
+
+/// The runs that a sum of `depth` products of `dtype` is cut into.
+pub(crate) fn runs(dtype: DType, depth: usize) -> usize {
+    // Tensor cores get through a run so quickly that storing its sums would show.
+    let longest_uncut = if dtype.size() <= 2 { 4 * RUN } else { RUN };
+    match depth <= longest_uncut {
+        true => 1,
+        false => depth.div_ceil(RUN),
+    }
+}
+
+/// One operand of a product.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Factor {
+    /// Leads to the first term of each sum.
+    pub(crate) walk: Walk,
+    /// From one term to the next, in elements.
+    pub(crate) depth_stride: isize,
+}
+
+/// For each turn of the nest, a sum of products goes into the program as its input 0, and the
+/// program's one result goes to the nest's output.
+///
+/// The nest's last two loops are the rows and the columns, and any before them are batches. The
+/// first factor does not move along the columns, nor the second along the rows. The first walk only
+/// gives the type of the sums: its address and strides are 0. That type is the factors', or `f32`
+/// for 16-bit floats, or `i32` for `i8`.
+///
+/// A sum of floats is a chain of fused multiply-adds that starts at +0, in `f32` for 16-bit floats.
+/// If it is cut into several [`runs`], loop 0 is a batch that counts them, along which neither
+/// factor moves. Each run then has a chain and a result of its own.
+///
+/// A plan is *sound* if it is so as a [`MapPlan`](super::MapPlan), `depth` is not 0, and the factors
+/// have one type and share no memory with the output. The program has no folds.
+#[derive(Clone)]
+pub(crate) struct ProductPlan<'p> {
+    pub(crate) factors: [Factor; 2],
+    /// The terms of a whole sum, which BLAS calls k.
+    pub(crate) depth: usize,
+    pub(crate) program: &'p Program,
+    pub(crate) scalars: &'p [u64],
+    pub(crate) nest: Nest,
+}
+
+impl ProductPlan<'_> {
+    /// The type of the factors.
+    pub(crate) fn dtype(&self) -> DType {
+        self.factors[0].walk.source.dtype()
+    }
+
+    /// The type in which the program takes the sums.
+    pub(crate) fn sum_dtype(&self) -> DType {
+        self.nest.walks[0].source.dtype()
+    }
+
+    /// The extents of the loops before the rows.
+    pub(crate) fn batches(&self) -> &[usize] {
+        &self.nest.extents[..self.nest.rank - 2]
+    }
+
+    pub(crate) fn rows(&self) -> usize {
+        self.nest.extents[self.nest.rank - 2]
+    }
+
+    pub(crate) fn columns(&self) -> usize {
+        self.nest.extents[self.nest.rank - 1]
+    }
+
+    pub(crate) fn runs(&self) -> usize {
+        runs(self.dtype(), self.depth)
+    }
+
+    /// The terms of one run. The first is the short one, so that a kernel pads only before a chain
+    /// starts: a product of zeros at its end would turn -0 into +0.
+    pub(crate) fn terms(&self, run: usize) -> Range<usize> {
+        let end = self.depth - (self.runs() - 1 - run) * RUN;
+        (if run == 0 { 0 } else { end - RUN })..end
+    }
+
+    /// Exchanges the rows with the columns, and so the factors. No sum changes.
+    pub(crate) fn transpose(&mut self) {
+        let (rows, columns) = (self.nest.rank - 2, self.nest.rank - 1);
+        self.nest.move_axis(columns, rows);
+        self.factors.reverse();
+        for factor in &mut self.factors {
+            factor.walk.strides.swap(rows, columns);
+        }
+    }
+}
