@@ -17,6 +17,7 @@ mod compile;
 mod cut;
 mod formatters;
 mod kernels;
+mod launch_bounds;
 mod link;
 mod ordering;
 mod packaged;
@@ -66,7 +67,8 @@ impl Builder {
     }
 
     /// The oldest GPU that the PTX is for, such as `"sm_80"`. The default is `"sm_70"`, which runs
-    /// on every GPU that ironwarp takes.
+    /// on every GPU that ironwarp takes. Kernels for a target with a letter, such as `"sm_90a"`, may
+    /// use that architecture's own instructions, and load on no other.
     pub fn target(mut self, target: impl Into<String>) -> Self {
         self.target = target.into();
         self
@@ -109,9 +111,13 @@ impl Builder {
         let (library, mut module) = self.compile(&work_folder(&out_dir), &[])?;
         library.watched.announce();
         ordering::strengthen(&mut module);
+        launch_bounds::declare(&mut module);
         let name = self.name.as_ref().unwrap_or(&library.root.name);
-        let templates = cut::user_templates(&module)?;
-        write_module(&out_dir, name, &kernels::module(&module)?, &templates)
+        let ptx = kernels::module(&module)?;
+        // A function is joined with others into kernels that must run on later GPUs too.
+        let portable = format!("sm_{}", Target::named(&self.target)?.capability());
+        module.header = module.header.replace(&self.target, &portable);
+        write_module(&out_dir, name, &ptx, &cut::user_templates(&module)?)
     }
 
     fn compile(&self, work: &Path, flags: &[&str]) -> Result<(Library, Module)> {
@@ -123,7 +129,7 @@ impl Builder {
             flags: flags.iter().map(|&flag| flag.to_owned()).collect(),
             ..Options::default()
         };
-        let compiler = Compiler::new(Target::portable(&self.target)?, &[], work)?;
+        let compiler = Compiler::new(Target::named(&self.target)?, &[], work)?;
         let library = Library::compile(&compiler, &self.folder, &options)?;
         let mut module = Module::parse(&compiler.ptx_of(&library)?)?;
         barriers::allow_divergence(&mut module);

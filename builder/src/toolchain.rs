@@ -52,21 +52,9 @@ pub(crate) struct Target {
 
 impl Target {
     pub(crate) fn named(wanted: &str) -> Result<Self> {
-        Self::among(wanted, |_| true)
-    }
-
-    /// One whose PTX also runs on all later GPUs, as that of a function in an expression must.
-    pub(crate) fn portable(wanted: &str) -> Result<Self> {
-        Self::among(wanted, |name| !name.ends_with(['a', 'f']))
-    }
-
-    fn among(wanted: &str, is_allowed: fn(&str) -> bool) -> Result<Self> {
-        let allowed = || TARGETS.into_iter().filter(|(name, _)| is_allowed(name));
-        let Some((name, ptx_version)) = allowed().find(|&(name, _)| name == wanted) else {
-            let names = allowed()
-                .map(|(name, _)| name)
-                .collect::<Vec<_>>()
-                .join(", ");
+        let Some((name, ptx_version)) = TARGETS.into_iter().find(|&(name, _)| name == wanted)
+        else {
+            let names = TARGETS.map(|(name, _)| name).join(", ");
             bail!("there is no target {wanted:?}; choose from {names}");
         };
         Ok(Self { name, ptx_version })

@@ -13,9 +13,15 @@ pub unsafe trait Kernel: 'static {
     const NAME: &'static str;
     #[doc(hidden)]
     const SOURCE: u64;
+    /// The launch bounds, or 0 for one that the attribute does not state.
+    #[doc(hidden)]
+    const MAX_THREADS: usize = 0;
+    #[doc(hidden)]
+    const MIN_BLOCKS: usize = 0;
     /// The GPU build writes this into the PTX, and the host launches only where it finds its own.
     #[doc(hidden)]
-    const FINGERPRINT: u64 = signature::of_kernel(Self::SOURCE, Self::Parameters::FORMS);
+    const FINGERPRINT: u64 =
+        signature::of_kernel(Self::SOURCE, Self::MAX_THREADS, Self::Parameters::FORMS);
 
     /// Its parameters, which decide the arguments that a launch takes.
     type Parameters: Parameters;

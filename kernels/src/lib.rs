@@ -65,6 +65,30 @@ pub use ironwarp_macros::elementwise;
 /// | [`ViewMut<T, N>`](ViewMut) | `&mut` an array or image | Change any element, with `unsafe` |
 /// | `*const T`, `*mut T` | `&` or `&mut` a contiguous array | Do as it promises, with `unsafe` |
 ///
+/// Launch bounds are options, whose values are constant expressions of type `usize`. A block then has
+/// at most `max_threads`, and the assembler takes few enough registers that a multiprocessor can
+/// hold `min_blocks` such blocks.
+///
+/// ```
+/// # use ironwarp_kernels::prelude::*;
+/// const TILE: usize = 16;
+///
+/// #[kernel(max_threads = TILE * TILE, min_blocks = 2)]
+/// pub fn tiled() {}
+/// ```
+///
+/// No block has more than 1,024 threads, and no multiprocessor more than 32 blocks or 2,048 threads:
+///
+/// ```compile_fail,E0080
+/// #[ironwarp_kernels::kernel(max_threads = 1025)]
+/// pub fn too_wide() {}
+/// ```
+///
+/// ```compile_fail,E0080
+/// #[ironwarp_kernels::kernel(max_threads = 1024, min_blocks = 3)]
+/// pub fn too_many() {}
+/// ```
+///
 /// What a kernel borrows is gone when the launch ends:
 ///
 /// ```compile_fail

@@ -11,6 +11,7 @@ mod kernels {
     pub mod cooperation;
     pub mod faults;
     pub mod functions;
+    pub mod resources;
 }
 
 use ironwarp::{Device, Module};

@@ -9,6 +9,9 @@ use crate::function::refuse;
 
 pub(crate) fn handle(function: &Function) -> Result<TokenStream> {
     let (signature, inputs) = (&function.item.sig, &function.inputs);
+    if !function.options.is_empty() {
+        return refuse(&function.options, "this attribute takes no options");
+    }
     if !(1..=3).contains(&inputs.len()) {
         let reason = "an elementwise function takes one to three elements";
         return refuse(signature, reason);

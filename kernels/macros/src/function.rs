@@ -9,6 +9,8 @@ use syn::{Error, FnArg, ItemFn, Result, Type};
 
 /// A function that one entry point can call.
 pub(crate) struct Function {
+    /// What the attribute has in its parentheses.
+    pub(crate) options: TokenStream,
     pub(crate) item: ItemFn,
     pub(crate) name: String,
     pub(crate) inputs: Vec<Type>,
@@ -41,9 +43,6 @@ pub(crate) fn refuse<T>(tokens: impl ToTokens, reason: &str) -> Result<T> {
 
 impl Function {
     pub(crate) fn parse(options: TokenStream, item: TokenStream) -> Result<Self> {
-        if !options.is_empty() {
-            return refuse(options, "this attribute takes no options");
-        }
         let item: ItemFn = syn::parse2(item)?;
         let signature = &item.sig;
         let name = signature.ident.unraw().to_string();
@@ -64,6 +63,7 @@ impl Function {
         Ok(Self {
             inputs: inputs.collect::<Result<_>>()?,
             name,
+            options,
             item,
         })
     }

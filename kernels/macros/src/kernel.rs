@@ -6,6 +6,7 @@ use syn::spanned::Spanned;
 use syn::{GenericArgument, Index, PathArguments, Result, ReturnType, Type, parse_quote};
 
 use crate::Function;
+use crate::bounds::Bounds;
 use crate::function::refuse;
 
 /// As many as there are implementations for tuples.
@@ -22,6 +23,7 @@ pub(crate) fn handle(function: &Function) -> Result<TokenStream> {
         let reason = format!("a kernel takes up to {MAX_PARAMETERS} parameters; use a struct");
         return refuse(&signature.inputs, &reason);
     }
+    let Bounds { constants, checks } = Bounds::parse(&function.options)?;
     let types = function.inputs.iter().map(parameter_type);
     let types = types.collect::<Result<Vec<_>>>()?;
     let positions = (0..types.len()).map(Index::from);
@@ -43,6 +45,7 @@ pub(crate) fn handle(function: &Function) -> Result<TokenStream> {
         #declaration
         unsafe impl ::ironwarp_kernels::Kernel for #ident {
             #identity
+            #constants
             type Parameters = (#(#types,)*);
 
             #[inline(always)]
@@ -54,6 +57,7 @@ pub(crate) fn handle(function: &Function) -> Result<TokenStream> {
             }
         }
         #is_safe
+        #checks
         ::ironwarp_kernels::export_kernel!(#ident, #name, #(#names: #types),*);
     })
 }

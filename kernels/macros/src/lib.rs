@@ -1,5 +1,6 @@
 //! The attributes of `ironwarp-kernels`. Use them through that crate, which documents them.
 
+mod bounds;
 mod elementwise;
 mod function;
 mod kernel;

@@ -154,7 +154,7 @@ pub(crate) unsafe fn update<T: Addend>(
 
 /// The address of an array in shared memory.
 #[derive(Clone, Copy)]
-pub(crate) struct Region(u32);
+pub(crate) struct Region(pub(crate) u32);
 
 /// The builder declares an array for each name of this form.
 #[inline(always)]
@@ -261,6 +261,15 @@ pub fn mark<const FINGERPRINT: u64>() {
     }
 }
 
+/// Writes a comment that the builder turns into a kernel's launch bounds.
+#[inline(always)]
+pub fn mark_bounds<K: crate::Kernel>() {
+    // SAFETY: the text is a comment, and executes nothing.
+    unsafe {
+        asm!("// @bounds {} {}", const K::MAX_THREADS, const K::MIN_BLOCKS, options(nomem, nostack))
+    }
+}
+
 /// Gives every parameter one layout in the PTX: that of its bytes.
 #[repr(C)]
 pub struct Bytes<T>(pub T);
@@ -277,6 +286,7 @@ macro_rules! export_kernel {
                 $($parameter: $crate::arch::current::Bytes<<$kind as $crate::signature::Parameter>::Raw>),*
             ) {
                 $crate::arch::current::mark::<{ <$kernel as $crate::Kernel>::FINGERPRINT }>();
+                $crate::arch::current::mark_bounds::<$kernel>();
                 let place = $crate::arch::current::place();
                 // SAFETY: the host launches only with arguments that fit this fingerprint, and each
                 // GPU thread calls this once, with its own place.

@@ -97,6 +97,13 @@ impl<T: Number> Shared<T> {
         self.len == 0
     }
 
+    /// Its address in PTX's `.shared` space, for `asm!`. It is a multiple of 16. Only a GPU has this.
+    #[cfg(any(doc, target_arch = "nvptx64"))]
+    #[inline(always)]
+    pub fn address(&self) -> u32 {
+        self.region.0
+    }
+
     #[inline(always)]
     #[track_caller]
     fn offset(&self, index: usize) -> usize {

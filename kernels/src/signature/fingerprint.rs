@@ -31,8 +31,8 @@ pub const fn source(module: &str, text: u64) -> u64 {
     mixed(release, module.as_bytes())
 }
 
-pub(crate) const fn of_kernel(mut hash: u64, forms: &[Form]) -> u64 {
-    let mut i = 0;
+pub(crate) const fn of_kernel(source: u64, max_threads: usize, forms: &[Form]) -> u64 {
+    let (mut hash, mut i) = (with_numbers(source, &[max_threads]), 0);
     while i < forms.len() {
         hash = with_numbers(hash, &[forms[i].bytes]);
         if let Some(array) = forms[i].array {

@@ -7,6 +7,7 @@ mod executor;
 mod functions;
 mod panics;
 mod refusals;
+mod resources;
 
 use std::fmt::Debug;
 

@@ -34,9 +34,9 @@ fn grids_are_checked() {
             (Grid::new(1 << 31, 1), TooLarge, "[2147483648, 1, 1] blocks"),
             (Grid::new((1, 65_536), 100), TooLarge, "65535"),
             (
-                Grid::new(1, 100).shared_bytes(49_153),
+                Grid::new(1, 100).shared_bytes(232_449),
                 TooLarge,
-                "49153 bytes",
+                "232449 bytes",
             ),
         ] {
             refused(

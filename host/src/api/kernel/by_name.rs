@@ -103,7 +103,10 @@ impl Module {
     ) -> Result<()> {
         during("launch_by_name", || {
             let entry = self.entries()?.get(name)?;
-            let (grid, mut packed) = (grid.checked()?, Packed::default());
+            let (grid, mut packed) = (
+                grid.checked_for(name, entry.max_threads)?,
+                Packed::default(),
+            );
             for argument in arguments {
                 match argument.given {
                     Given::Value(bytes) => packed.value(bytes),

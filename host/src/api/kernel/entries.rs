@@ -11,6 +11,8 @@ pub(super) struct Entry {
     pub(super) name: Arc<str>,
     /// The bytes of each parameter.
     pub(super) sizes: Vec<usize>,
+    /// The most threads of a block, if it states that.
+    pub(super) max_threads: Option<usize>,
     /// From the builder's comment, which a `#[kernel]` has.
     pub(super) fingerprint: Option<u64>,
 }
@@ -91,6 +93,7 @@ impl Entry {
         Ok(Self {
             name: name.into(),
             sizes: parameters.map(size).collect::<Result<_>>()?,
+            max_threads: max_threads(rest),
             fingerprint: None,
         })
     }
@@ -117,6 +120,18 @@ impl Entry {
         }
         Ok(())
     }
+}
+
+/// From a directive such as `.maxntid 16, 16, 1` before a kernel's body. Only the product counts.
+fn max_threads(definition: &str) -> Option<usize> {
+    let (_, rest) = definition
+        .split(['{', ';'])
+        .next()?
+        .split_once(".maxntid")?;
+    let mut extents = rest.split('.').next()?.split(',');
+    extents.try_fold(1usize, |all, extent| {
+        all.checked_mul(extent.trim().parse().ok()?)
+    })
 }
 
 /// From a declaration such as `.param .align 8 .b8 name[16]`.
@@ -166,12 +181,13 @@ mod tests {
         let ptx = "// @kernel a fingerprint=12\n.version 8.0\n\
             .file 1 \"/*.cu\"\n/* .entry hidden() */\n\
             .visible .entry a(\n.param .u64 .ptr.global.align 16 p, // one, two\n\
-            .param .align 8 .b8 q[24],\n.param .f32 r, .param .s16 u8)\n.maxntid 8, 1, 1\n{ret;}\n\
+            .param .align 8 .b8 q[24],\n.param .f32 r, .param .s16 u8)\n.maxntid 8, 2, 1\n.minnctapersm 3\n{ret;}\n\
             .entry b\n{ call f, (x); }\n.entry c(){}";
         let entries = Entries::read(ptx).unwrap();
         assert_eq!(entries.names(), ["a", "b", "c"]);
         let [a, b, c] = ["a", "b", "c"].map(|name| entries.get(name).unwrap());
         assert_eq!((&*a.sizes, a.fingerprint), (&[8, 24, 4, 2][..], Some(12)));
+        assert_eq!((a.max_threads, b.max_threads), (Some(16), None));
         assert_eq!((b.sizes.len(), c.sizes.len(), b.fingerprint), (0, 0, None));
     }
 }

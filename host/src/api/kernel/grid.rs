@@ -8,7 +8,8 @@ use crate::plan::Blocks;
 const MAX_THREADS: usize = 1024;
 const MAX_BLOCK: [usize; 3] = [1024, 1024, 64];
 const MAX_GRID: [usize; 3] = [i32::MAX as usize, 65_535, 65_535];
-const MAX_SHARED_BYTES: usize = 48 << 10;
+/// The most that any GPU gives a block.
+const MAX_SHARED_BYTES: usize = 227 << 10;
 
 /// The size of a block where the caller leaves the choice to us.
 const THREADS: usize = ironwarp_kernels::ops::THREADS as usize;
@@ -54,6 +55,8 @@ pub struct Grid {
     blocks: Dim3,
     threads: Dim3,
     shared_bytes: usize,
+    /// The threads that are needed along each axis, if the blocks are ours to choose.
+    covered: Option<Dim3>,
 }
 
 impl Grid {
@@ -64,12 +67,13 @@ impl Grid {
             blocks: blocks.into(),
             threads: threads.into(),
             shared_bytes: 0,
+            covered: None,
         }
     }
 
     /// At least a thread for each element of a shape of one to three axes, whose last one is x.
-    /// The shape of the blocks is ours to choose, and may change: use [`new`](Self::new) for a
-    /// kernel that depends on it.
+    /// The shape of the blocks is ours to choose, within the kernel's `max_threads`, and may change:
+    /// use [`new`](Self::new) for a kernel that depends on it.
     #[inline]
     pub fn covering<const N: usize>(shape: [usize; N]) -> Self {
         const { assert!(matches!(N, 1..=3), "a grid has one to three axes") };
@@ -84,12 +88,22 @@ impl Grid {
         };
         let usual_rows = if N == 1 { 1 } else { THREADS / WARP / least(2) };
         let (y, z) = (least(1).max(usual_rows), least(2));
-        let threads = [(THREADS / (y * z)).max(1), y, z];
-        let blocks = std::array::from_fn(|axis| extents[axis].div_ceil(threads[axis]));
-        Self::new(Dim3(blocks), Dim3(threads))
+        Self::in_blocks_of([(THREADS / (y * z)).max(1), y, z], extents)
     }
 
-    /// Gives each block up to 48 KiB, which a kernel gets from `shared::dynamic`.
+    #[inline]
+    fn in_blocks_of(threads: [usize; 3], extents: [usize; 3]) -> Self {
+        let blocks = std::array::from_fn(|axis| extents[axis].div_ceil(threads[axis]));
+        Self {
+            covered: Some(Dim3(extents)),
+            ..Self::new(Dim3(blocks), Dim3(threads))
+        }
+    }
+
+    /// Gives each block this many bytes, which a kernel gets from `shared::dynamic`.
+    ///
+    /// With the kernel's own arrays they must fit the GPU: every one has 64 KiB for a block, an A100
+    /// 163 KiB, and an H100 227 KiB. The CPU gives up to 227 KiB.
     #[must_use]
     pub fn shared_bytes(self, shared_bytes: usize) -> Self {
         Self {
@@ -98,8 +112,36 @@ impl Grid {
         }
     }
 
+    /// [`Self::checked`] for the kernel `name`, whose blocks may have a bound.
     #[inline]
-    pub(super) fn checked(self) -> Result<Blocks> {
+    pub(super) fn checked_for(self, name: &str, max_threads: Option<usize>) -> Result<Blocks> {
+        let (grid, threads) = (self.checked()?, self.threads.0);
+        let is_exceeded = |&most: &usize| threads.iter().product::<usize>() > most;
+        let Some(most) = max_threads.filter(is_exceeded) else {
+            return Ok(grid);
+        };
+        match self.with_half_the_threads() {
+            Some(smaller) => smaller.checked_for(name, max_threads),
+            None => fail!(
+                TooLarge,
+                "a block of the kernel {name} has at most {most} threads, and not {threads:?}"
+            ),
+        }
+    }
+
+    /// If the blocks are ours to choose. Rows go first, so that a warp keeps to one.
+    #[cold]
+    fn with_half_the_threads(self) -> Option<Self> {
+        let (Dim3(extents), Dim3(mut threads)) = (self.covered?, self.threads);
+        let can_halve = |&axis: &usize| {
+            threads[axis] > 1 && extents[axis].div_ceil(threads[axis] / 2) <= MAX_GRID[axis]
+        };
+        threads[(0..3).rev().find(can_halve)?] /= 2;
+        Some(Self::in_blocks_of(threads, extents).shared_bytes(self.shared_bytes))
+    }
+
+    #[inline]
+    fn checked(self) -> Result<Blocks> {
         let (Dim3(blocks), Dim3(threads)) = (self.blocks, self.threads);
         let fits = |counts: [usize; 3], most: [usize; 3]| (0..3).all(|i| counts[i] <= most[i]);
         if threads.contains(&0) {

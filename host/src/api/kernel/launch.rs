@@ -16,6 +16,7 @@ use crate::{Device, Result};
 struct Handle {
     name: &'static str,
     fingerprint: u64,
+    max_threads: Option<usize>,
     forms: &'static [Form],
     run: RunBlocks,
 }
@@ -26,9 +27,9 @@ impl Module {
     ///
     /// # Errors
     ///
-    /// Before anything is written: the grid is past a limit or leaves some of an output uncovered;
-    /// an array is on another device, or has a layout that its parameter does not take; or the module
-    /// was built from another kernel than `K`.
+    /// Before anything is written: the grid is past a limit, such as the kernel's `max_threads`, or
+    /// leaves some of an output uncovered; an array is on another device, or has a layout that its
+    /// parameter does not take; or the module was built from another kernel than `K`.
     ///
     /// A panic in the kernel is an error of kind [`Panic`](crate::ErrorKind::Panic), and leaves the
     /// outputs partly written. On the CPU this call returns it, unless panics abort. On a GPU the next
@@ -82,6 +83,11 @@ impl Module {
             Handle {
                 name: K::NAME,
                 fingerprint: K::FINGERPRINT,
+                max_threads: if K::MAX_THREADS == 0 {
+                    None
+                } else {
+                    Some(K::MAX_THREADS)
+                },
                 forms: K::Parameters::FORMS,
                 run: run_blocks::<K>,
             }
@@ -104,7 +110,8 @@ impl Module {
         arguments: &[Given<'_>],
     ) -> Result<()> {
         let entry = self.entry_of(handle)?;
-        let (grid, mut packed) = (grid.checked()?, Packed::default());
+        let grid = grid.checked_for(handle.name, handle.max_threads)?;
+        let mut packed = Packed::default();
         for (&given, form) in arguments.iter().zip(handle.forms) {
             match (given, form.array) {
                 (Given::Value(bytes), None) => packed.value(bytes),

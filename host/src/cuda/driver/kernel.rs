@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::{mem, ptr};
 
-use cust::sys::{CUfunction, CUfunction_attribute, CUjit_option, CUmodule};
+use cust::sys::{CUfunction, CUfunction_attribute, CUjit_option, CUmodule, CUresult};
 
 use super::early_launch::EarlyLaunch;
 use super::frees::FreeingStream;
@@ -14,7 +14,7 @@ use super::gpu::Gpu;
 use super::mailbox;
 use super::status::{Failure, Status, call};
 use super::stream::{Entered, Stream};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, fail};
 
 /// Room for the compiler's errors. The driver cuts off the rest.
 const LOG_BYTES: usize = 16 << 10;
@@ -63,7 +63,14 @@ impl Code {
         let gpu = on.stream().gpu();
         let mut log = vec![0; LOG_BYTES];
         let module = gpu.pool.making_room(&on.current, || compile(ptx, &mut log));
-        let module = module.map_err(|failure| load_error(what, failure, &log))?;
+        let module = module.map_err(|failure| {
+            let (target, card) = (target_of(ptx), gpu.name());
+            load_error(
+                format_args!("on {card}, {what} for {target}"),
+                failure,
+                &log,
+            )
+        })?;
         let may_panic = ptx
             .to_string_lossy()
             .contains(&*mailbox::SYMBOL.to_string_lossy());
@@ -134,11 +141,23 @@ impl Kernel {
 
     /// Lets its blocks have all the dynamic shared memory that the GPU allows, and not only 48 KiB.
     /// It must have no static shared memory.
-    pub(crate) fn allow_all_shared_memory(&self, _: &Entered<'_>) -> Result<()> {
+    pub(crate) fn allow_all_shared_memory(&self, on: &Entered<'_>) -> Result<()> {
+        self.allow_shared_memory(on, self.gpu.multiprocessors.shared_bytes as u32)
+    }
+
+    /// Lets its blocks have up to `bytes` of dynamic shared memory, beside their static arrays.
+    pub(crate) fn allow_shared_memory(&self, _: &Entered<'_>, bytes: u32) -> Result<()> {
         let attribute = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-        let bytes = self.gpu.multiprocessors.shared_bytes as i32;
         // SAFETY: the function is live, and its context is current.
-        Ok(unsafe { call!(cuFuncSetAttribute(self.function, attribute, bytes)) }?)
+        match unsafe { call!(cuFuncSetAttribute(self.function, attribute, bytes as i32)) } {
+            Err(failure) if failure.code == CUresult::CUDA_ERROR_INVALID_VALUE as u32 => fail!(
+                TooLarge,
+                "{bytes} bytes of shared memory and the kernel's own arrays are past the limit of {} on {} ({failure})",
+                self.gpu.multiprocessors.shared_bytes,
+                self.gpu.name()
+            ),
+            other => Ok(other?),
+        }
     }
 
     fn launchers(&self) -> MutexGuard<'_, Launchers> {
@@ -177,6 +196,17 @@ impl Kernel {
             streams.push(Arc::downgrade(stream));
         }
     }
+}
+
+fn target_of(ptx: &CStr) -> String {
+    let text = ptx.to_string_lossy();
+    let mut lines = text.lines();
+    let target = lines.find_map(|line| line.trim_start().strip_prefix(".target"));
+    let target = target.and_then(|rest| rest.split_whitespace().next());
+    target
+        .unwrap_or("no target")
+        .trim_end_matches(',')
+        .to_owned()
 }
 
 fn compile(ptx: &CStr, log: &mut [u8]) -> Status<CUmodule> {

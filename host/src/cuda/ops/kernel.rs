@@ -5,14 +5,15 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::Result;
 use crate::cuda::driver::{Code, Entered, Kernel, note_user_kernel};
 use crate::plan::Blocks;
+use crate::{Error, Result};
 
 #[derive(Default)]
 struct OnGpu {
     code: Option<Arc<Code>>,
-    kernels: FxHashMap<Arc<str>, Arc<Kernel>>,
+    /// Each with the most dynamic shared memory that it has been allowed.
+    kernels: FxHashMap<Arc<str>, (Arc<Kernel>, u32)>,
 }
 
 /// By the GPU's ordinal. A GPU has one copy of the code, so that kernels share their statics.
@@ -20,6 +21,11 @@ pub(crate) struct Loaded(Mutex<FxHashMap<usize, OnGpu>>);
 
 fn with_nul(text: &str) -> CString {
     CString::new(text).expect("a module with a NUL is refused when it is read")
+}
+
+fn did_not_start(name: &str, error: &Error) -> Error {
+    let cause = format_args!("the kernel {name} did not start: {error}");
+    Error::new(error.kind(), cause)
 }
 
 impl OnGpu {
@@ -48,15 +54,29 @@ impl Loaded {
     }
 
     #[inline]
-    fn kernel(&self, on: &Entered<'_>, ptx: &str, name: &Arc<str>) -> Result<Arc<Kernel>> {
+    fn kernel(
+        &self,
+        on: &Entered<'_>,
+        ptx: &str,
+        name: &Arc<str>,
+        shared_bytes: u32,
+    ) -> Result<Arc<Kernel>> {
         let mut gpus = self.lock();
         let here = gpus.entry(on.stream().gpu().ordinal()).or_default();
-        if let Some(kernel) = here.kernels.get(name) {
-            return Ok(Arc::clone(kernel));
+        let (kernel, allowed) = match here.kernels.get_mut(name) {
+            Some(known) => known,
+            None => {
+                let kernel = Arc::new(Kernel::of(on, here.code(on, ptx)?, &with_nul(name))?);
+                here.kernels.entry(Arc::clone(name)).or_insert((kernel, 0))
+            }
+        };
+        // It only grows, as graphs and other threads may launch the kernel with earlier sizes.
+        if shared_bytes > *allowed {
+            let granted = kernel.allow_shared_memory(on, shared_bytes);
+            granted.map_err(|error| did_not_start(name, &error))?;
+            *allowed = shared_bytes;
         }
-        let kernel = Arc::new(Kernel::of(on, here.code(on, ptx)?, &with_nul(name))?);
-        here.kernels.insert(Arc::clone(name), Arc::clone(&kernel));
-        Ok(kernel)
+        Ok(Arc::clone(kernel))
     }
 
     /// Launches the kernel `name` of `ptx`, which is the same in every call.
@@ -71,13 +91,11 @@ impl Loaded {
         grid: Blocks,
         parameters: &[&[u8]],
     ) -> Result<()> {
-        let kernel = self.kernel(on, ptx, name)?;
+        let kernel = self.kernel(on, ptx, name, grid.shared_bytes)?;
         // SAFETY: the kernel was just loaded on this GPU, and this function requires it to be sound
         // with these parameters.
-        unsafe { on.launch_grid(&kernel, grid, parameters) }.map_err(|error| {
-            let cause = format_args!("the kernel {name} did not start: {error}");
-            crate::Error::new(error.kind(), cause)
-        })?;
+        unsafe { on.launch_grid(&kernel, grid, parameters) }
+            .map_err(|error| did_not_start(name, &error))?;
         note_user_kernel(name);
         Ok(())
     }

@@ -4,6 +4,8 @@
 mod cases;
 mod modules;
 mod processes;
+mod ptxas;
+mod targets;
 
 use std::sync::{Mutex, PoisonError};
 
@@ -12,6 +14,7 @@ use test_kernels as kernels;
 use test_support::devices;
 
 static KERNELS: Module = ironwarp::include_kernels!("test_kernels");
+const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/test_kernels.ptx"));
 
 /// One case at a time, as any thread's wait may be the one that reports a GPU's panic.
 fn on_each_device(case: impl Fn(&Device) -> Result<()>) {

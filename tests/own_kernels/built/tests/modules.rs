@@ -1,8 +1,5 @@
 //! Handles with the wrong module, other devices and streams, and what the driver says.
 
-use std::process::Command;
-use std::{env, fs};
-
 use ironwarp::ErrorKind::{DeviceMismatch, Driver, InvalidArgument, Panic, Unavailable};
 use ironwarp::kernel::RawArgument;
 use ironwarp::prelude::*;
@@ -13,11 +10,11 @@ use crate::kernels::arguments::saxpy;
 use crate::kernels::faults::out_of_range;
 use crate::kernels::functions::{gelu, prime_times};
 use crate::kernels::variant::{dynamic_call, is_zero, set_to_one};
-use crate::{KERNELS, devices, on_each_device, on_each_gpu};
+use crate::ptxas::{assemble, registers};
+use crate::{KERNELS, PTX, on_each_device, on_each_gpu};
 
 /// The same crate, with a feature that the host's build of it lacks.
 static WIDE: Module = ironwarp::include_kernels!("wide");
-const PTX: &str = include_str!(concat!(env!("OUT_DIR"), "/test_kernels.ptx"));
 
 mod strangers {
     use ironwarp_kernels::{Output, elementwise, kernel};
@@ -197,31 +194,12 @@ fn a_jit_failure_carries_the_log() {
 
 #[test]
 fn ptxas_takes_the_module_and_a_bounds_check_costs_few_registers() {
-    let path = env::temp_dir().join(format!("ironwarp-kernels-{}.ptx", std::process::id()));
-    fs::write(&path, PTX).unwrap();
-    for target in ["sm_75", "sm_90"] {
-        let mut ptxas = Command::new("ptxas");
-        ptxas.args(["--verbose", "--output-file=/dev/null", "--gpu-name", target]);
-        let Ok(output) = ptxas.arg(&path).output() else {
-            assert!(
-                env::var_os("IRONWARP_REQUIRE_PTXAS").is_none(),
-                "ptxas is not on PATH"
-            );
-            devices::skip("assembling (ptxas is not on PATH)");
-            break;
-        };
-        let report = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.success(), "{report}");
-        let (_, of_saxpy) = report.split_once("entry function 'saxpy'").unwrap();
-        let registers = of_saxpy
-            .split("Used ")
-            .nth(1)
-            .unwrap()
-            .split(' ')
-            .next()
-            .unwrap();
+    for report in ["sm_75", "sm_90"]
+        .map(|target| assemble(PTX, target))
+        .iter()
+        .flatten()
+    {
         // With more, an H100 would hold fewer than its 2,048 threads on each multiprocessor.
-        assert!(registers.parse::<u32>().unwrap() <= 32, "{report}");
+        assert!(registers(report, "saxpy") <= 32, "{report}");
     }
-    fs::remove_file(path).unwrap();
 }
