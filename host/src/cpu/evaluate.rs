@@ -141,8 +141,12 @@ impl<'s> Evaluator<'s> {
                     };
                 }
                 let cycles = self.cycles.get_or_insert_with(|| {
-                    let cycle = |walk| Cycle::new(walk, nest, longest_tile(schedule));
-                    nest.walks[..nest.inputs].iter().map(cycle).collect()
+                    let cycle = |(number, walk)| match (number, self.provided) {
+                        // The walk of values that are provided leads nowhere.
+                        (0, Some(_)) => None,
+                        _ => Cycle::new(walk, nest, longest_tile(schedule)),
+                    };
+                    (0..).zip(&nest.walks[..nest.inputs]).map(cycle).collect()
                 });
                 if let Some(cycle) = &mut cycles[number] {
                     return Run::at(cycle.from(tile.first));

@@ -63,6 +63,11 @@ impl Place {
         Self(coordinates)
     }
 
+    /// The coordinate in loop 0.
+    pub(super) fn outermost(&self) -> usize {
+        self.0[0]
+    }
+
     #[inline]
     pub(super) fn address(&self, walk: &Walk, rank: usize) -> usize {
         let offset: isize = (0..rank)
@@ -173,10 +178,7 @@ fn for_each_box(
             if axis + 1 == split {
                 to = tile.columns as isize;
             }
-            let continues = |inner: &&mut Loop| {
-                let turns = inner.count as isize;
-                (inner.from * turns, inner.to * turns) == (from, to)
-            };
+            let continues = |inner: &&mut Loop| inner.is_continued_by(Loop { count, from, to });
             if let Some(inner) = loops.get_mut(outermost).filter(continues) {
                 inner.count *= count;
             } else if count > 1 {

@@ -36,11 +36,19 @@ pub(super) fn is_small(work: usize) -> bool {
 
 /// Whether [`share`] gives this much work to no other thread.
 pub(super) fn runs_alone(work: usize) -> bool {
-    is_small(work)
-        || match rayon::current_thread_index() {
-            Some(_) => rayon::current_num_threads() == 1,
-            None => own_pool().is_none_or(|pool| pool.current_num_threads() == 1),
-        }
+    threads_for(work) == 1
+}
+
+/// The most threads among which [`share`] divides this much work.
+pub(super) fn threads_for(work: usize) -> usize {
+    if is_small(work) {
+        return 1;
+    }
+    let threads = match rayon::current_thread_index() {
+        Some(_) => rayon::current_num_threads(),
+        None => own_pool().map_or(1, ThreadPool::current_num_threads),
+    };
+    threads.min(work / PER_THREAD)
 }
 
 /// Ranges of items that no other thread gets.

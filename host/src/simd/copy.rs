@@ -36,6 +36,13 @@ impl Loop {
         to: 1,
     };
 
+    /// Whether each turn of `outer` goes on where this loop ends, so that the two are as one.
+    #[inline]
+    pub(crate) fn is_continued_by(self, outer: Self) -> bool {
+        let turns = self.count as isize;
+        (self.from * turns, self.to * turns) == (outer.from, outer.to)
+    }
+
     /// The offsets of each turn.
     #[inline(always)]
     fn offsets(self) -> impl Iterator<Item = (isize, isize)> {

@@ -4,6 +4,7 @@ pub(crate) mod copy;
 pub(crate) mod extremes;
 pub(crate) mod fold;
 pub(crate) mod mask;
+pub(crate) mod product;
 pub(crate) mod row_sums;
 #[cfg(target_arch = "x86_64")]
 mod rows_avx2;

@@ -97,26 +97,27 @@ impl<T: Scalar> Strided<T> {
 
 /// What follows the sums.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Epilogue {
+enum Ending {
     Copy,
     AddToOutput,
+    AddRow,
     CastToF64,
 }
 
 /// Checks a product of `T`, whose chains are of `W` and whose sums are of `S`. The sizes are the
 /// batches, the rows, the columns and the depth.
 fn check<T: Arithmetic, W: Arithmetic, S: Arithmetic>(dice: &mut Dice, sizes: &[usize]) {
-    use Epilogue::*;
-    match dice.pick(&[Copy, Copy, Copy, AddToOutput, CastToF64]) {
+    use Ending::*;
+    match dice.pick(&[Copy, Copy, Copy, AddToOutput, AddRow, CastToF64]) {
         CastToF64 => check_into::<T, W, S, f64>(dice, sizes, CastToF64),
-        epilogue => check_into::<T, W, S, S>(dice, sizes, epilogue),
+        ending => check_into::<T, W, S, S>(dice, sizes, ending),
     }
 }
 
 fn check_into<T: Arithmetic, W: Arithmetic, S: Arithmetic, O: Arithmetic>(
     dice: &mut Dice,
     sizes: &[usize],
-    epilogue: Epilogue,
+    ending: Ending,
 ) {
     let (batches, &[rows, columns, depth]) = sizes.split_last_chunk().unwrap();
     // Products of the tiny scales are subnormal, or round to a zero of either sign.
@@ -133,6 +134,8 @@ fn check_into<T: Arithmetic, W: Arithmetic, S: Arithmetic, O: Arithmetic>(
     let cut = usize::from(runs(T::DTYPE, depth) > 1);
     let extents = [&[runs(T::DTYPE, depth)][..cut], batches, &[rows, columns]].concat();
     let mut out = Strided::new(dice, &extents, false, |dice| dice.value::<O>(1.0, 20));
+
+    let mut bias = Strided::new(dice, &[1, columns], false, |dice| dice.value::<O>(1.0, 20));
 
     let (mut expected, rank) = (out.items.clone(), batches.len());
     for number in 0..extents.iter().product() {
@@ -153,8 +156,9 @@ fn check_into<T: Arithmetic, W: Arithmetic, S: Arithmetic, O: Arithmetic>(
             (i, j) = (i + i_step, j + j_step);
         }
         let (sum, at) = (cast(cast::<W, S>(sum)), out.index(&place));
-        expected[at] = match epilogue {
-            Epilogue::AddToOutput => O::sum_of(sum, expected[at]),
+        expected[at] = match ending {
+            Ending::AddToOutput => O::sum_of(sum, expected[at]),
+            Ending::AddRow => O::sum_of(sum, bias.items[bias.index(&[0, *column])]),
             _ => sum,
         };
     }
@@ -172,21 +176,27 @@ fn check_into<T: Arithmetic, W: Arithmetic, S: Arithmetic, O: Arithmetic>(
     };
     let output = out.walk(out.strides.clone());
     let mut program = Program::copying([S::DTYPE]);
-    let mut walks = smallvec::smallvec![sums, output];
-    match epilogue {
-        Epilogue::Copy => {}
-        Epilogue::AddToOutput => {
+    let mut walks = smallvec::SmallVec::from_slice(&[sums, output]);
+    match ending {
+        Ending::Copy => {}
+        Ending::AddToOutput | Ending::AddRow => {
             let add = Step::call(Function::of::<Add<S>>(), &[0, 1]);
             program.steps.extend([Step::Input(1, S::DTYPE), add]);
-            walks = smallvec::smallvec![sums, output, output];
+            let row = bias.walk([&vec![0; extents.len() - 1], &bias.strides[1..]].concat());
+            let added = if ending == Ending::AddRow {
+                row
+            } else {
+                output
+            };
+            walks.insert(1, added);
         }
-        Epilogue::CastToF64 => (program.steps).push(Step::call(Function::of::<Cast<S, O>>(), &[0])),
+        Ending::CastToF64 => (program.steps).push(Step::call(Function::of::<Cast<S, O>>(), &[0])),
     }
     program.results[0] = program.steps.len() as u16 - 1;
     let mut nest = Nest {
         rank: extents.len(),
         extents: [1; MAX_LOOPS],
-        inputs: 1 + usize::from(epilogue == Epilogue::AddToOutput),
+        inputs: walks.len() - 1,
         walks,
     };
     nest.extents[..extents.len()].copy_from_slice(&extents);
@@ -197,19 +207,27 @@ fn check_into<T: Arithmetic, W: Arithmetic, S: Arithmetic, O: Arithmetic>(
         scalars: &[],
         nest,
     };
-    // SAFETY: each walk stays in its own array.
-    unsafe { multiply::<T>(&plan) };
-    for (at, (&got, &expected)) in out.items.iter().zip(&expected).enumerate() {
-        let are_nan = !O::is_equal(got, got) && !O::is_equal(expected, expected);
-        assert!(
-            are_nan || got.to_register() == expected.to_register(),
-            "{:?} to {:?}, {sizes:?}, {epilogue:?}, strides {:?}: {:?} at {at}, not {:?}",
-            T::DTYPE,
-            S::DTYPE,
-            [&a.strides, &b.strides, &out.strides],
-            got.to_exact(),
-            expected.to_exact(),
-        );
+    let before = out.items.clone();
+    for method in const { &Loops::of::<T>() }.supported(&plan) {
+        let (to, len) = (out.items.as_mut_ptr(), before.len());
+        // SAFETY: the output is as long as its copy, and each walk stays in its own array.
+        unsafe {
+            to.copy_from_nonoverlapping(before.as_ptr(), len);
+            multiply_by(&method, &plan);
+        }
+        let lanes = method.kernels.narrowest().columns;
+        for (at, (&got, &expected)) in out.items.iter().zip(&expected).enumerate() {
+            let are_nan = !O::is_equal(got, got) && !O::is_equal(expected, expected);
+            assert!(
+                are_nan || got.to_register() == expected.to_register(),
+                "{:?} to {:?} in {lanes} lanes, {sizes:?}, {ending:?}, strides {:?}: {:?} at {at}, not {:?}",
+                T::DTYPE,
+                S::DTYPE,
+                [&a.strides, &b.strides, &out.strides],
+                got.to_exact(),
+                expected.to_exact(),
+            );
+        }
     }
 }
 
@@ -256,6 +274,51 @@ fn long_sums_are_cut_into_runs() {
                 depth,
             ];
             check(&mut dice, &sizes);
+        }
+    }
+}
+
+/// A size at or next to one of `edges`.
+fn near(dice: &mut Dice, edges: &[usize]) -> usize {
+    (dice.pick(edges) + dice.below(3) - 1).max(1)
+}
+
+#[test]
+fn every_tile_and_its_edges() {
+    let mut dice = Dice::new(3);
+    // These have the four kinds of microkernel, and the first is widened.
+    for check in [3, 0, 1, 11, 13].map(|i| EVERY_TYPE[i]) {
+        for columns in (1..=35).chain([47, 48, 49, 63, 64, 65, 96, 113, 127, 128, 129]) {
+            for rows in 1..=7 {
+                let (more, depth) = (dice.pick(&[0, 0, 6]), dice.pick(&[1, 2, 3, 17]));
+                check(&mut dice, &[rows + more, columns, depth]);
+            }
+        }
+    }
+}
+
+#[test]
+fn blocks_passes_and_threads() {
+    let mut dice = Dice::new(4);
+    let pools = [1, 3, 16].map(|threads| {
+        let builder = rayon::ThreadPoolBuilder::new().num_threads(threads);
+        builder.build().unwrap()
+    });
+    let shapes: [&[&[usize]]; 9] = [
+        &[&[24, 30, 48], &[64, 128, 256], &[128, 256, 512]],
+        &[&[1, 6, 24], &[1024, 2048], &[16, 32, 48]],
+        &[&[1, 2], &[256, 512], &[256, 1024]],
+        &[&[126, 258], &[1024, 2048], &[2, 3]],
+        &[&[512, 1024], &[1, 3, 16], &[64, 336]],
+        &[&[6, 30], &[2, 16], &[1024, 2720, 5456]],
+        &[&[300, 1000], &[3], &[3], &[3]],
+        &[&[2, 70], &[4, 8], &[1], &[1, 8], &[16, 200]],
+        &[&[2, 9], &[6, 16], &[16, 32], &[16, 300]],
+    ];
+    for (round, check) in EVERY_TYPE.iter().enumerate() {
+        for shape in shapes {
+            let sizes: Vec<_> = shape.iter().map(|edges| near(&mut dice, edges)).collect();
+            pools[(round + dice.below(3)) % 3].install(|| check(&mut dice, &sizes));
         }
     }
 }
