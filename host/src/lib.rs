@@ -53,6 +53,7 @@ mod api {
     pub(crate) mod image;
     pub(crate) mod interop;
     pub mod kernel;
+    pub(crate) mod product;
     pub(crate) mod reduce;
 }
 
@@ -66,6 +67,7 @@ mod dispatch {
     pub(crate) mod order;
     pub(crate) mod output;
     mod pipeline;
+    pub(crate) mod temporary;
     pub(crate) mod transfer;
 
     pub(crate) mod ops {
@@ -73,7 +75,9 @@ mod dispatch {
         pub(crate) mod concatenate;
         pub(crate) mod kernel;
         pub(crate) mod map;
+        pub(crate) mod product;
         pub(crate) mod separable;
+        pub(crate) mod summation;
     }
 }
 
@@ -137,7 +141,7 @@ mod plan {
     pub(crate) use concatenate::{ConcatenatePlan, Part};
     pub(crate) use map::MapPlan;
     pub(crate) use nest::{MAX_LOOPS, Nest, Source, Usage, Walk};
-    pub(crate) use product::{Factor, ProductPlan};
+    pub(crate) use product::{Factor, Panels, ProductPlan};
     pub(crate) use program::{Function, Program, Step, Value};
     pub(crate) use reducer::Reducer;
     pub(crate) use separable::{FilterFunctions, MAX_TAPS, SeparablePlan};
@@ -170,6 +174,7 @@ pub use api::interop::npy;
 #[cfg(feature = "npz")]
 pub use api::interop::npz;
 pub use api::kernel::{Grid, Module};
+pub use api::product::Narrow;
 pub use api::reduce::Axes;
 pub use api::{blas, kernel};
 pub use dispatch::offload;

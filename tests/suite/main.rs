@@ -15,5 +15,6 @@ mod image;
 mod interop;
 mod map;
 mod npp;
+mod product;
 mod separable;
 mod tour;

@@ -1,14 +1,14 @@
-//! BLAS level 1 and `gemv`, over arrays and views of any strides.
+//! BLAS level 1, `gemv` and `gemm`, over arrays and views of any strides.
 //!
 //! In level 1, operands have equal shapes, of any rank. They are not broadcast. For BLAS's
 //! increments, use [`step_axis`](crate::Array::step_axis) and [`flip`](crate::Array::flip).
 
 use ironwarp_kernels::functions::{Add, Mul, MulAdd, Sub};
-use ironwarp_kernels::scalar::cast;
+use ironwarp_kernels::scalar::{Stored, cast};
 
 use crate::api::array::{Elements, check_same_shape, fast_slice_mut, fast_slices, output};
 use crate::api::expr::Finish;
-use crate::api::reduce;
+use crate::api::{product, reduce};
 use crate::cpu::ops::dense;
 use crate::dispatch::job::{Job, check_same_device};
 use crate::dispatch::output::Output;
@@ -16,7 +16,7 @@ use crate::error::{during, fail};
 use crate::memory::storage::Strided;
 use crate::plan::Value;
 use crate::sys::float_mode::in_default_mode;
-use crate::{AsView, AsViewMut, Element, Expr, Float, Result};
+use crate::{ArrayViewMut, AsView, AsViewMut, Element, Expr, Float, Result};
 
 /// By its bits: a comparison would depend on the host's floating-point mode. They are hidden from
 /// the compiler, which would turn this back into that comparison.
@@ -75,8 +75,7 @@ pub fn axpby<T: Float>(a: T, x: &impl AsView<T>, b: T, y: &mut impl AsViewMut<T>
         check_pair(x.raw(), y.raw())?;
         let (x, mut y) = (x.as_view(), y.as_view_mut());
         match (is_zero(a), is_zero(b)) {
-            (true, true) => y.fill(T::default()),
-            (true, false) => scal(b, &mut y),
+            (true, _) => scale_or_clear(b, &mut y),
             (false, true) => y.assign(x * a),
             (false, false) => y.update(|y| x.mul_add(a, y * b)),
         }
@@ -226,11 +225,7 @@ pub fn gemv<T: Float>(
         check_same_device(a.device(), x.device())?;
         check_same_device(a.device(), y.device())?;
         if is_zero(alpha) || x.is_empty() {
-            return if is_zero(beta) {
-                y.fill(T::default())
-            } else {
-                scal(beta, &mut y)
-            };
+            return scale_or_clear(beta, &mut y);
         }
         let factors = in_default_mode(|| [alpha, beta].map(cast::<T, T::Wide>));
         let formula: fn(Expr<'static, T::Wide>) -> Expr<'static, T> = if is_zero(beta) {
@@ -246,4 +241,66 @@ pub fn gemv<T: Float>(
         let products = a.cast::<T::Wide>() * x.cast::<T::Wide>();
         reduce::working_sum::<T>(products, Some(&finish)).store(Some(&[1]), output(&mut y))
     })
+}
+
+/// `c = alpha * a b + beta * c`, for matrices of any strides. For a transpose, pass `a.t()`.
+///
+/// `a b` is [`matmul`](Expr::matmul), batches and vectors included, and has the shape of `c`. The
+/// result is `alpha.mul_add(sum, beta * c)`, which 16-bit floats compute in `f32` and round once.
+/// With `beta` of 0, `c` is not read, and with `alpha` of 0, neither are `a` and `b`. An inner size of
+/// 0 gives `beta * c`.
+///
+/// ```
+/// use ironwarp::prelude::*;
+///
+/// let a = Array::from_slice(&Device::best(), &[1.0f32, 2.0, 3.0, 4.0])?.into_shape([2, 2])?;
+/// let mut c = Array::full(a.device(), [2, 2], 2.0)?;
+/// blas::gemm(1.0, &a, &a.t(), 0.5, &mut c)?;
+/// assert_eq!(c.to_vec()?, [6.0, 12.0, 12.0, 26.0]);
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
+pub fn gemm<T: Float>(
+    alpha: T,
+    a: &impl AsView<T>,
+    b: &impl AsView<T>,
+    beta: T,
+    c: &mut impl AsViewMut<T>,
+) -> Result<()> {
+    during("gemm", || {
+        let (a, b, mut c) = (a.as_view(), b.as_view(), c.as_view_mut());
+        let layout = product::layout_of_matmul(&a.raw().layout, &b.raw().layout)?;
+        if layout.shape() != c.shape() {
+            let (a, b, shape, c) = (a.shape(), b.shape(), layout.shape(), c.shape());
+            fail!(
+                Shape,
+                "the product of shapes {a:?} and {b:?} has shape {shape:?}, but c has {c:?}"
+            );
+        }
+        check_same_device(a.device(), b.device())?;
+        check_same_device(a.device(), c.device())?;
+        if is_zero(alpha) || a.is_empty() {
+            return scale_or_clear(beta, &mut c);
+        }
+        let [one, wide_alpha, wide_beta] =
+            in_default_mode(|| [T::from_f64(1.0), alpha, beta].map(cast::<T, T::Wide>));
+        if is_zero(beta) && wide_alpha.to_register() == one.to_register() {
+            return c.assign(a.matmul(b));
+        }
+        let sums = product::matmul::<T, T::Wide>(a.expr(), b.expr());
+        match is_zero(beta) {
+            true => c.assign((wide_alpha * sums).cast()),
+            false => c.update(|c| {
+                sums.mul_add(wide_alpha, wide_beta * c.cast::<T::Wide>())
+                    .cast()
+            }),
+        }
+    })
+}
+
+/// `y = beta * y`, without reading `y` if `beta` is 0.
+fn scale_or_clear<T: Float>(beta: T, y: &mut ArrayViewMut<'_, T>) -> Result<()> {
+    match is_zero(beta) {
+        true => y.fill(T::default()),
+        false => scal(beta, y),
+    }
 }

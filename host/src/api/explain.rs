@@ -8,11 +8,12 @@ use crate::error::during;
 use crate::memory::storage::Strided;
 use crate::plan::layout::Layout;
 use crate::plan::{AxisWork, Program, Reducer};
-use crate::{AsView, Element, IntoExpr, Result};
+use crate::{AsView, Element, Expr, IntoExpr, Result};
 
 impl Decision {
     /// For storing `value` in `out`. That stands for `update`, `eval` and BLAS too, so `value` may
-    /// read `out`.
+    /// read `out`. With matrix products there may be several passes, each with a choice of its own.
+    /// This is then about the one that takes the CPU longest.
     ///
     /// # Errors
     ///
@@ -23,6 +24,9 @@ impl Decision {
     ) -> Result<Self> {
         during("Decision::for_assign", || {
             let (value, mut job) = (value.into_expr(), Job::default());
+            if value.has_stages() {
+                return value.decide_passes_into(out.raw());
+            }
             let result = value.lower(&mut job)?;
             job.program.results.push(result);
             let plan = job.plan_map([out.raw()])?;
@@ -39,14 +43,22 @@ impl Decision {
     pub fn for_sum<'e, T: Element>(value: impl IntoExpr<'e, T>) -> Result<Self> {
         during("Decision::for_sum", || {
             let items = value.into_expr().cast::<T::Accumulator>();
-            let ((job, layout), sum) = (items.to_job()?, T::Sum::default());
-            let work = AxisWork::Reduce {
-                reducer: Reducer::of::<Sum<T::Accumulator>>(),
-                finish: &Program::EMPTY,
-            };
-            let out = Strided::on_host(&raw const sum, Layout::packed(&[])?).on(job.device());
-            let plan = job.plan_lines(&layout, u8::MAX, work, &out)?;
-            Self::of(job.device(), plan.as_ref().map(Pass::Lines))
+            match items.has_stages() {
+                // SAFETY: a decision evaluates nothing.
+                true => unsafe { items.decide_passes_before(&Self::for_sum_of::<T>) },
+                false => Self::for_sum_of::<T>(&items),
+            }
         })
+    }
+
+    fn for_sum_of<T: Element>(items: &Expr<'_, T::Accumulator>) -> Result<Self> {
+        let ((job, layout), sum) = (items.to_job()?, T::Sum::default());
+        let work = AxisWork::Reduce {
+            reducer: Reducer::of::<Sum<T::Accumulator>>(),
+            finish: &Program::EMPTY,
+        };
+        let out = Strided::on_host(&raw const sum, Layout::packed(&[])?).on(job.device());
+        let plan = job.plan_lines(&layout, u8::MAX, work, &out)?;
+        Self::of(job.device(), plan.as_ref().map(Pass::Lines))
     }
 }

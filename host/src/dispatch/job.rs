@@ -79,6 +79,20 @@ impl<'a> Job<'a> {
         }
     }
 
+    /// The same formula of other inputs, which have the same types.
+    pub(crate) fn reading<'v>(&self, views: impl IntoIterator<Item = &'v Strided<'v>>) -> Job<'v> {
+        let mut views = views.into_iter();
+        let replaced = self.inputs.iter().map(|&(old, value)| {
+            let new = views.next().filter(|new| new.source == old.source);
+            (new.expect("each input has a view of its type"), value)
+        });
+        Job {
+            program: self.program.clone(),
+            scalars: self.scalars.clone(),
+            inputs: replaced.collect(),
+        }
+    }
+
     /// The device of the first input, or the CPU if there are only scalars.
     pub(crate) fn device(&self) -> &'a Device {
         self.views()

@@ -11,7 +11,7 @@ use crate::error::fail;
 use crate::memory::device::{Backend, Device};
 use crate::memory::host::HostBuffer;
 use crate::plan::layout::{Layout, MAX_RANK, Shifted};
-use crate::plan::{Source, Usage};
+use crate::plan::{Source, Usage, Walk};
 
 enum Memory {
     /// There is none, as for a counter.
@@ -36,7 +36,7 @@ pub(crate) static HOST: Storage = Storage {
     device: Device::cpu(),
 };
 
-fn bytes_of(layout: &Layout, dtype: DType) -> Result<usize> {
+pub(crate) fn bytes_of(layout: &Layout, dtype: DType) -> Result<usize> {
     let bytes = layout.len().checked_mul(dtype.size());
     let Some(bytes) = bytes.filter(|&bytes| isize::try_from(bytes).is_ok()) else {
         fail!(
@@ -254,6 +254,15 @@ impl<'a> Strided<'a> {
             layout,
             ..*self
         }
+    }
+
+    /// The elements that `walk` reaches in loops of `extents`, which are some of the same.
+    pub(crate) fn along(&self, walk: &Walk, extents: &[usize]) -> Result<Self> {
+        Ok(Self {
+            address: walk.address,
+            layout: Layout::strided(extents, &walk.strides[..extents.len()])?,
+            ..*self
+        })
     }
 
     /// A counter of `len` values from `start`, followed by `trailing` axes of extent 1. It counts

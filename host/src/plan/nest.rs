@@ -160,6 +160,13 @@ impl Nest {
         self.rank = order.len();
     }
 
+    /// Adds an innermost loop, along which no operand moves.
+    pub(crate) fn push_loop(&mut self, extent: usize) {
+        self.extents[self.rank] = extent;
+        (self.walks.iter_mut()).for_each(|walk| walk.strides[self.rank] = 0);
+        self.rank += 1;
+    }
+
     /// Moves the loop `axis` to `place`.
     pub(crate) fn move_axis(&mut self, axis: usize, place: usize) {
         let mut order: SmallVec<[usize; MAX_LOOPS]> =

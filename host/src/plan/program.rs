@@ -24,7 +24,7 @@ pub(crate) struct Function {
     /// The name and the types, packed. Not the address: each crate that uses it has its own copy.
     id: [u64; 2],
     pub(crate) arity: usize,
-    output: DType,
+    pub(crate) output: DType,
     pub(crate) cost: u16,
     pub(crate) apply: simd::Apply,
     /// `None` for one of ours.
@@ -194,6 +194,19 @@ impl Program {
             results: (0..steps.len() as u16).collect(),
             steps,
         }
+    }
+
+    /// Has the other steps read `function` of the first in its place.
+    pub(crate) fn insert_after_first(&mut self, function: &'static Function) {
+        for step in &mut self.steps {
+            match step {
+                Step::Call(_, arguments) => *arguments = arguments.map(|argument| argument + 1),
+                Step::Load(_, argument) | Step::Fold(_, argument) => *argument += 1,
+                Step::Input(..) | Step::Scalar(..) => {}
+            }
+        }
+        self.results.iter_mut().for_each(|result| *result += 1);
+        self.steps.insert(1, Step::call(function, &[0]));
     }
 
     /// Whether it loads from addresses that it computes.

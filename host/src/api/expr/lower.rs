@@ -8,11 +8,11 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::node::{Node, Operation};
-use crate::Result;
 use crate::dispatch::job::Job;
 use crate::error::fail;
 use crate::memory::storage::Strided;
 use crate::plan::{Step, Value};
+use crate::{Error, ErrorKind, Result};
 
 /// The most distinct arrays and views that one expression can read. A later release may raise it.
 pub const MAX_INPUTS: usize = 256;
@@ -21,27 +21,27 @@ pub const MAX_INPUTS: usize = 256;
 pub const MAX_OPERATIONS: usize = 8192;
 
 /// A map that is a short list until it grows, as most expressions are tiny.
-struct Memo<K> {
-    few: SmallVec<[(K, Value); 16]>,
-    many: FxHashMap<K, Value>,
+pub(super) struct Memo<K, V> {
+    few: SmallVec<[(K, V); 16]>,
+    many: FxHashMap<K, V>,
 }
 
-impl<K: Copy + Eq + Hash> Memo<K> {
-    fn new() -> Self {
+impl<K: Copy + Eq + Hash, V: Copy> Memo<K, V> {
+    pub(super) fn new() -> Self {
         Self {
             few: SmallVec::new(),
             many: FxHashMap::default(),
         }
     }
 
-    fn get(&self, key: K) -> Option<Value> {
+    pub(super) fn get(&self, key: K) -> Option<V> {
         let listed = self.few.iter().find(|(known, _)| *known == key);
         listed
             .map(|&(_, value)| value)
             .or_else(|| self.many.get(&key).copied())
     }
 
-    fn insert(&mut self, key: K, value: Value) {
+    pub(super) fn insert(&mut self, key: K, value: V) {
         if self.few.len() < self.few.inline_size() {
             self.few.push((key, value));
         } else {
@@ -56,7 +56,7 @@ enum Task<'j> {
     Finish(&'j Arc<Node>),
 }
 
-/// Appends `root` to `job`. `updated` is a placeholder, and the view that it stands for.
+/// Appends `root`, which has no stages, to `job`. `updated` is a placeholder, and the view that it stands for.
 pub(super) fn lower<'j>(
     root: &'j Arc<Node>,
     updated: Option<(&Node, &'j Strided<'j>)>,
@@ -75,7 +75,7 @@ pub(super) fn lower<'j>(
             continue;
         }
         let value = match (&**node, task) {
-            (Node::Call(_, arguments), Task::Visit(_)) => {
+            (Node::Call(_, arguments, _), Task::Visit(_)) => {
                 operations += 1;
                 if operations > MAX_OPERATIONS {
                     fail!(
@@ -89,7 +89,7 @@ pub(super) fn lower<'j>(
                 }
                 continue;
             }
-            (&Node::Call(operation, ref arguments), Task::Finish(_)) => {
+            (&Node::Call(operation, ref arguments, _), Task::Finish(_)) => {
                 let first = values.len() - arguments.iter().flatten().count();
                 let step = match operation {
                     Operation::Function(function) => Step::call(function, &values[first..]),
@@ -109,14 +109,13 @@ pub(super) fn lower<'j>(
             (Node::View(view) | Node::Owned(view, _), _) => input(job, view)?,
             (Node::Placeholder, _) => match updated {
                 Some((placeholder, view)) if ptr::eq(placeholder, &**node) => input(job, view)?,
-                _ => fail!(
-                    InvalidArgument,
-                    "the placeholder of an `update` is used outside the result of its closure"
-                ),
+                _ => return Err(stray_placeholder()),
             },
             // SAFETY: an input or a scalar has no arguments, and the back end or `Finish` provides it.
             (&Node::Argument(step), _) => unsafe { job.push(step) },
             (Node::Invalid(error), _) => return Err(error.clone()),
+            (Node::StageResult, _) => 0,
+            (Node::Stage(..), _) => unreachable!("a formula is settled before it is lowered"),
         };
         if is_shared {
             shared.insert(Arc::as_ptr(node), value);
@@ -124,6 +123,13 @@ pub(super) fn lower<'j>(
         values.push(value);
     }
     Ok(values[0])
+}
+
+pub(super) fn stray_placeholder() -> Error {
+    Error::new(
+        ErrorKind::InvalidArgument,
+        "the placeholder of an `update` is used outside the result of its closure",
+    )
 }
 
 fn input<'j>(job: &mut Job<'j>, view: &'j Strided<'j>) -> Result<Value> {

@@ -6,6 +6,7 @@ mod methods;
 mod node;
 mod operators;
 mod sources;
+mod stage;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -17,6 +18,7 @@ use ironwarp_kernels::reducers;
 pub(crate) use finish::Finish;
 pub use lower::{MAX_INPUTS, MAX_OPERATIONS};
 use node::{Node, Operation};
+pub(crate) use stage::Stage;
 
 use crate::api::array::{Elements, fast_slice};
 use crate::dispatch::job::Job;
@@ -24,13 +26,14 @@ use crate::dispatch::output::Output;
 use crate::error::during;
 use crate::plan::layout::Layout;
 use crate::plan::{Function, Reducer, Value};
-use crate::{Array, ArrayView, ArrayViewMut, Element, Result};
+use crate::{Array, ArrayView, ArrayViewMut, Element, Error, Result};
 
 /// A formula whose elements are of type `T`, over arrays that it borrows for `'a`.
 ///
 /// Building one computes nothing. [`eval`](Self::eval), [`assign`](Array::assign) and
 /// [`update`](Array::update) run all of it in one pass over memory, with no temporary arrays.
-/// Shapes broadcast by NumPy's rules; those calls report shapes that don't.
+/// Shapes broadcast by NumPy's rules; those calls report shapes that don't. A formula with
+/// [matrix products](Self::matmul) takes a pass for each, and may need temporaries.
 ///
 /// Cloning is cheap, and a clone that is used twice is computed once. On a GPU each formula is
 /// compiled on first use. New scalars reuse that kernel, and all sizes share a few.
@@ -66,14 +69,23 @@ pub struct Expr<'a, T> {
 impl<'a, T> Expr<'a, T> {
     /// `node` gives `T`, and its views are valid for `'a`.
     fn new(node: Node) -> Self {
+        Self::of_node(Arc::new(node))
+    }
+
+    fn of_node(node: Arc<Node>) -> Self {
         Self {
-            node: Arc::new(node),
+            node,
             inputs: PhantomData,
         }
     }
 
+    /// A formula whose evaluation reports `error`.
+    pub(crate) fn invalid(error: Error) -> Self {
+        Self::new(Node::Invalid(error))
+    }
+
     fn call<F: functions::Function<Output = T>>(arguments: [Option<Arc<Node>>; 3]) -> Self {
-        Self::new(Node::Call(
+        Self::new(Node::call(
             Operation::Function(Function::of::<F>()),
             arguments,
         ))
@@ -89,7 +101,7 @@ impl<'a, T> Expr<'a, T> {
     ) -> Self {
         let arguments = arguments.map(|argument| argument.map(|argument| argument.node));
         Self::new(function.map_or_else(Node::Invalid, |function| {
-            Node::Call(Operation::Function(function), arguments)
+            Node::call(Operation::Function(function), arguments)
         }))
     }
 
@@ -99,25 +111,22 @@ impl<'a, T> Expr<'a, T> {
 
     /// For a pass that holds whole lines: the result of each element's line.
     pub(crate) fn fold<R: reducers::Reducer<Item = T>>(self) -> Expr<'a, R::Output> {
-        Expr::new(Node::Call(
+        Expr::new(Node::call(
             Operation::Fold(Reducer::of::<R>()),
             [Some(self.node), None, None],
         ))
     }
 
     /// `U` is `T`, or the caller keeps track of the type.
-    fn retyped<U>(self) -> Expr<'a, U> {
-        Expr {
-            node: self.node,
-            inputs: PhantomData,
-        }
+    pub(crate) fn retyped<U>(self) -> Expr<'a, U> {
+        Expr::of_node(self.node)
     }
 
     pub(crate) fn untyped(self) -> Expr<'a, ()> {
         self.retyped()
     }
 
-    /// Adds the formula to `job`.
+    /// Adds the formula, which has no stages, to `job`.
     pub(crate) fn lower<'j>(&'j self, job: &mut Job<'j>) -> Result<Value> {
         lower::lower(&self.node, None, job)
     }
@@ -176,7 +185,7 @@ impl<'a, T: Element> Expr<'a, T> {
     /// Each is that of a `T` on the device that evaluates this, and nothing writes it during `'a`.
     /// A failed evaluation reads none of them.
     pub(crate) unsafe fn load(addresses: Expr<'a, u64>) -> Self {
-        Self::new(Node::Call(
+        Self::new(Node::call(
             Operation::Load(T::DTYPE),
             [Some(addresses.node), None, None],
         ))
@@ -199,6 +208,9 @@ impl<'a, T: Element> Expr<'a, T> {
     /// gives rank 0 on the CPU.
     pub fn eval(&self) -> Result<Array<T>> {
         during("eval", || {
+            if self.has_stages() {
+                return self.eval_in_passes();
+            }
             let (mut job, layout) = self.to_job()?;
             let (device, value) = (job.device(), job.program.results[0]);
             Array::written_by(device, layout, |out| job.store(&[(value, out)]))
@@ -207,7 +219,11 @@ impl<'a, T: Element> Expr<'a, T> {
 
     /// The shape that [`eval`](Self::eval) would give.
     pub fn shape(&self) -> Result<Vec<usize>> {
-        during("shape", || Ok(self.to_job()?.1.shape().to_vec()))
+        let layout = during("shape", || match self.has_stages() {
+            true => self.layout_of_passes(),
+            false => Ok(self.to_job()?.1),
+        })?;
+        Ok(layout.shape().to_vec())
     }
 }
 
@@ -217,6 +233,9 @@ pub(crate) fn store<T: Element>(
     out: Output<'_>,
     old: Option<&Expr<'_, T>>,
 ) -> Result<()> {
+    if value.has_stages() {
+        return stage::store(&value.node, out, old.map(|old| &*old.node));
+    }
     let mut job = Job::default();
     let value = lower::lower(
         &value.node,

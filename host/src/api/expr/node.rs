@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ironwarp_kernels::scalar::DType;
 use smallvec::SmallVec;
 
+use super::stage::Staged;
 use crate::memory::storage::{Storage, Strided};
 use crate::plan::layout::Layout;
 use crate::plan::{Function, Reducer, Source, Step};
@@ -14,10 +15,7 @@ pub(crate) enum Node {
     /// Valid only for the lifetime of the `Expr` through which it is reached.
     View(Strided<'static>),
     /// Indices or an array, and what keeps them valid.
-    Owned(
-        Strided<'static>,
-        #[expect(dead_code, reason = "held for its lifetime")] Arc<Storage>,
-    ),
+    Owned(Strided<'static>, Arc<Storage>),
     Scalar(u64, DType),
     /// The old elements of the output of one `update`, which knows it by its address.
     Placeholder,
@@ -25,8 +23,15 @@ pub(crate) enum Node {
     Argument(Step),
     /// An error from building, which evaluation reports.
     Invalid(Error),
-    Call(Operation, [Option<Arc<Node>>; 3]),
+    Call(Operation, [Option<Arc<Node>>; 3], Height),
+    /// Something that is not elementwise. It has to be computed or fused before lowering.
+    Stage(Staged, SmallVec<[Arc<Node>; 2]>, Height),
+    /// In the formula that a stage is fused with, the stage's element. It is the job's first step.
+    StageResult,
 }
+
+/// The nodes on the longest path down to a stage, or 0 if there is none.
+type Height = u32;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Operation {
@@ -37,7 +42,31 @@ pub(crate) enum Operation {
     Load(DType),
 }
 
+impl Operation {
+    /// The type of its result.
+    pub(super) fn dtype(self) -> DType {
+        match self {
+            Self::Function(function) => function.output,
+            Self::Fold(reducer) => reducer.output,
+            Self::Load(dtype) => dtype,
+        }
+    }
+}
+
 impl Node {
+    #[inline]
+    pub(super) fn call(operation: Operation, arguments: [Option<Arc<Self>>; 3]) -> Self {
+        let below = arguments.iter().flatten().map(|node| node.height());
+        let below = below.fold(0, Height::max);
+        Self::Call(operation, arguments, below.saturating_add(below.min(1)))
+    }
+
+    pub(super) fn stage(staged: Staged, operands: SmallVec<[Arc<Self>; 2]>) -> Self {
+        let below = operands.iter().map(|node| node.height());
+        let below = below.fold(0, Height::max);
+        Self::Stage(staged, operands, below.saturating_add(1))
+    }
+
     /// # Safety
     /// The node is only lowered while the elements are valid.
     pub(super) unsafe fn view(view: &Strided<'_>) -> Self {
@@ -47,20 +76,67 @@ impl Node {
 
     /// Each element's offset in `layout`.
     pub(super) fn counter(device: &Device, layout: Layout) -> Self {
-        let owner = Arc::new(Storage::nothing(device.clone()));
+        let nothing = Arc::new(Storage::nothing(device.clone()));
+        Self::owning(nothing, Source::Counter, layout)
+    }
+
+    /// The elements from the start of `owner`.
+    pub(super) fn owning(owner: Arc<Storage>, source: Source, layout: Layout) -> Self {
         // SAFETY: the node keeps the storage alive, and lends the view only for its own lifetime.
         let storage = unsafe { &*Arc::as_ptr(&owner) };
-        Self::Owned(Strided::of(storage, Source::Counter, layout), owner)
+        Self::Owned(Strided::of(storage, source, layout), owner)
+    }
+
+    /// Some elements of a node that is in memory. `layout` comes from its own.
+    pub(super) fn with_layout(&self, layout: Layout) -> Self {
+        match self {
+            Self::View(view) => Self::View(view.part(layout)),
+            Self::Owned(view, owner) => Self::Owned(view.part(layout), Arc::clone(owner)),
+            _ => unreachable!("only a view has a layout"),
+        }
+    }
+
+    pub(super) fn is_in_memory(&self) -> bool {
+        matches!(self, Self::View(view) | Self::Owned(view, _) if view.source != Source::Counter)
+    }
+
+    #[inline(always)]
+    pub(super) fn height(&self) -> Height {
+        match *self {
+            Self::Call(.., height) | Self::Stage(.., height) => height,
+            _ => 0,
+        }
+    }
+
+    /// Whether it has arguments.
+    #[inline(always)]
+    pub(super) fn is_deep(&self) -> bool {
+        matches!(self, Self::Call(..) | Self::Stage(..))
+    }
+
+    pub(super) fn arguments(&self) -> impl Iterator<Item = &Arc<Self>> {
+        let (of_call, of_stage): (&[_], &[_]) = match self {
+            Self::Call(_, arguments, _) => (arguments, &[]),
+            Self::Stage(_, operands, _) => (&[], operands),
+            _ => (&[], &[]),
+        };
+        of_call.iter().flatten().chain(of_stage)
     }
 
     /// Moves out the arguments that have arguments themselves.
     fn detach(&mut self, orphans: &mut SmallVec<[Arc<Node>; 8]>) {
-        if let Self::Call(_, arguments) = self {
-            for argument in arguments {
-                if let Some(call) = argument.take_if(|node| matches!(**node, Self::Call(..))) {
-                    orphans.push(call);
+        match self {
+            Self::Call(_, arguments, _) => {
+                for argument in arguments {
+                    if let Some(deep) = argument.take_if(|node| node.is_deep()) {
+                        orphans.push(deep);
+                    }
                 }
             }
+            Self::Stage(_, operands, _) => {
+                orphans.extend(operands.drain(..).filter(|node| node.is_deep()));
+            }
+            _ => {}
         }
     }
 }
@@ -68,9 +144,11 @@ impl Node {
 // The derived drop would recurse, and a long chain would overflow the stack.
 impl Drop for Node {
     fn drop(&mut self) {
-        let is_deep = |node: &Arc<Self>| matches!(**node, Self::Call(..));
-        if !matches!(self, Self::Call(_, arguments) if arguments.iter().flatten().any(is_deep)) {
-            return;
+        match self {
+            Self::Call(_, arguments, _)
+                if arguments.iter().flatten().any(|node| node.is_deep()) => {}
+            Self::Stage(..) => {}
+            _ => return,
         }
         let mut orphans = SmallVec::new();
         self.detach(&mut orphans);

@@ -90,8 +90,22 @@ impl AxisSet {
             .collect()
     }
 
+    /// Refuses an output unless it lacks these axes of `layout`, or has them with extent 1.
+    #[inline]
+    pub(super) fn check_reduced(self, layout: &Layout, out: &Layout) -> Result<()> {
+        let (reduced, shape) = (self.removed(layout), out.shape());
+        if shape != &*reduced && shape != &*self.collapsed(layout) {
+            fail!(
+                Shape,
+                "reducing shape {:?} along {self} gives {reduced:?}, but the output has {shape:?}",
+                layout.shape()
+            );
+        }
+        Ok(())
+    }
+
     /// The shape with extent 1 along these axes.
-    pub(super) fn collapsed(self, layout: &Layout) -> Shape {
+    fn collapsed(self, layout: &Layout) -> Shape {
         self.extents(layout)
             .map(|(extent, has)| if has { 1 } else { extent })
             .collect()

@@ -88,6 +88,7 @@ fn histogram<T: Number>(
     range: RangeInclusive<f64>,
 ) -> Result<Array<u64>> {
     let bins = in_default_mode(|| Bins::new::<T>(count, range))?;
+    let x = x.settled(None, &|_| Ok(()))?;
     // Bytes are counted by value, and only each of those needs its bin.
     let is_byte = const { size_of::<T>() == 1 };
     let keys = match is_byte {

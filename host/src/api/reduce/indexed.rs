@@ -13,6 +13,11 @@ use crate::plan::{Source, Step};
 use crate::{Array, ArrayView, AsView, Element, Expr, Integer, IntoExpr, Result};
 
 fn compact<T: Element>(values: &Expr<'_, T>, mask: Expr<'_, bool>) -> Result<Array<T>> {
+    if values.has_stages() || mask.has_stages() {
+        let both = [values.clone().untyped(), mask.untyped()];
+        let [values, mask] = Expr::settled_together(both, None, &|_| Ok(()))?;
+        return compact(&values.retyped(), mask.retyped());
+    }
     // The mask may be computed twice, and a user's function could answer differently the second time.
     let (of_mask, mask_layout) = mask.to_job()?;
     if of_mask.program.has_user_functions() {

@@ -22,6 +22,7 @@ use crate::dispatch::capture;
 use crate::dispatch::job::{Job, check_same_device};
 use crate::dispatch::output::{Output, read_back};
 use crate::error::fail;
+use crate::memory::storage::Strided;
 use crate::plan::Reducer;
 use crate::plan::layout::Layout;
 use crate::{Array, Element, Expr, Result};
@@ -59,6 +60,17 @@ impl<'a, 'f, S: Scalar, U: Element> Reduction<'a, 'f, S, U> {
             finish,
             empty,
         }
+    }
+
+    /// The same reduction with its stages computed, once its arguments have passed their checks.
+    #[inline(never)]
+    fn settled(&self, axes: Option<&[usize]>, out: Option<&Strided<'_>>) -> Result<Self> {
+        let check = |layout: &Layout| {
+            let along = AxisSet::new(layout, axes)?;
+            out.map_or(Ok(()), |out| along.check_reduced(layout, &out.layout))
+        };
+        let items = self.items.clone().settled(out, &check)?;
+        Ok(Self { items, ..*self })
     }
 
     /// With no `axes`, along all.
@@ -99,20 +111,16 @@ impl<'a, 'f, S: Scalar, U: Element> Reduction<'a, 'f, S, U> {
 
     /// Stores the results in `out`, which has the reduced shape, or keeps those axes with extent 1.
     pub(crate) fn store(&self, axes: Option<&[usize]>, out: Output<'_>) -> Result<()> {
+        if self.items.has_stages() {
+            return self.settled(axes, Some(&out))?.store(axes, out);
+        }
         let mut job = Job::default();
         let mut prepared = self.prepare(&mut job, axes)?;
         let Prepared { job, layout, along } = &prepared;
         if !job.inputs.is_empty() {
             check_same_device(job.device(), out.device())?;
         }
-        let (reduced, shape) = (along.removed(layout), out.layout.shape());
-        if shape != &*reduced && shape != &*along.collapsed(layout) {
-            fail!(
-                Shape,
-                "reducing shape {:?} along {along} gives {reduced:?}, but the output has {shape:?}",
-                layout.shape()
-            );
-        }
+        along.check_reduced(layout, &out.layout)?;
         self.run(&mut prepared, out)
     }
 
@@ -122,12 +130,18 @@ impl<'a, 'f, S: Scalar, U: Element> Reduction<'a, 'f, S, U> {
     }
 
     pub(crate) fn along(&self, axes: &[usize]) -> Result<Array<U>> {
+        if self.items.has_stages() {
+            return self.settled(Some(axes), None)?.along(axes);
+        }
         self.new_array(&mut self.prepare(&mut Job::default(), Some(axes))?)
     }
 
     /// The result of all elements, on the host. `None` if there are none, and that has no result.
     pub(crate) fn of_all(&self) -> Result<Option<U>> {
         capture::refuse("reading a result on the host")?;
+        if self.items.has_stages() {
+            return self.settled(None, None)?.of_all();
+        }
         let mut job = Job::default();
         let mut prepared = self.prepare(&mut job, None)?;
         if prepared.layout.len() == 0 {

@@ -11,6 +11,7 @@ use crate::api::expr::{self, on_operands};
 use crate::dispatch::ops::axis::check_output;
 use crate::dispatch::output::Output;
 use crate::error::{during, fail};
+use crate::memory::storage::Strided;
 use crate::plan::layout::Layout;
 use crate::plan::longest_folded_line;
 use crate::sys::float_mode::in_default_mode;
@@ -96,12 +97,6 @@ fn layer_norm<'a, T: Float>(
     epsilon: f64,
 ) -> impl Fn(&Rows, Expr<'a, T::Wide>) -> Result<Expr<'a, T::Wide>> {
     move |rows, x| {
-        if !(epsilon >= 0.0 && epsilon.is_finite()) {
-            fail!(
-                InvalidArgument,
-                "epsilon is {epsilon}, but must be finite and not negative"
-            );
-        }
         let (x, epsilon) = conditioned(rows, x, epsilon)?;
         let centred = &x - rows.mean(&x)?;
         let scale = (rows.mean(&centred.clone().square())? + epsilon)
@@ -114,16 +109,49 @@ fn layer_norm<'a, T: Float>(
     }
 }
 
+/// The length of the rows of an input, whose result may go to `out`.
+fn check_rows(layout: &Layout, out: Option<&Strided<'_>>) -> Result<usize> {
+    let Some(&len) = layout.shape().last() else {
+        fail!(Shape, "an input of rank 0 has no rows");
+    };
+    out.map_or(Ok(()), |out| check_output(layout, out))?;
+    Ok(len)
+}
+
+/// An input and its parameters, with their stages computed: several passes may read them.
+fn settled<'a, T: Float, const N: usize>(
+    operands: [Expr<'a, T>; N],
+    out: Option<&Strided<'_>>,
+) -> Result<[Expr<'a, T>; N]> {
+    Expr::settled_together(operands, out, &|layouts| {
+        check_rows(layouts[0], out)?;
+        let fits = |parameter: &&Layout| parameter.broadcast(layouts[0].shape()).map(drop);
+        layouts[1..].iter().try_for_each(fits)
+    })
+}
+
+/// [`settled`] for the input, the weight and the bias of a layer norm.
+fn settled_for_norm<'a, T: Float>(
+    operands: [Expr<'a, T>; 3],
+    epsilon: f64,
+    out: Option<&Strided<'_>>,
+) -> Result<[Expr<'a, T>; 3]> {
+    if !(epsilon >= 0.0 && epsilon.is_finite()) {
+        fail!(
+            InvalidArgument,
+            "epsilon is {epsilon}, but must be finite and not negative"
+        );
+    }
+    settled(operands, out)
+}
+
 fn store<'a, T: Float>(
     x: &Expr<'a, T>,
     formula: Formula<'a, '_, T::Wide>,
     out: Output<'_>,
 ) -> Result<()> {
     let (of_x, layout) = x.to_job()?;
-    let Some(&len) = layout.shape().last() else {
-        fail!(Shape, "an input of rank 0 has no rows");
-    };
-    check_output(&layout, &out)?;
+    let len = check_rows(&layout, Some(&out))?;
     // A map follows the output's layout, and held rows don't.
     let is_scattered = is_transposed(&out);
     if !is_scattered
@@ -159,12 +187,19 @@ macro_rules! along_rows {
         /// view first. 16-bit floats are computed in `f32`. A row with NaN or +∞, or with only -∞,
         /// gives NaN.
         pub fn softmax($($receiver)*) -> Result<Array<T>> {
-            during("softmax", || new_array(&$this.into_expr(), &softmax))
+            during("softmax", || {
+                let [x] = settled([$this.into_expr()], None)?;
+                new_array(&x, &softmax)
+            })
         }
 
         /// [`softmax`](Self::softmax) into `out`, which has the same shape.
         pub fn softmax_into($($receiver)*, out: &mut impl AsViewMut<T>) -> Result<()> {
-            during("softmax_into", || store(&$this.into_expr(), &softmax, output(out)))
+            during("softmax_into", || {
+                let out = output(out);
+                let [x] = settled([$this.into_expr()], Some(&out))?;
+                store(&x, &softmax, out)
+            })
         }
 
         /// `(x - mean) / sqrt(var + epsilon) * weight + bias` along the last axis.
@@ -173,8 +208,11 @@ macro_rules! along_rows {
         /// the bias, and no finite row overflows. Rows that [`softmax`](Self::softmax) reads three
         /// times are read five times.
         pub fn layer_norm($($receiver)*, weight: impl IntoExpr<'a, T>, bias: impl IntoExpr<'a, T>, epsilon: f64) -> Result<Array<T>> {
-            let formula = layer_norm(weight.into_expr(), bias.into_expr(), epsilon);
-            during("layer_norm", || new_array(&$this.into_expr(), &formula))
+            let operands = [$this.into_expr(), weight.into_expr(), bias.into_expr()];
+            during("layer_norm", || {
+                let [x, weight, bias] = settled_for_norm(operands, epsilon, None)?;
+                new_array(&x, &layer_norm(weight, bias, epsilon))
+            })
         }
 
         /// [`layer_norm`](Self::layer_norm) into `out`, which has the same shape.
@@ -185,8 +223,11 @@ macro_rules! along_rows {
             epsilon: f64,
             out: &mut impl AsViewMut<T>,
         ) -> Result<()> {
-            let formula = layer_norm(weight.into_expr(), bias.into_expr(), epsilon);
-            during("layer_norm_into", || store(&$this.into_expr(), &formula, output(out)))
+            let (operands, out) = ([$this.into_expr(), weight.into_expr(), bias.into_expr()], output(out));
+            during("layer_norm_into", || {
+                let [x, weight, bias] = settled_for_norm(operands, epsilon, Some(&out))?;
+                store(&x, &layer_norm(weight, bias, epsilon), out)
+            })
         }
     };
 }

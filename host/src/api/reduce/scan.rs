@@ -6,13 +6,19 @@ use super::axes::AxisSet;
 use super::transposed::{self, is_transposed};
 use crate::api::array::output;
 use crate::api::expr::{Finish, on_operands};
+use crate::dispatch::ops::axis::check_output;
 use crate::dispatch::output::Output;
 use crate::error::during;
 use crate::plan::Reducer;
+use crate::plan::layout::Layout;
 use crate::{Array, AsViewMut, Element, Expr, IntoExpr, Result};
 
 /// `out` holds `T::Sum`.
 fn scan<T: Element>(x: &Expr<'_, T>, axis: usize, out: Output<'_>) -> Result<()> {
+    if x.has_stages() {
+        let check = |layout: &Layout| layout.check_axis(axis).and(check_output(layout, &out));
+        return scan(&x.clone().settled(Some(&out), &check)?, axis, out);
+    }
     let items = x.clone().cast::<T::Accumulator>();
     let (mut job, layout) = items.to_job()?;
     let along = AxisSet::new(&layout, Some(&[axis]))?;
@@ -57,7 +63,7 @@ macro_rules! scans {
         /// ```
         pub fn cumsum_axis($($receiver)*, axis: usize) -> Result<Array<T::Sum>> {
             during("cumsum_axis", || {
-                let x = $this.into_expr();
+                let x = $this.into_expr().settled(None, &|layout| layout.check_axis(axis))?;
                 let (job, layout) = x.to_job()?;
                 layout.check_axis(axis)?;
                 Array::written_by(job.device(), layout, |out| scan(&x, axis, out))

@@ -8,11 +8,13 @@
 //!    spans real memory, and sums of them can't overflow.
 
 mod derive;
+mod labels;
 mod reshape;
 
 use std::fmt;
 
 pub(crate) use derive::Shifted;
+pub(crate) use labels::Labels;
 
 use crate::Result;
 use crate::error::fail;

@@ -1,0 +1,189 @@
+//! Stages: the nodes of a formula that are not elementwise, such as matrix products.
+//!
+//! A stage needs its operands in memory, so a graph with stages takes several passes. [`cut`]
+//! checks the graph and chooses the values that are stored, and [`passes`] computes those in turn.
+//! Each pass has at most one stage, and the elementwise formula around it.
+
+mod cut;
+mod passes;
+
+use std::panic::RefUnwindSafe;
+use std::sync::Arc;
+
+use ironwarp_kernels::scalar::DType;
+
+use super::Expr;
+use super::node::Node;
+use crate::dispatch::job::Job;
+use crate::dispatch::offload::Decision;
+use crate::dispatch::output::Output;
+use crate::memory::storage::Strided;
+use crate::plan::layout::{Labels, Layout};
+use crate::{Array, Element, Result};
+use cut::{Consumer, Cuts};
+
+/// An operation on whole operands, which gives each element of its result to a formula.
+///
+/// In that job, the first step and input 0 stand for the element. `out` has the result's shape, but
+/// may have more leading axes of extent 1. It shares no element with the operands.
+pub(crate) trait Stage: Send + Sync + RefUnwindSafe {
+    /// The type of the result.
+    fn dtype(&self) -> DType;
+
+    /// The packed layout of the result, or what is wrong with the operands' shapes.
+    fn layout(&self, operands: &[&Layout]) -> Result<Layout>;
+
+    /// # Safety
+    /// The operands' shapes have passed [`Self::layout`], and `out` is as described above.
+    unsafe fn store(
+        &self,
+        operands: &[&Strided<'_>],
+        formula: &Job<'_>,
+        out: Output<'_>,
+    ) -> Result<()>;
+
+    /// Where [`Self::store`] would run. The views need have no memory.
+    fn decide(
+        &self,
+        operands: &[&Strided<'_>],
+        formula: &Job<'_>,
+        out: &Strided<'_>,
+    ) -> Result<Decision>;
+}
+
+type Expansion =
+    dyn Fn(&[Arc<Node>], &[&Layout]) -> Result<Arc<Node>> + Send + Sync + RefUnwindSafe;
+
+/// What a node makes of its operands.
+pub(crate) enum Staged {
+    Computed(Box<dyn Stage>),
+    /// A view of the one operand, with the arguments of [`Layout::select`].
+    Selected(Labels, Labels),
+    /// A formula of the operands, which can be built once their shapes are known.
+    Deferred(Box<Expansion>),
+}
+
+impl<'a, T: Element> Expr<'a, T> {
+    fn staged<U: 'a>(staged: Staged, operands: impl IntoIterator<Item = Expr<'a, U>>) -> Self {
+        let operands = operands.into_iter().map(|operand| operand.node);
+        Self::new(Node::stage(staged, operands.collect()))
+    }
+
+    pub(crate) fn of_stage<U, const N: usize>(
+        stage: impl Stage + 'static,
+        operands: [Expr<'a, U>; N],
+    ) -> Self {
+        assert!(stage.dtype() == T::DTYPE);
+        Self::staged(Staged::Computed(Box::new(stage)), operands)
+    }
+
+    /// The elements that [`Layout::select`] picks.
+    ///
+    /// # Safety
+    /// No axis that is left out is empty.
+    pub(crate) unsafe fn selected(self, labels: Labels, wanted: Labels) -> Self {
+        Self::staged(Staged::Selected(labels, wanted), [self])
+    }
+
+    /// The formula that `expand` makes of all `operands` and their packed layouts.
+    pub(crate) fn deferred(
+        operands: Vec<Self>,
+        expand: impl for<'x> Fn(Vec<Expr<'x, T>>, &[&Layout]) -> Result<Expr<'x, T>>
+        + Send
+        + Sync
+        + RefUnwindSafe
+        + 'static,
+    ) -> Self {
+        let expansion = move |operands: &[Arc<Node>], layouts: &[&Layout]| {
+            let operands = operands.iter().cloned().map(Expr::of_node);
+            Ok(expand(operands.collect(), layouts)?.node)
+        };
+        Self::staged(Staged::Deferred(Box::new(expansion)), operands)
+    }
+
+    /// [`Self::eval`] of a formula with stages.
+    #[inline(never)]
+    pub(super) fn eval_in_passes(&self) -> Result<Array<T>> {
+        let cuts = Cuts::new(&[&self.node], Consumer::NewArray)?;
+        // Before the result is allocated, which can then take the memory of a temporary.
+        let last = cuts.compute()?;
+        Array::written_by(cuts.device, cuts.layout, |out| last.store(out))
+    }
+}
+
+impl<'a, T> Expr<'a, T> {
+    /// Whether it has to be [settled](Self::settled) before it can be lowered.
+    #[inline(always)]
+    pub(crate) fn has_stages(&self) -> bool {
+        self.node.height() > 0
+    }
+
+    /// The same values with no stages, as those have been computed. First `check` gets their packed
+    /// layout, unless there are no stages. `out` is the array that they are meant for.
+    #[inline]
+    pub(crate) fn settled(
+        self,
+        out: Option<&Strided<'_>>,
+        check: &dyn Fn(&Layout) -> Result<()>,
+    ) -> Result<Self> {
+        let check = |layouts: &[&Layout]| check(layouts[0]);
+        let [settled] = Self::settled_together([self], out, &check)?;
+        Ok(settled)
+    }
+
+    /// [`Self::settled`] for formulas that broadcast together. A stage that they share is computed once.
+    #[inline]
+    pub(crate) fn settled_together<const N: usize>(
+        mut formulas: [Self; N],
+        out: Option<&Strided<'_>>,
+        check: &dyn Fn(&[&Layout]) -> Result<()>,
+    ) -> Result<[Self; N]> {
+        if formulas.iter().any(Self::has_stages) {
+            let nodes = settle(&formulas.each_ref().map(|x| &x.node), out, check)?;
+            for (formula, node) in formulas.iter_mut().zip(nodes) {
+                formula.node = node;
+            }
+        }
+        Ok(formulas)
+    }
+
+    /// The packed layout of a formula with stages.
+    pub(super) fn layout_of_passes(&self) -> Result<Layout> {
+        Ok(Cuts::new(&[&self.node], Consumer::NewArray)?.layout)
+    }
+
+    /// The decision for the longest of the passes that store this formula in `out`.
+    pub(crate) fn decide_passes_into(&self, out: &Strided<'_>) -> Result<Decision> {
+        let cuts = Cuts::new(&[&self.node], Consumer::Store(out, None))?;
+        cuts.decide(&|last| last.decide(out))
+    }
+
+    /// The same for the passes that [settle](Self::settled) it, and one more that `decide` is about.
+    ///
+    /// # Safety
+    /// `decide` does not evaluate its formula, whose temporaries have no memory.
+    pub(crate) unsafe fn decide_passes_before(
+        &self,
+        decide: &dyn Fn(&Expr<'_, T>) -> Result<Decision>,
+    ) -> Result<Decision> {
+        let cuts = Cuts::new(&[&self.node], Consumer::Other(None))?;
+        cuts.decide(&|last| decide(&Expr::of_node(Arc::clone(&last.formulas[0]))))
+    }
+}
+
+/// Stores a formula with stages in `out`, whose old elements `old` stands for.
+#[inline(never)]
+pub(super) fn store(value: &Arc<Node>, out: Output<'_>, old: Option<&Node>) -> Result<()> {
+    let cuts = Cuts::new(&[value], Consumer::Store(out.view(), old))?;
+    cuts.compute()?.store(out)
+}
+
+fn settle(
+    formulas: &[&Arc<Node>],
+    out: Option<&Strided<'_>>,
+    check: &dyn Fn(&[&Layout]) -> Result<()>,
+) -> Result<Vec<Arc<Node>>> {
+    let cuts = Cuts::new(formulas, Consumer::Other(out.map(Strided::device)))?;
+    check(&cuts.layouts_of(&cuts.roots))?;
+    Ok(cuts.compute()?.formulas.into_vec())
+}

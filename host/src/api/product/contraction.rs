@@ -1,0 +1,162 @@
+//! The stage of every product: two operands, summed over some axes that they share.
+
+use ironwarp_kernels::scalar::DType;
+use smallvec::smallvec;
+
+use crate::Result;
+use crate::api::expr::Stage;
+use crate::dispatch::job::Job;
+use crate::dispatch::offload::Decision;
+use crate::dispatch::ops::product::{Factors, Multiplier};
+use crate::dispatch::output::Output;
+use crate::dispatch::temporary::Temporary;
+use crate::error::fail;
+use crate::memory::storage::Strided;
+use crate::plan::layout::{Labels, Layout, MAX_RANK, broadcast_together};
+
+/// A product in index notation.
+#[derive(Clone)]
+pub(super) struct Indices {
+    pub(super) operands: [Labels; 2],
+    /// The result's axes, along which the operands broadcast.
+    pub(super) kept: Labels,
+    /// At least one. Both operands have them, and a sum takes its terms in their row-major order.
+    pub(super) summed: Labels,
+}
+
+impl Indices {
+    /// NumPy's rules for `matmul`, for ranks that are not 0.
+    fn of_matmul([left, right]: [usize; 2]) -> Self {
+        const ROW: u8 = MAX_RANK as u8;
+        const COLUMN: u8 = ROW + 1;
+        const DEPTH: u8 = ROW + 2;
+        // Counted from the last, as that is where broadcasting aligns them.
+        let batches = |rank: usize| (0..rank.saturating_sub(2) as u8).rev();
+        let (row, column) = ((left > 1).then_some(ROW), (right > 1).then_some(COLUMN));
+        Self {
+            operands: [
+                batches(left).chain(row).chain([DEPTH]).collect(),
+                batches(right).chain([DEPTH]).chain(column).collect(),
+            ],
+            kept: batches(left.max(right)).chain(row).chain(column).collect(),
+            summed: smallvec![DEPTH],
+        }
+    }
+
+    fn layout(&self, operands: &[&Layout]) -> Result<Layout> {
+        let kept = [0, 1].map(|side| operands[side].select(&self.operands[side], &self.kept));
+        broadcast_together(kept.iter().map(Layout::shape))
+    }
+
+    /// The terms of one sum in an operand: their number, and their stride if it never changes.
+    fn terms(&self, labels: &[u8], operand: &Layout) -> (usize, Option<isize>) {
+        let terms = operand.select(labels, &self.summed);
+        let merged = match terms.rank() {
+            1 => Ok(terms),
+            _ => terms.reshape(&[terms.len()]),
+        };
+        (terms.len(), merged.ok().map(|terms| terms.strides()[0]))
+    }
+
+    /// A stride of 1 stands in for that of terms which are unevenly spaced.
+    fn factors<'a>(&self, operands: [&Strided<'a>; 2]) -> Factors<'a> {
+        let terms = [0, 1].map(|side| self.terms(&self.operands[side], &operands[side].layout));
+        Factors {
+            firsts: [0, 1].map(|side| {
+                let operand = operands[side];
+                operand.part(operand.layout.select(&self.operands[side], &self.kept))
+            }),
+            strides: terms.map(|(_, stride)| stride.unwrap_or(1)),
+            depth: terms[0].0,
+        }
+    }
+}
+
+/// The packed layout of `matmul` of operands with these shapes.
+pub(crate) fn layout_of_matmul(left: &Layout, right: &Layout) -> Result<Layout> {
+    let (a, b) = (left.shape(), right.shape());
+    let (Some(columns), Some(rows)) = (a.last(), b.get(b.len().saturating_sub(2))) else {
+        fail!(
+            Shape,
+            "shapes {a:?} and {b:?} have no matrix product, as one has rank 0; use `*` to scale"
+        );
+    };
+    if columns != rows {
+        fail!(
+            Shape,
+            "shapes {a:?} and {b:?} have no matrix product, as the inner sizes {columns} and {rows} differ"
+        );
+    }
+    let mut batches = a.iter().rev().zip(b.iter().rev()).skip(2);
+    if batches.any(|(&a, &b)| a != b && a != 1 && b != 1) {
+        fail!(
+            Shape,
+            "shapes {a:?} and {b:?} have no matrix product, as their batches do not broadcast"
+        );
+    }
+    Indices::of_matmul([a.len(), b.len()]).layout(&[left, right])
+}
+
+pub(super) struct Contraction {
+    pub(super) multiplier: &'static Multiplier,
+    /// They fit the operands' shapes. With none, the rules are those of `matmul`.
+    pub(super) indices: Option<Indices>,
+}
+
+impl Contraction {
+    fn indices(&self, operands: &[&Strided<'_>]) -> Indices {
+        let of_matmul = || Indices::of_matmul([0, 1].map(|side| operands[side].layout.rank()));
+        self.indices.clone().unwrap_or_else(of_matmul)
+    }
+}
+
+impl Stage for Contraction {
+    fn dtype(&self) -> DType {
+        self.multiplier.summation.dtype
+    }
+
+    fn layout(&self, operands: &[&Layout]) -> Result<Layout> {
+        match &self.indices {
+            Some(indices) => indices.layout(operands),
+            None => layout_of_matmul(operands[0], operands[1]),
+        }
+    }
+
+    unsafe fn store(
+        &self,
+        operands: &[&Strided<'_>],
+        formula: &Job<'_>,
+        out: Output<'_>,
+    ) -> Result<()> {
+        if out.layout.len() == 0 {
+            return Ok(());
+        }
+        let (mut indices, mut rooms) = (self.indices(operands), [None, None]);
+        let mut views = [*operands[0], *operands[1]];
+        for (side, (view, room)) in views.iter_mut().zip(&mut rooms).enumerate() {
+            let labels = &indices.operands[side];
+            if indices.summed.len() > 1 && indices.terms(labels, &view.layout).1.is_none() {
+                // In a copy with the summed axes last, the terms are neighbours.
+                let kept = indices.kept.iter().filter(|label| labels.contains(label));
+                let order: Labels = kept.chain(&indices.summed).copied().collect();
+                let from = view.part(view.layout.select(labels, &order));
+                let packed = Temporary::new(out.device(), &from.layout, from.source.dtype())?;
+                *view = room.insert(packed).copy_of(&from)?;
+                indices.operands[side] = order;
+            }
+        }
+        // SAFETY: the terms are elements of the operands or of their copies, none of which is in `out`.
+        unsafe { formula.multiply(self.multiplier, &indices.factors(views.each_ref()), out) }
+    }
+
+    fn decide(
+        &self,
+        operands: &[&Strided<'_>],
+        formula: &Job<'_>,
+        out: &Strided<'_>,
+    ) -> Result<Decision> {
+        let factors = self.indices(operands).factors([operands[0], operands[1]]);
+        let _plan = formula.plan_product(&factors, out)?;
+        Decision::of(out.device(), None)
+    }
+}

@@ -1,0 +1,190 @@
+//! Matrix products.
+
+mod runs;
+
+use ironwarp_kernels::reducers::Accumulator;
+use ironwarp_kernels::scalar::{Arithmetic, DType, Scalar};
+
+use super::summation::Summation;
+use crate::cuda::{Entered, GpuPlan};
+use crate::dispatch::capture::HostStep;
+use crate::dispatch::job::{Job, check_same_device, walk};
+use crate::dispatch::offload::Pass;
+use crate::dispatch::operation::{self, Operation};
+use crate::dispatch::output::Output;
+use crate::memory::device::Device;
+use crate::memory::storage::Strided;
+use crate::plan::{Factor, ProductPlan, Source, Step, Value};
+use crate::{Result, cpu};
+
+/// The code for products of one type. It is made where a product is built, so that a program holds
+/// only the kernels that it uses.
+pub(crate) struct Multiplier {
+    factor: DType,
+    on_cpu: unsafe fn(&ProductPlan<'_>),
+    pub(crate) summation: Summation,
+}
+
+impl Multiplier {
+    /// For factors of type `T` and sums of type `S`, which the sum tree keeps in `A`.
+    pub(crate) const fn of<T: Arithmetic, S: Scalar, A: Accumulator>() -> &'static Self {
+        &const {
+            Self {
+                factor: T::DTYPE,
+                on_cpu: cpu::ops::product::multiply::<T>,
+                summation: Summation::of::<S, A>(),
+            }
+        }
+    }
+}
+
+/// The operands of a product.
+pub(crate) struct Factors<'a> {
+    /// The first term of each sum. They broadcast to the result's shape, and have fewer than
+    /// `MAX_RANK` axes that are longer than 1.
+    pub(crate) firsts: [Strided<'a>; 2],
+    /// From one term to the next, in elements.
+    pub(crate) strides: [isize; 2],
+    /// The terms of each sum.
+    pub(crate) depth: usize,
+}
+
+/// In both of these the job's first step is its input 0, which stands for the sums.
+impl Job<'_> {
+    /// Stores the job's result for each sum of products.
+    ///
+    /// # Safety
+    /// Every term of `factors` can be read, and none is an element of `out`.
+    pub(crate) unsafe fn multiply(
+        &self,
+        multiplier: &'static Multiplier,
+        factors: &Factors<'_>,
+        out: Output<'_>,
+    ) -> Result<()> {
+        let is_factor = |view: &Strided<'_>| view.source == Source::Memory(multiplier.factor);
+        assert!(
+            factors.firsts.iter().all(is_factor)
+                && self.program.steps[0] == Step::Input(0, multiplier.summation.dtype)
+                && self.program.size_of(self.program.results[0]) == out.source.size(),
+            "an operand has another type"
+        );
+        if factors.depth == 0 {
+            return multiplier.summation.store_empty(self, out);
+        }
+        let Some(plan) = self.plan_product(factors, &out)? else {
+            return Ok(());
+        };
+        if plan.runs() > 1 {
+            // SAFETY: the plan is that of these operands, on the terms of this function.
+            return unsafe { runs::multiply(multiplier, (self, &plan), &factors.firsts, out) };
+        }
+        operation::run(Product {
+            device: out.view().device(),
+            multiplier,
+            factors: &factors.firsts,
+            inputs: &self.inputs[1..],
+            out: Some(out.view()),
+            plan: &plan,
+        })
+    }
+
+    /// The plan that stores the job's result in `out`, or `None` if there is nothing to multiply. If
+    /// its sums are cut, it still lacks the loop over their runs.
+    pub(crate) fn plan_product(
+        &self,
+        factors: &Factors<'_>,
+        out: &Strided<'_>,
+    ) -> Result<Option<ProductPlan<'_>>> {
+        let shape = out.layout.shape();
+        let factor = |side: usize| -> Result<Factor> {
+            check_same_device(factors.firsts[side].device(), out.device())?;
+            Ok(Factor {
+                walk: walk(&factors.firsts[side], shape)?,
+                depth_stride: factors.strides[side],
+            })
+        };
+        self.check_device(out.device())?;
+        let mut plan = ProductPlan {
+            factors: [factor(0)?, factor(1)?],
+            depth: factors.depth,
+            program: &self.program,
+            scalars: &self.scalars,
+            nest: self.nest(shape)?,
+        };
+        if out.layout.len() == 0 || factors.depth == 0 {
+            return Ok(None);
+        }
+        plan.nest.walks.push(walk(out, shape)?);
+        plan.arrange();
+        Ok(Some(plan))
+    }
+}
+
+struct Product<'a> {
+    device: &'a Device,
+    multiplier: &'static Multiplier,
+    factors: &'a [Strided<'a>],
+    inputs: &'a [(&'a Strided<'a>, Value)],
+    out: Option<&'a Strided<'a>>,
+    plan: &'a ProductPlan<'a>,
+}
+
+// SAFETY: `plan_product` made the plan of these views, and found them all on the device. `multiply`
+// checked their types, and requires factors that can be read and are apart from the `Output`.
+unsafe impl<'a> Operation<'a> for Product<'a> {
+    fn device(&self) -> &'a Device {
+        self.device
+    }
+
+    fn reads(&self) -> impl Iterator<Item = &'a Strided<'a>> {
+        let inputs = self.inputs.iter().map(|&(view, _)| view);
+        self.factors.iter().chain(inputs)
+    }
+
+    fn writes(&self) -> impl Iterator<Item = &'a Strided<'a>> {
+        self.out.into_iter()
+    }
+
+    unsafe fn run_on_cpu(self) -> Result<()> {
+        // SAFETY: the function is that of the factors' type, and the host may use the operands.
+        unsafe { (self.multiplier.on_cpu)(self.plan) };
+        Ok(())
+    }
+
+    unsafe fn queue_on_gpu(self, on: &Entered<'_>) -> Result<()> {
+        // SAFETY: the plan's addresses are those of the operands, which are ordered on the stream.
+        unsafe { self.plan.queue(on) }
+    }
+
+    fn as_pass(&self) -> Result<Pass<'_>, &'static str> {
+        Err("it is a matrix product")
+    }
+
+    fn keep(self) -> HostStep {
+        let (device, multiplier) = (self.device.clone(), self.multiplier);
+        let ProductPlan {
+            factors,
+            depth,
+            program,
+            scalars,
+            nest,
+        } = self.plan.clone();
+        let (program, scalars) = (program.clone(), scalars.to_vec());
+        Box::new(move || {
+            operation::run(Product {
+                device: &device,
+                multiplier,
+                factors: &[],
+                inputs: &[],
+                out: None,
+                plan: &ProductPlan {
+                    factors,
+                    depth,
+                    program: &program,
+                    scalars: &scalars,
+                    nest: nest.clone(),
+                },
+            })
+        })
+    }
+}

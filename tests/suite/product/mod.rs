@@ -1,0 +1,10 @@
+//! Matrix products, and the formulas around them.
+
+mod model;
+
+mod errors;
+mod gemm;
+mod huge;
+mod runs;
+mod shapes;
+mod stages;
