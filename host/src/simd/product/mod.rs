@@ -5,6 +5,8 @@ mod vector;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
+use std::hint::black_box;
+
 use ironwarp_kernels::scalar::Arithmetic;
 
 use super::prefetch;
@@ -138,12 +140,15 @@ unsafe fn multiply<V: Vector, const ROWS: usize, const VECTORS: usize, const OWN
     let Tiles { a, b, sums, .. } = *tiles;
     let Tiles { depth, ahead, .. } = *tiles;
     let bytes = size_of::<V>();
+    // If it knew that rows are evenly spaced, the compiler would step from each to the next, in a
+    // chain of additions that takes longer than the term does.
+    let a_rows: [isize; ROWS] = black_box(std::array::from_fn(|i| i as isize * a.row));
     let (mut a_tile, mut b_tile, mut sums_tile) = (a.start, b.start, sums.start);
     // SAFETY: the processor has the instructions. Each access is to a row and a term of a valid tile,
     // and the mask keeps it to the tile's columns.
     unsafe {
         let mask = (VECTORS == 1).then_some(V::mask(tiles.columns));
-        for _ in 0..tiles.count {
+        for turn in 0..tiles.count {
             let mut tile = [[V::zero(); VECTORS]; ROWS];
             if tiles.resumes {
                 for (i, row) in tile.iter_mut().enumerate() {
@@ -152,12 +157,14 @@ unsafe fn multiply<V: Vector, const ROWS: usize, const VECTORS: usize, const OWN
             }
             if VECTORS > 1 && depth >= LONG_CHAIN {
                 // The processor follows the rows of the tile below only after some misses in each.
+                // Tiles side by side share their rows of A, and each asks for a further line.
+                let a_line = a_tile.wrapping_add(if a.tile == 0 { 64 * turn } else { 0 });
                 for i in ROWS as isize..2 * ROWS as isize {
                     let below = sums_tile.wrapping_offset(i * sums.row);
                     for line in 0..VECTORS * bytes / 64 {
                         prefetch(below.wrapping_add(64 * line));
                     }
-                    prefetch(a_tile.wrapping_offset(i * a.row));
+                    prefetch(a_line.wrapping_offset(i * a.row));
                 }
             }
             let (mut a_term, mut b_term) = (a_tile, b_tile);
@@ -170,7 +177,7 @@ unsafe fn multiply<V: Vector, const ROWS: usize, const VECTORS: usize, const OWN
                     if OWN_B {
                         b_row = load_row(b_term.wrapping_offset(i as isize * b.row), mask);
                     }
-                    let element = V::splat(a_term.wrapping_offset(i as isize * a.row));
+                    let element = V::splat(a_term.wrapping_offset(a_rows[i]));
                     for j in 0..VECTORS {
                         row[j] = V::mul_add(element, b_row[j], row[j]);
                     }

@@ -32,16 +32,18 @@ fn has_avx2() -> bool {
 )]
 impl<T: Scalar> Vector for Avx2<T> {
     const LANES: usize = 32 / size_of::<T>();
-    type Mask = __m256i;
+    /// The words of 32 bits, as a vector and as their number.
+    type Mask = (__m256i, usize);
 
     #[inline(always)]
-    unsafe fn mask(lanes: usize) -> __m256i {
-        let words = (lanes * size_of::<T>() / 4) as i32;
+    unsafe fn mask(lanes: usize) -> Self::Mask {
+        let words = lanes * size_of::<T>() / 4;
         // SAFETY: the processor has AVX2.
         unsafe {
-            _mm256_cmpgt_epi32(
-                _mm256_set1_epi32(words),
-                transmute([0, 1, 2, 3, 4, 5, 6, 7]),
+            let numbers = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+            (
+                _mm256_cmpgt_epi32(_mm256_set1_epi32(words as i32), numbers),
+                words,
             )
         }
     }
@@ -65,11 +67,11 @@ impl<T: Scalar> Vector for Avx2<T> {
     }
 
     #[inline(always)]
-    unsafe fn load(from: *const u8, mask: Option<__m256i>) -> Self {
+    unsafe fn load(from: *const u8, mask: Option<Self::Mask>) -> Self {
         // SAFETY: the processor has AVX2, and the lanes that are read are valid.
         let bits = unsafe {
             match mask {
-                Some(mask) => _mm256_maskload_epi32(from.cast(), mask),
+                Some((mask, _)) => _mm256_maskload_epi32(from.cast(), mask),
                 None => _mm256_loadu_si256(from.cast()),
             }
         };
@@ -77,12 +79,12 @@ impl<T: Scalar> Vector for Avx2<T> {
     }
 
     #[inline(always)]
-    unsafe fn store(self, to: *mut u8, mask: Option<__m256i>) {
+    unsafe fn store(self, to: *mut u8, mask: Option<Self::Mask>) {
         // SAFETY: the processor has AVX2, and the lanes that are written are valid.
         unsafe {
             match mask {
-                Some(mask) => _mm256_maskstore_epi32(to.cast(), mask, self.0),
-                None => _mm256_storeu_si256(to.cast(), self.0),
+                Some((_, words @ ..8)) => store_words(self.0, to, words),
+                _ => _mm256_storeu_si256(to.cast(), self.0),
             }
         }
     }
@@ -112,6 +114,30 @@ impl<T: Scalar> Vector for Avx2<T> {
     unsafe fn multiply<const ROWS: usize, const VECTORS: usize, const OWN_B: bool>(tiles: &Tiles) {
         // SAFETY: the tiles are valid, and the processor has AVX2 and FMA.
         unsafe { super::multiply::<Self, ROWS, VECTORS, OWN_B>(tiles) }
+    }
+}
+
+/// Stores the first `words` of 32 bits. On an AMD EPYC a masked store takes several times as long.
+///
+/// # Safety
+/// They are fewer than 8, and `to` has room for them.
+#[inline]
+#[target_feature(enable = "avx2")]
+unsafe fn store_words(vector: __m256i, mut to: *mut u8, words: usize) {
+    let mut rest = _mm256_castsi256_si128(vector);
+    // SAFETY: the stores add up to `words`.
+    unsafe {
+        if words & 4 != 0 {
+            _mm_storeu_si128(to.cast(), rest);
+            (rest, to) = (_mm256_extracti128_si256::<1>(vector), to.add(16));
+        }
+        if words & 2 != 0 {
+            _mm_storeu_si64(to, rest);
+            (rest, to) = (_mm_srli_si128::<8>(rest), to.add(8));
+        }
+        if words & 1 != 0 {
+            _mm_storeu_si32(to, rest);
+        }
     }
 }
 

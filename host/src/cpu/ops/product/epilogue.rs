@@ -1,5 +1,7 @@
 //! Runs a product's program on finished sums, while they are in the cache.
 
+use std::ops::Range;
+
 use super::blocking::Block;
 use super::method::{Conversion, Method};
 use crate::cpu::evaluate::{Evaluator, longest_tile};
@@ -31,15 +33,14 @@ impl<'s> Epilogue<'s> {
         }
     }
 
-    /// Stores the results for a part of a block. If that has several matrices, it has all of each.
+    /// Stores the results for a `band` of the block's rows.
     ///
     /// # Safety
-    /// The plan is sound, no other thread has the block, and `sums` holds its sums with no gaps.
-    pub(super) unsafe fn finish(&mut self, sums: *mut u8, block: &Block) {
+    /// The plan is sound, no other thread has the block, and `sums` holds the band's with no gaps.
+    pub(super) unsafe fn finish(&mut self, sums: *mut u8, block: &Block, band: Range<usize>) {
         let (pitch, size) = (self.plan.columns(), self.plan.sum_dtype().size());
-        let first =
-            (block.first * self.plan.rows() + block.rows.start) * pitch + block.columns.start;
-        let (mut rows, mut columns) = (block.matrices * block.rows.len(), block.columns.len());
+        let first = (block.first * self.plan.rows() + band.start) * pitch + block.columns.start;
+        let (mut rows, mut columns) = (block.matrices * band.len(), block.columns.len());
         if let Some(narrow) = self.narrow {
             // SAFETY: there are that many sums.
             unsafe { narrow.run(sums, sums, rows * columns) };

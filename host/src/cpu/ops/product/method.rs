@@ -59,11 +59,10 @@ impl Loops {
         }
     }
 
-    /// A method for each instruction set that the processor has, from the fastest.
-    pub(super) fn supported(&self, plan: &ProductPlan<'_>) -> impl Iterator<Item = Method> {
+    /// A method for each instruction set, from the fastest.
+    pub(super) fn methods(&self, plan: &ProductPlan<'_>) -> impl Iterator<Item = Method> {
         let narrow = self.narrow.filter(|_| plan.sum_dtype() == plan.dtype());
-        let supported = (self.microkernels.iter()).filter(|kernels| (kernels.is_supported)());
-        supported.map(move |kernels| Method {
+        self.microkernels.iter().map(move |kernels| Method {
             kernels,
             widen: self.widen,
             narrow,
@@ -71,15 +70,21 @@ impl Loops {
     }
 
     pub(super) fn fastest(&self, plan: &ProductPlan<'_>) -> Method {
-        (self.supported(plan).next()).expect("the portable form runs anywhere")
+        (self.methods(plan).find(Method::is_supported)).expect("the portable form runs anywhere")
     }
 }
 
-/// The loops for one product on this processor.
+/// The loops for one product with one instruction set.
 pub(super) struct Method {
     pub(super) kernels: &'static Microkernels,
     /// From the factors to the microkernels' type.
     pub(super) widen: Option<Conversion>,
     /// From that to the type in which the program takes the sums.
     pub(super) narrow: Option<Conversion>,
+}
+
+impl Method {
+    pub(super) fn is_supported(&self) -> bool {
+        (self.kernels.is_supported)()
+    }
 }

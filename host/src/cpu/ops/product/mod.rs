@@ -2,12 +2,14 @@
 //!
 //! A thread takes a block of the result, and goes along the sums in passes. In each it packs a part of
 //! B that fits its L2 cache, and runs a few rows of A at a time past that. A pass resumes the chains
-//! of the one before it, so no blocking changes the bits.
+//! of the one before it, so no blocking changes the bits. Scratch is under 2 MiB for each thread, beside
+//! the buffers that the program would have in an elementwise pass.
 
 mod blocking;
 mod epilogue;
 mod method;
 mod pack;
+mod problem;
 #[cfg(test)]
 mod tests;
 mod tiling;
@@ -20,9 +22,13 @@ use ironwarp_kernels::scalar::Arithmetic;
 use crate::cpu::pool;
 use crate::cpu::schedule::Schedule;
 use crate::plan::ProductPlan;
-use blocking::{Blocking, Problem};
+use crate::simd::product::TILE_ROWS;
+use crate::sys::float_mode::in_default_mode;
+use blocking::Blocking;
 use epilogue::Epilogue;
 use method::{Loops, Method};
+use problem::Problem;
+use tiling::{Band, Part};
 use worker::Worker;
 
 /// Runs the product of two factors of type `T` to its end.
@@ -46,6 +52,11 @@ unsafe fn multiply_by(method: &Method, plan: &ProductPlan<'_>) {
         problem = Problem::of(&plan, method);
     }
     let work = problem.work();
+    let is_one_band = problem.outer_batches == 1 && plan.runs() == 1 && problem.needs_no_scratch();
+    if is_one_band && pool::is_small(work) {
+        // SAFETY: the band is all of a sound plan, whose output nothing reads.
+        return in_default_mode(|| unsafe { whole_band(&plan, &problem).multiply(method.kernels) });
+    }
     let blocking = Blocking::of(&problem, pool::threads_for(work));
     let schedule;
     let schedule = match problem.sums_in_output() {
@@ -64,6 +75,23 @@ unsafe fn multiply_by(method: &Method, plan: &ProductPlan<'_>) {
             unsafe { worker.run(blocking.block(number)) };
         }
     });
+}
+
+/// All of a product, in place. A small one takes less time than cutting it into blocks would.
+fn whole_band(plan: &ProductPlan<'_>, problem: &Problem<'_>) -> Band {
+    let ([a, b], [a_strides, b_strides]) = (&plan.factors, problem.factors);
+    let (output, kernels) = (&plan.nest.outputs()[0], problem.method.kernels);
+    Band {
+        a: Part::even(a.walk.address as _, a_strides, TILE_ROWS),
+        b: Part::even(b.walk.address as _, b_strides, kernels.tile_columns()),
+        sums: Part::even(output.address as _, problem.output, TILE_ROWS),
+        matrices: problem.batch,
+        rows: plan.rows(),
+        columns: plan.columns(),
+        depth: plan.depth,
+        resumes: false,
+        ahead: 0,
+    }
 }
 
 /// Small matrices are taken in groups along the innermost batch, so that one should be long.

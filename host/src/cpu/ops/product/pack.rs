@@ -1,13 +1,20 @@
 //! Lays part of a factor out for the microkernels, in their type.
 //!
-//! The rows of A or columns of B are cut into panels. A panel has its first terms side by side, then
-//! its second ones, and so on.
+//! The rows of A or columns of B are its lines, which are cut into panels. A panel has its first terms
+//! side by side, then its second ones, and so on.
 
-use super::blocking::{Problem, Strides};
-use super::tiling::Part;
+use super::method::Conversion;
+use super::problem::Problem;
+use super::tiling::{Part, Strides};
 use crate::simd::copy::{Loop, by_size, copy};
 
-/// Some terms of some rows of A or columns of B.
+/// Where terms lie further apart than lines, all panels take this many before any takes more. The
+/// factor is then read nearly in memory's order.
+const TERMS_AT_ONCE: usize = 16;
+/// This many contiguous elements repay a call of their own to widen them.
+const LONG_STRETCH: usize = 128;
+
+/// Some terms of some lines.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Section {
     pub(super) start: *const u8,
@@ -35,73 +42,103 @@ impl Packer<'_> {
     /// # Safety
     /// The section is valid, and the buffers have room for it in whole panels.
     pub(super) unsafe fn part(&mut self, mut section: Section) -> Part {
-        let Strides { batch, line, term } = self.strides;
         let Some(panel) = self.panel else {
-            return Part {
-                start: section.start,
-                batch,
-                line,
-                tile: line * self.tile as isize,
-                term,
-            };
+            return Part::even(section.start, self.strides, self.tile);
         };
-        if batch == 0 {
+        let is_broadcast = self.strides.batch == 0;
+        if is_broadcast {
             section.matrices = 1;
         }
         if self.last.replace(section) != Some(section) {
             // SAFETY: the section is valid, and there is room for it.
-            unsafe { self.pack(section, panel) };
+            unsafe {
+                match self.problem.method.widen {
+                    Some(widen) => self.widen(section, panel, widen),
+                    None => self.copy(section, panel, self.packed),
+                }
+            }
         }
         let size = self.problem.method.kernels.size as isize;
-        let line = size * section.depth as isize;
-        let lines = section.lines.next_multiple_of(panel) as isize;
+        let (line, lines) = (
+            size * section.depth as isize,
+            section.lines.next_multiple_of(panel),
+        );
         Part {
             start: self.packed,
-            batch: if batch == 0 { 0 } else { line * lines },
-            line: if panel == 1 { line } else { size },
-            tile: line * self.tile as isize,
-            term: size * panel as isize,
+            strides: Strides {
+                batch: if is_broadcast {
+                    0
+                } else {
+                    line * lines as isize
+                },
+                line: if panel == 1 { line } else { size },
+                term: size * panel as isize,
+            },
+            tile: if panel > self.tile { size } else { line } * self.tile as isize,
         }
     }
 
     /// # Safety
     /// As for [`Self::part`].
-    unsafe fn pack(&self, section: Section, panel: usize) {
-        let (size, widen) = (self.problem.size, self.problem.method.widen);
-        let Strides { batch, line, term } = self.strides;
+    unsafe fn widen(&self, section: Section, panel: usize, widen: Conversion) {
+        let (Strides { batch, line, term }, size) = (self.strides, self.problem.size);
+        // Stretches that are contiguous on both sides: how many a matrix has, their pitch and length.
+        let (count, pitch, len) = match panel {
+            1 if term == size as isize => (section.lines, line, section.depth),
+            _ if panel == section.lines && line == size as isize => (section.depth, term, panel),
+            _ => (0, 0, 0),
+        };
+        // SAFETY: each stretch lies in the section, and both buffers have room for all of that.
+        unsafe {
+            if len >= LONG_STRETCH {
+                for i in 0..section.matrices * count {
+                    let from = (i / count) as isize * batch + (i % count) as isize * pitch;
+                    let to = self.packed.add(i * len * self.problem.method.kernels.size);
+                    widen.run(section.start.offset(from), to, len);
+                }
+                return;
+            }
+            let len = section.matrices * section.lines.next_multiple_of(panel) * section.depth;
+            if !section.lines.is_multiple_of(panel) {
+                // No microkernel reads the padding, but it is widened with the rest.
+                self.staging.write_bytes(0, len * size);
+            }
+            self.copy(section, panel, self.staging);
+            widen.run(self.staging, self.packed, len);
+        }
+    }
+
+    /// # Safety
+    /// The section is valid, and `to` has room for it in whole panels.
+    unsafe fn copy(&self, section: Section, panel: usize, to: *mut u8) {
+        let (Strides { batch, line, term }, size) = (self.strides, self.problem.size);
         let (whole, rest) = (section.lines / panel, section.lines % panel);
         let panel_len = panel * section.depth;
-        let matrix_len = panel_len * section.lines.div_ceil(panel);
-        let to = widen.map_or(self.packed, |_| self.staging);
+        let step = match section.matrices == 1 && whole > 1 && term.abs() > line.abs() {
+            true => TERMS_AT_ONCE,
+            false => section.depth,
+        };
         let each = |count, from: isize, to: usize| Loop {
             count,
             from: from >> size.trailing_zeros(),
             to: to as isize,
         };
-        let loops = |panels, lines| {
-            [
-                each(section.matrices, batch, matrix_len),
-                each(panels, line * panel as isize, panel_len),
-                each(section.depth, term, panel),
-                each(lines, line, 1),
-            ]
-        };
-        // SAFETY: the loops reach the section, and its places in the buffers.
-        unsafe {
-            if whole > 0 {
-                copy_joined(loops(whole, panel), size, section.start, to);
-            }
-            if rest > 0 {
-                let from = section.start.offset((whole * panel) as isize * line);
-                let to = to.add(whole * panel_len * size);
-                // No microkernel reads the padding, but it is widened with the rest.
-                for matrix in (0..section.matrices).filter(|_| widen.is_some()) {
-                    (to.add(matrix * matrix_len * size)).write_bytes(0, panel_len * size);
+        for first in (0..section.depth).step_by(step) {
+            for (skipped, panels, lines) in [(0, whole, panel), (whole, 1, rest)] {
+                let loops = [
+                    each(section.matrices, batch, panel_len * (whole + rest.min(1))),
+                    each(panels, line * panel as isize, panel_len),
+                    each(step.min(section.depth - first), term, panel),
+                    each(lines, line, 1),
+                ];
+                let from = (skipped * panel) as isize * line + first as isize * term;
+                if panels * lines > 0 {
+                    // SAFETY: the loops reach part of the section, and its places in `to`.
+                    unsafe {
+                        let to = to.add((skipped * panel_len + first * panel) * size);
+                        copy_joined(loops, size, section.start.offset(from), to);
+                    }
                 }
-                copy_joined(loops(1, rest), size, from, to);
-            }
-            if let Some(widen) = widen {
-                widen.run(to, self.packed, section.matrices * matrix_len);
             }
         }
     }

@@ -208,7 +208,8 @@ fn check_into<T: Arithmetic, W: Arithmetic, S: Arithmetic, O: Arithmetic>(
         nest,
     };
     let before = out.items.clone();
-    for method in const { &Loops::of::<T>() }.supported(&plan) {
+    let methods = const { &Loops::of::<T>() }.methods(&plan);
+    for method in methods.filter(Method::is_supported) {
         let (to, len) = (out.items.as_mut_ptr(), before.len());
         // SAFETY: the output is as long as its copy, and each walk stays in its own array.
         unsafe {
@@ -304,7 +305,8 @@ fn blocks_passes_and_threads() {
         let builder = rayon::ThreadPoolBuilder::new().num_threads(threads);
         builder.build().unwrap()
     });
-    let shapes: [&[&[usize]]; 9] = [
+    let shapes: [&[&[usize]]; 10] = [
+        &[&[3, 26], &[512], &[512]],
         &[&[24, 30, 48], &[64, 128, 256], &[128, 256, 512]],
         &[&[1, 6, 24], &[1024, 2048], &[16, 32, 48]],
         &[&[1, 2], &[256, 512], &[256, 1024]],
@@ -320,5 +322,51 @@ fn blocks_passes_and_threads() {
             let sizes: Vec<_> = shape.iter().map(|edges| near(&mut dice, edges)).collect();
             pools[(round + dice.below(3)) % 3].install(|| check(&mut dice, &sizes));
         }
+    }
+}
+
+#[test]
+fn scratch_is_bounded_whatever_the_sizes() {
+    fn sweep<T: Arithmetic>(dice: &mut Dice) {
+        let program = Program::copying([T::DTYPE]);
+        for _ in 0..5000 {
+            let mut size = |bits| (1 << dice.below(bits)) * (2 + dice.below(3)) / 3;
+            let [batch, rows, columns, depth] = [8, 24, 24, 14].map(|bits| size(bits).max(1));
+            let strides = [0, 1, 1, 1, -1, 64, 1 << 20];
+            let mut walk = || Walk {
+                source: Source::Memory(T::DTYPE),
+                address: 0,
+                strides: [(); MAX_LOOPS].map(|()| dice.pick(&strides)),
+            };
+            let factor = |walk: Walk| Factor {
+                walk,
+                depth_stride: walk.strides[3],
+            };
+            let mut nest = Nest::contiguous(T::DTYPE, [0; 2], 1);
+            (nest.rank, nest.walks[1]) = (3, walk());
+            nest.extents[..3].copy_from_slice(&[batch, rows, columns]);
+            let plan = ProductPlan {
+                factors: [factor(walk()), factor(walk())],
+                depth: depth.min(RUN),
+                program: &program,
+                scalars: &[],
+                nest,
+            };
+            // No loop runs, so the processor need not support them.
+            for method in const { &Loops::of::<T>() }.methods(&plan) {
+                let problem = Problem::of(&plan, &method);
+                let blocking = Blocking::of(&problem, dice.pick(&[1, 2, 16, 200]));
+                let buffers = worker::buffers(&problem, &blocking);
+                assert!(
+                    buffers.iter().sum::<usize>() < 2 << 20,
+                    "{buffers:?} for {:?}",
+                    [batch, rows, columns, depth]
+                );
+            }
+        }
+    }
+    let mut dice = Dice::new(5);
+    for sweep in [sweep::<f32>, sweep::<f64>, sweep::<f16>, sweep::<i8>] {
+        sweep(&mut dice);
     }
 }

@@ -4,16 +4,35 @@ use crate::simd::product::{
     INTERLEAVED, LONG_CHAIN, Microkernel, Microkernels, Operand, TILE_ROWS, Tiles,
 };
 
-/// Part of a factor or of the sums, in the microkernels' type. Strides are in bytes.
+/// The strides of a factor or of the sums, in bytes.
+#[derive(Clone, Copy)]
+pub(super) struct Strides {
+    /// Along the innermost batch.
+    pub(super) batch: isize,
+    /// To the next row of A or of the sums, or the next column of B.
+    pub(super) line: isize,
+    pub(super) term: isize,
+}
+
+/// Part of a factor or of the sums, in the microkernels' type.
 #[derive(Clone, Copy)]
 pub(super) struct Part {
     pub(super) start: *const u8,
-    pub(super) batch: isize,
-    /// To the next row of A or of the sums, or the next column of B, within a tile.
-    pub(super) line: isize,
-    /// The same from one whole tile to the next.
+    pub(super) strides: Strides,
+    /// The bytes from one whole tile to the next.
     pub(super) tile: isize,
-    pub(super) term: isize,
+}
+
+impl Part {
+    /// One whose lines are evenly spaced, of which a whole tile has `lines`.
+    pub(super) fn even(start: *const u8, strides: Strides, lines: usize) -> Self {
+        let tile = strides.line * lines as isize;
+        Self {
+            start,
+            strides,
+            tile,
+        }
+    }
 }
 
 /// One pass over some rows of some matrices.
@@ -55,9 +74,9 @@ impl Band {
     pub(super) unsafe fn multiply(&self, kernels: &Microkernels) {
         let (a, b, sums) = (self.a, self.b, self.sums);
         let sweep = |count, strides| Sweep { count, strides };
-        let mut batch = sweep(self.matrices, [a.batch, b.batch, sums.batch]);
+        let mut batch = sweep(self.matrices, [a, b, sums].map(|part| part.strides.batch));
         let mut starts = [a.start, b.start, sums.start];
-        let next_row = [a.line, 0, sums.line];
+        let next_row = [a.strides.line, 0, sums.strides.line];
         if batch.count >= INTERLEAVED && interleaves(kernels, [self.rows, self.columns, self.depth])
         {
             let apart = batch.strides.map(|stride| stride * INTERLEAVED as isize);
@@ -122,7 +141,7 @@ impl Band {
         let own = (0..3).max_by_key(|&i| sweeps[i].count.min(long));
         sweeps.swap(own.unwrap_or(2), 2);
         let [outer, middle, own] = sweeps;
-        let terms = [self.a.term, self.b.term, 0];
+        let terms = [self.a.strides.term, self.b.strides.term, 0];
         for i in 0..outer.count {
             for j in 0..middle.count {
                 let starts = middle.skip(outer.skip(starts, i), j);

@@ -1,19 +1,22 @@
 //! One thread's share of a product: its scratch, and its loops over passes and bands.
 
 use std::mem::MaybeUninit;
+use std::ops::Range;
 
-use super::blocking::{Block, Blocking, Problem};
+use super::blocking::{Block, Blocking};
 use super::epilogue::Epilogue;
 use super::pack::{Packer, Section};
-use super::tiling::{Band, Part};
+use super::problem::Problem;
+use super::tiling::{Band, Part, Strides};
 use crate::cpu::gather::Place;
 use crate::plan::ProductPlan;
 use crate::simd::product::TILE_ROWS;
 
 /// The bytes of a cache line. Each buffer starts at one.
 const LINE: usize = 64;
-/// A packed B is prefetched this many terms ahead, from the L2 cache.
-const TERMS_AHEAD: usize = 8;
+/// A packed B is prefetched this many terms ahead, and any other this many bytes along its rows.
+const TERMS_AHEAD: isize = 8;
+const BYTES_AHEAD: isize = 256;
 
 pub(super) struct Worker<'w> {
     plan: &'w ProductPlan<'w>,
@@ -91,85 +94,74 @@ impl<'w> Worker<'w> {
             unsafe { self.run(first_run) };
             (block.first, block.matrices) = (1, block.matrices - 1);
         }
-        let (rank, blocking) = (plan.nest.rank, self.blocking);
+        let (problem, blocking) = (self.problem, self.blocking);
         let place = Place::of(block.first, plan.batches());
-        let terms = plan.terms(if plan.runs() > 1 {
+        let run = if plan.runs() > 1 {
             place.outermost()
         } else {
             0
-        });
-        let [a, b] = (plan.factors.each_ref()).map(|factor| place.address(&factor.walk, rank - 2));
-        let output = &plan.nest.outputs()[0];
-        let size = self.problem.method.kernels.size;
-        let (corner, row_bytes) = (place.address(output, rank - 2), block.columns.len() * size);
+        };
+        let start_of = |walk| place.address(walk, plan.nest.rank - 2) as *const u8;
+        let (terms, output) = (plan.terms(run), start_of(&plan.nest.outputs()[0]));
+        let factors = plan.factors.each_ref().map(|factor| start_of(&factor.walk));
 
-        for start in terms.clone().step_by(blocking.pass) {
-            let depth = blocking.pass.min(terms.end - start);
-            let section = |side: usize, address: usize, lines: &std::ops::Range<usize>| {
-                let strides = self.problem.factors[side];
-                let offset = lines.start as isize * strides.line + start as isize * strides.term;
+        for first in terms.clone().step_by(blocking.pass) {
+            let depth = blocking.pass.min(terms.end - first);
+            let section = |side: usize, lines: &Range<usize>| {
+                let Strides { line, term, .. } = problem.factors[side];
+                let offset = lines.start as isize * line + first as isize * term;
                 Section {
-                    start: address.wrapping_add_signed(offset) as *const u8,
+                    start: factors[side].wrapping_offset(offset),
                     matrices: block.matrices,
                     lines: lines.len(),
                     depth,
                 }
             };
             // SAFETY: the section lies in B, and within the sizes of the blocking.
-            let b = unsafe { self.packers[1].part(section(1, b, &block.columns)) };
-            let terms_ahead = blocking.panels[1].map_or(depth, |_| TERMS_AHEAD);
+            let b = unsafe { self.packers[1].part(section(1, &block.columns)) };
             for row in block.rows.clone().step_by(blocking.band) {
                 let rows = row..block.rows.end.min(row + blocking.band);
-                let (sums, batch, line) = match self.epilogue {
-                    None => {
-                        let (batch, line) =
-                            (output.step(rank.saturating_sub(3)), output.step(rank - 2));
-                        let offset = row as isize * line + (block.columns.start * size) as isize;
-                        (corner.wrapping_add_signed(offset) as *mut u8, batch, line)
-                    }
-                    Some(_) => {
-                        let above = (row - block.rows.start) % blocking.kept_rows;
-                        let sums = self.sums.wrapping_add(above * row_bytes);
-                        (sums, (rows.len() * row_bytes) as isize, row_bytes as isize)
-                    }
-                };
                 let band = Band {
                     // SAFETY: the section lies in A, and within the sizes of the blocking.
-                    a: unsafe { self.packers[0].part(section(0, a, &rows)) },
+                    a: unsafe { self.packers[0].part(section(0, &rows)) },
                     b,
-                    sums: Part {
-                        start: sums,
-                        batch,
-                        line,
-                        tile: line * TILE_ROWS as isize,
-                        term: 0,
-                    },
+                    sums: self.sums_of(&block, row, output),
                     matrices: block.matrices,
                     rows: rows.len(),
                     columns: block.columns.len(),
                     depth,
-                    resumes: start > terms.start,
-                    ahead: b.term.wrapping_mul(terms_ahead as isize),
+                    resumes: first > terms.start,
+                    ahead: blocking.panels[1].map_or(BYTES_AHEAD, |_| TERMS_AHEAD * b.strides.term),
                 };
                 // SAFETY: the sums lie in this thread's scratch, or in its block of an output that
                 // nothing reads. After the last pass they are whole.
                 unsafe {
-                    band.multiply(self.problem.method.kernels);
+                    band.multiply(problem.method.kernels);
                     if let Some(epilogue) = &mut self.epilogue
-                        && start + depth == terms.end
+                        && first + depth == terms.end
                     {
-                        let columns = block.columns.clone();
-                        epilogue.finish(
-                            sums,
-                            &Block {
-                                rows,
-                                columns,
-                                ..block
-                            },
-                        );
+                        epilogue.finish(band.sums.start.cast_mut(), &block, rows);
                     }
                 }
             }
         }
+    }
+
+    /// Where the block's sums lie from `row` on, given the `output` of its first matrix.
+    fn sums_of(&self, block: &Block, row: usize, output: *const u8) -> Part {
+        let size = self.problem.method.kernels.size;
+        if self.epilogue.is_none() {
+            let strides = self.problem.output;
+            let offset = row as isize * strides.line + (block.columns.start * size) as isize;
+            return Part::even(output.wrapping_offset(offset), strides, TILE_ROWS);
+        }
+        let (line, above) = (block.columns.len() * size, row - block.rows.start);
+        let strides = Strides {
+            batch: (block.rows.len() * line) as isize,
+            line: line as isize,
+            term: 0,
+        };
+        let start = (self.sums).wrapping_add(above % self.blocking.kept_rows * line);
+        Part::even(start, strides, TILE_ROWS)
     }
 }
