@@ -16,7 +16,7 @@ PAGE = Path(__file__).resolve().parent.parent / "docs/performance.md"
 SENTENCES = ("GPU: ", "The driver copies ", "Inputs of 512 MiB", "Inputs of 4 MiB")
 # The columns that the page takes as they are.
 COPIED = (
-    *("GB/s", "Of the copy rate", "Kernels"),
+    *("GB/s", "TFLOP/s", "Of the copy rate", "Kernels"),
     *("Cases", "Median", "Tenth percentile", "Worst", "Under their target"),
 )
 WORST = "Worst on the "

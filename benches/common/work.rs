@@ -4,7 +4,7 @@ use std::slice;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use ironwarp::prelude::*;
-use ironwarp::{Result, f16};
+use ironwarp::{Float, Result, bf16, f16};
 
 pub const FACTOR: f32 = 1.23;
 pub const FILL: f32 = 1.5;
@@ -35,6 +35,9 @@ macro_rules! samples {
 }
 samples! {
     u8: 256.0, u8::MAX;
+    i8: 128.0, i8::MAX;
+    i32: 128.0, i32::MAX;
+    bf16: 1.0, bf16::NAN;
     f16: 1.0, f16::NAN;
     f32: 1.0, f32::NAN;
     f64: 1.0, f64::NAN;
@@ -42,9 +45,20 @@ samples! {
 
 /// Uniform random values, made on the device. Each call gives other values.
 pub fn random<T: Sample>(device: &Device, shape: impl AsRef<[usize]>) -> Result<Array<T>> {
+    (unit::<f32>(device, shape.as_ref()) * T::SPAN)
+        .cast()
+        .eval()
+}
+
+/// As [`random`], on both sides of 0. They fill an `f64`, as a card that draws less power is faster.
+pub fn signed<T: Sample>(device: &Device, shape: impl AsRef<[usize]>) -> Result<Array<T>> {
+    let signed = unit::<f64>(device, shape.as_ref()) * 2.0 - 1.0;
+    (signed * f64::from(T::SPAN)).cast().eval()
+}
+
+fn unit<'a, T: Float>(device: &'a Device, shape: &[usize]) -> Expr<'a, T> {
     static SEED: AtomicU64 = AtomicU64::new(1);
-    let unit = Expr::<f32>::uniform(device, shape, SEED.fetch_add(1, Ordering::Relaxed));
-    (unit * T::SPAN).cast().eval()
+    Expr::uniform(device, shape, SEED.fetch_add(1, Ordering::Relaxed))
 }
 
 /// A Gaussian that sums to 1.

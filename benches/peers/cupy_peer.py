@@ -1,4 +1,4 @@
-"""Times cupy.fuse on the rows named as arguments, or on all of them."""
+"""Times CuPy and cupy.fuse on the rows named as arguments, or on all of them."""
 
 import os
 import statistics
@@ -15,6 +15,7 @@ LEN = 1 << 28
 # As in benches/ratios/rows/first_call.rs.
 FIRST_CALL_LEN = 1 << 20
 PROCESSES = 3
+PRODUCT_SIDE = 4096
 CHILD_FLAG = "--first-call"
 
 
@@ -32,6 +33,19 @@ def fused() -> float:
     call = partial(cupy.fuse(formula), x, y)
     if call().dtype != cupy.float32:
         raise TypeError("the fused function left f32")
+    return on_gpu(call)
+
+
+def integer_product() -> float:
+    generator, shape = numpy.random.default_rng(1), (PRODUCT_SIDE, PRODUCT_SIDE)
+    a, b = (generator.integers(-128, 128, shape, dtype=numpy.int32) for _ in range(2))
+    call = partial(cupy.matmul, cupy.asarray(a), cupy.asarray(b))
+    if not numpy.array_equal(call()[-1].get(), a[-1] @ b):
+        raise ArithmeticError("the product is not NumPy's")
+    return on_gpu(call)
+
+
+def on_gpu(call: timing.Call) -> float:
     start, end = cupy.cuda.Event(), cupy.cuda.Event()
 
     def milliseconds_since_start() -> float:
@@ -74,6 +88,7 @@ if __name__ == "__main__":
     else:
         rows: dict[str, dict[str, timing.Measure]] = {
             "fused": {"cupy.fuse": fused},
+            "i32-4096-nn": {"CuPy": integer_product},
             "first-call": {"cupy.fuse": partial(first_call_in_new_processes, "later-kernel")},
             "first-call-of-process": {
                 "cupy.fuse": partial(first_call_in_new_processes, "first-kernel")

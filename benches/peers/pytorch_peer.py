@@ -17,6 +17,8 @@ MATRICES = {"square": SQUARE, "wide": (3, 1 << 26), "tall": (1 << 26, 3)}
 ROW_BATCHES = {"square": SQUARE, "short-rows": (1_000_000, 64)}
 SOFTMAX_WIDTHS = (3, 1025, 4097, 50257)
 FLOATS = {"f16": torch.float16, "f32": torch.float32}
+# m, n and k, as in benches/ratios/rows/products.rs.
+LAYER = (65536, 1024, 256)
 FACTOR = 1.23
 EPSILON = 1e-5
 
@@ -53,7 +55,7 @@ def per_call(setup: Setup) -> Measure:
 
 
 def eager_and_compiled(
-    function: Callable[..., Tensor], inputs: Callable[[], list[Tensor]]
+    function: Callable[..., Tensor], inputs: Callable[[], list[Tensor]], distance: float = 1e-5
 ) -> dict[str, Measure]:
     def compiled() -> Call:
         arguments = inputs()
@@ -62,7 +64,7 @@ def eager_and_compiled(
         call = partial(torch.compile(function, fullgraph=True, dynamic=False), *arguments)
         found = call()
         tolerance = 1e-2 if found.dtype == torch.float16 else 1e-4
-        if not torch.allclose(found, function(*arguments), rtol=tolerance, atol=1e-5):
+        if not torch.allclose(found, function(*arguments), rtol=tolerance, atol=distance):
             raise ArithmeticError("the compiled function gives other results")
         return call
 
@@ -132,6 +134,15 @@ def layer_norm(shape: tuple[int, int]) -> Call:
     )
 
 
+def layer(x: Tensor, weights: Tensor, bias: Tensor, residual: Tensor) -> Tensor:
+    return torch.tanh(torch.nn.functional.linear(x, weights, bias)) + residual
+
+
+def layer_operands(dtype: torch.dtype) -> list[Tensor]:
+    m, n, k = LAYER
+    return [(2 * random(*shape) - 1).to(dtype) for shape in ((m, k), (n, k), (n,), (m, n))]
+
+
 def all_rows() -> dict[str, dict[str, Measure]]:
     eager = {
         "saxpy": on_gpu(partial(saxpy, LEN)),
@@ -158,6 +169,8 @@ def all_rows() -> dict[str, dict[str, Measure]]:
             for name, dtype in FLOATS.items()
             for width in SOFTMAX_WIDTHS
         },
+        "f32-layer": eager_and_compiled(layer, partial(layer_operands, torch.float32), 1e-3),
+        "bf16-layer": eager_and_compiled(layer, partial(layer_operands, torch.bfloat16), 0.05),
         "fused": eager_and_compiled(fused, two_vectors),
         "frames": eager_and_compiled(normalise, frames_and_statistics),
         "image-frames": eager_and_compiled(normalise, frames_and_statistics),
@@ -170,5 +183,7 @@ if __name__ == "__main__":
     import torch._inductor.config
 
     torch._inductor.config.compile_threads = 1
+    # No TF32, which keeps ten bits of each factor.
+    torch.set_float32_matmul_precision("highest")
     rows = all_rows()
     timing.report(rows, sys.argv[1:] or rows)

@@ -42,11 +42,16 @@ impl Within {
 
 /// The positions to read among `len`.
 fn positions(len: usize) -> Vec<usize> {
+    spread(len, AT_EACH_END, IN_BETWEEN)
+}
+
+/// Some positions among `len`, in order.
+pub fn spread(len: usize, at_each_end: usize, in_between: usize) -> Vec<usize> {
     // Multiples of the golden ratio spread evenly, and line up with no tile or row.
     let spread = |step| (step as f64 * 0.618_033_988_749_895).fract() * len as f64;
-    let mut positions: Vec<usize> = (0..AT_EACH_END.min(len))
+    let mut positions: Vec<usize> = (0..at_each_end.min(len))
         .flat_map(|offset| [offset, len - 1 - offset])
-        .chain((0..IN_BETWEEN).map(|step| spread(step) as usize))
+        .chain((0..in_between).map(|step| spread(step) as usize))
         .collect();
     positions.sort_unstable();
     positions.dedup();

@@ -218,7 +218,7 @@ impl<'a, O: Output + 'a> Contest<'a, O> {
             bytes: self.bytes,
             ours: ours?,
             peers,
-            kernels: None,
+            ..Timing::default()
         })
     }
 }

@@ -4,6 +4,7 @@
 //! cargo bench --bench ratios                                # everything
 //! cargo bench --bench ratios -- --only gpu --no-scripts     # a quick pass
 //! cargo bench --bench ratios -- --only cliffs               # one group
+//! cargo bench --bench ratios -- products/bf16-4096          # some matrix products
 //! cargo bench --bench ratios -- gpu/saxpy transpose         # rows whose names contain a word
 //! ```
 //!
@@ -20,6 +21,7 @@ mod check;
 )]
 mod common;
 mod contest;
+mod factors;
 mod lengths;
 #[path = "../../examples/common/plot.rs"]
 mod plot;

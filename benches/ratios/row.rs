@@ -12,6 +12,8 @@ use crate::bench::Bench;
 pub mod peer {
     pub const CUB: &str = "CUB";
     pub const CUBLAS: &str = "cuBLAS";
+    pub const CUBLAS_ALONG_K: &str = "cuBLAS (a bᵀ)";
+    pub const CUPY: &str = "CuPy";
     pub const CUPY_FUSE: &str = "cupy.fuse";
     pub const FORCED_CPU: &str = "the CPU";
     pub const FORCED_GPU: &str = "the GPU";
@@ -38,6 +40,8 @@ pub mod peer {
 pub enum Group {
     /// Data on the GPU, beside NVIDIA's libraries and PyTorch.
     Gpu,
+    /// Matrix products on the GPU, beside cuBLAS, PyTorch and CuPy.
+    Products,
     /// Work on the GPU where a cliff is likely, and which `sweep` can't judge: it needs a peer or a
     /// new process.
     Cliffs,
@@ -84,6 +88,8 @@ pub struct Row {
 pub struct Timing {
     /// The least that a call must read and write, where that is what limits it.
     pub bytes: Option<usize>,
+    /// The multiplications and additions of a matrix product.
+    pub operations: Option<usize>,
     pub ours: f64,
     pub peers: Vec<(String, Result<f64>)>,
     /// How many kernels were compiled, for a row that counts those instead.

@@ -21,7 +21,7 @@ const SCRIPTS: [(&[&str], Prepare); 3] = [
     (&[peer::PYTORCH, peer::TORCH_COMPILE], |folder, _| {
         python(folder, "torch", "pytorch_peer.py")
     }),
-    (&[peer::CUPY_FUSE], |folder, _| {
+    (&[peer::CUPY, peer::CUPY_FUSE], |folder, _| {
         python(folder, "cupy", "cupy_peer.py")
     }),
 ];

@@ -17,6 +17,10 @@ pub fn print(outcomes: &[Outcome]) {
         "Data on the GPU: 2^28 f32 unless stated",
         &group(Group::Gpu),
     );
+    ratios(
+        "Matrix products on the GPU: m x n x k",
+        &group(Group::Products),
+    );
     let (counted, timed): (Vec<_>, Vec<_>) =
         (group(Group::Cliffs).into_iter()).partition(|outcome| kernels(outcome).is_some());
     ratios("Cliffs on the GPU: 2^28 f32 unless stated", &timed);
@@ -33,16 +37,34 @@ fn ratios(title: &str, outcomes: &[&Outcome]) {
         return;
     }
     println!("\n### {title}\n");
-    println!("| Work | Ours, µs | GB/s | Peer | Peer, µs | Ratio | Target | |");
-    println!("|---|--:|--:|---|--:|--:|--:|---|");
+    let mut timings = outcomes.iter().flat_map(|outcome| &outcome.timing);
+    let has_products = timings.any(|timing| timing.operations.is_some());
+    // A cell of the column that only a table with products has.
+    let optional = |text: &str| match has_products {
+        true => format!(" |{text}"),
+        false => String::new(),
+    };
+    let (heading, empty) = (optional(" TFLOP/s"), optional(""));
+    println!("| Work | Ours, µs | GB/s{heading} | Peer | Peer, µs | Ratio | Target | |");
+    println!(
+        "|---|--:|--:|{}---|--:|--:|--:|---|",
+        "--:|".repeat(has_products.into())
+    );
     for Outcome { row, timing } in outcomes {
         let Ok(timing) = timing else {
-            println!("| {} | | | | | | | FAILED |", row.work);
+            println!("| {} | |{empty} | | | | | FAILED |", row.work);
             continue;
         };
         let rate =
             rate(timing.bytes, timing.ours).map_or(String::new(), |rate| format!("{rate:.0}"));
-        let ours = format!("{} | {} | {rate}", row.work, microseconds(timing.ours));
+        let teraflops = (timing.operations).map_or(String::new(), |count| {
+            format!(" {:.1}", count as f64 / timing.ours / 1e12)
+        });
+        let (time, teraflops) = (microseconds(timing.ours), optional(&teraflops));
+        let (ours, ditto) = (
+            format!("{} | {time} | {rate}{teraflops}", row.work),
+            format!("| |{empty}"),
+        );
         let mut compared: Vec<String> = row
             .goals
             .iter()
@@ -52,7 +74,10 @@ fn ratios(title: &str, outcomes: &[&Outcome]) {
             compared.push("| | | |".into());
         }
         for (line, compared) in compared.iter().enumerate() {
-            println!("| {} | {compared} |", if line == 0 { &ours } else { "| |" });
+            println!(
+                "| {} | {compared} |",
+                if line == 0 { &ours } else { &ditto }
+            );
         }
     }
 }

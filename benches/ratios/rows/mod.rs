@@ -13,6 +13,7 @@ pub mod lengths;
 mod linear_algebra;
 mod normalisation;
 mod operations;
+mod products;
 pub mod rates;
 mod reductions;
 mod regions;
@@ -38,6 +39,7 @@ pub fn all() -> Vec<Row> {
         reductions::rows,
         linear_algebra::rows,
         normalisation::rows,
+        products::rows,
         cliffs::rows,
         first_call::rows,
         compilations::rows,
