@@ -16,6 +16,10 @@ struct Images;
 #[doc = include_str!("interop.md")]
 struct Interop;
 
+#[cfg(doctest)]
+#[doc = include_str!("products.md")]
+struct Products;
+
 #[cfg(all(doctest, feature = "cuda"))]
 #[doc = include_str!("rust-cuda.md")]
 struct RustCuda;

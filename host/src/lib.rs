@@ -141,7 +141,7 @@ mod plan {
     pub(crate) use concatenate::{ConcatenatePlan, Part};
     pub(crate) use map::MapPlan;
     pub(crate) use nest::{MAX_LOOPS, Nest, Source, Usage, Walk};
-    pub(crate) use product::{Factor, Panels, ProductPlan};
+    pub(crate) use product::{Factor, Operand, Panels, ProductPlan};
     pub(crate) use program::{Function, Program, Step, Value};
     pub(crate) use reducer::Reducer;
     pub(crate) use separable::{FilterFunctions, MAX_TAPS, SeparablePlan};
@@ -174,7 +174,7 @@ pub use api::interop::npy;
 #[cfg(feature = "npz")]
 pub use api::interop::npz;
 pub use api::kernel::{Grid, Module};
-pub use api::product::Narrow;
+pub use api::product::{Narrow, einsum};
 pub use api::reduce::Axes;
 pub use api::{blas, kernel};
 pub use dispatch::offload;

@@ -134,3 +134,50 @@ fn a_filter_keeps_little_spare_room_and_does_without_any() -> Outcome {
     }
     Ok(())
 }
+
+#[test]
+fn products_hold_few_temporaries() -> Outcome {
+    const SIDE: usize = 1024;
+    let _turn = take_turn();
+    for gpu in gpus() {
+        let (mut x, w) = (
+            Array::<f32>::zeros(&gpu, [SIDE, SIDE])?,
+            Array::zeros(&gpu, [SIDE, SIDE])?,
+        );
+        let pool = gpu.pool().unwrap();
+        let mut temporaries =
+            |formula: &dyn for<'a> Fn(Expr<'a, f32>, Expr<'a, f32>) -> Expr<'a, f32>| {
+                pool.trim()?;
+                let before = pool.stats()?.in_use;
+                x.update(|x| formula(x, w.expr()))?;
+                pool.stats()
+                    .map(|stats| (stats.peak - before) / (4 * SIDE * SIDE))
+            };
+        assert_eq!(temporaries(&|x, w| (x + w.clone().matmul(w)).tanh())?, 0);
+        assert_eq!(temporaries(&|x, w| x.matmul(w))?, 1);
+        assert_eq!(
+            temporaries(&|x, w| (0..20).fold(x, |x, _| x.matmul(&w).tanh()))?,
+            2
+        );
+        assert_eq!(
+            temporaries(&|x, w| (0..20).fold(x, |x, _| w.clone().matmul(&w) + x))?,
+            2
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_product_of_host_data_may_be_larger_than_the_limit() -> Outcome {
+    let _turn = take_turn();
+    let index = |shape| Expr::index(&Device::cpu(), shape).cast::<i32>().eval();
+    for gpu in gpus() {
+        let _limited = Limited::new(&gpu, 8 * MIB)?;
+        for (a, b) in [([1500, 1100], [1100, 1300]), ([3, 700_001], [700_001, 5])] {
+            let (a, b, through) = (index(a)?, index(b)?, gpu.for_host_data());
+            let streamed = a.on(&through)?.matmul(&b).eval()?;
+            assert!(streamed.to_vec()? == a.matmul(&b).eval()?.to_vec()?);
+        }
+    }
+    Ok(())
+}

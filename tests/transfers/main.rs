@@ -7,6 +7,7 @@ mod automatic;
 mod copies;
 mod graphs;
 mod pinned;
+mod products;
 mod raw;
 mod replays;
 mod streamed;

@@ -4,7 +4,7 @@ use super::capture::{self, HostStep};
 use super::offload::automatic::{self, Choice};
 use super::offload::{Pass, streaming};
 use super::order;
-use crate::cuda::Entered;
+use crate::cuda::{Entered, Gpu};
 use crate::memory::device::{Backend, Device, Offload};
 use crate::memory::storage::Strided;
 use crate::{Result, cpu};
@@ -15,7 +15,7 @@ use crate::{Result, cpu};
 /// A value proves that its work is sound. That work reads only [`reads`](Self::reads) and
 /// [`writes`](Self::writes), and writes only the latter, which it has to itself. All are in the
 /// memory of [`device`](Self::device). A replay lists none, as its graph owns and orders them.
-pub(super) unsafe trait Operation<'a> {
+pub(super) unsafe trait Operation<'a>: Sized {
     fn device(&self) -> &'a Device;
 
     fn reads(&self) -> impl Iterator<Item = &'a Strided<'a>>;
@@ -32,8 +32,22 @@ pub(super) unsafe trait Operation<'a> {
     /// `on` is the device's stream, and the operands have been ordered on it.
     unsafe fn queue_on_gpu(self, on: &Entered<'_>) -> Result<()>;
 
-    /// The pass that can go through a GPU in chunks, or the reason that there is none.
+    /// The pass that can go through a GPU, or the reason that there is none.
     fn as_pass(&self) -> Result<Pass<'_>, &'static str>;
+
+    /// Fails if [`stream`](Self::stream) would refuse it.
+    fn check_streamable(&self, gpu: &Gpu) -> Result<()> {
+        streaming::cut(gpu, self.as_pass()).map(drop)
+    }
+
+    /// Runs it to its end, through `gpu`.
+    ///
+    /// # Safety
+    /// As for [`run_on_cpu`](Self::run_on_cpu).
+    unsafe fn stream(self, gpu: &'static Gpu) -> Result<()> {
+        // SAFETY: the chunks are cut for `gpu`, from a sound plan that the host may run.
+        unsafe { streaming::run(gpu, &streaming::cut(gpu, self.as_pass())?) }
+    }
 
     /// For a graph on the host: a step that owns a copy of the plan, and gives it to [`run`].
     fn keep(self) -> HostStep;
@@ -54,7 +68,7 @@ pub(super) fn run<'a>(operation: impl Operation<'a>) -> Result<()> {
     if capture::is_active() {
         if let Some(Offload::Always(gpu)) = device.offload() {
             // What can't be streamed fails now, and not in each replay.
-            streaming::cut(gpu, operation.as_pass())?;
+            operation.check_streamable(gpu)?;
         }
         capture::defer(operation.keep());
         return Ok(());
@@ -63,9 +77,7 @@ pub(super) fn run<'a>(operation: impl Operation<'a>) -> Result<()> {
     cpu::panics::guard_pass(|| unsafe {
         match device.offload() {
             None => operation.run_on_cpu(),
-            Some(Offload::Always(gpu)) => {
-                streaming::run(gpu, &streaming::cut(gpu, operation.as_pass())?)
-            }
+            Some(Offload::Always(gpu)) => operation.stream(gpu),
             Some(Offload::IfFaster) => run_on_faster_side(operation),
         }
     })
@@ -75,12 +87,11 @@ pub(super) fn run<'a>(operation: impl Operation<'a>) -> Result<()> {
 /// As for [`Operation::run_on_cpu`].
 #[inline(never)]
 unsafe fn run_on_faster_side<'a>(operation: impl Operation<'a>) -> Result<()> {
-    let pass = operation.as_pass().ok();
-    let choice = pass.and_then(automatic::choose);
+    let choice = operation.as_pass().ok().and_then(automatic::choose);
     // SAFETY: an operation's plan is sound, and this function requires that the host may use it.
     unsafe {
-        match choice.as_ref().and_then(Choice::gpu).zip(pass) {
-            Some((gpu, pass)) => automatic::stream(gpu, pass)?,
+        match choice.as_ref().and_then(Choice::gpu) {
+            Some(gpu) => operation.stream(gpu).inspect_err(automatic::note_failure)?,
             None => operation.run_on_cpu()?,
         }
     }

@@ -109,7 +109,8 @@ impl Device {
     }
 
     /// The host's memory, with each operation run on the CPU or through the GPU of
-    /// [`best`](Self::best), whichever is faster. The bits are the same.
+    /// [`best`](Self::best), whichever is faster. The bits are the same, and so matrix products of
+    /// 16-bit floats stay on the CPU.
     ///
     /// Small work never starts the driver, and larger work only once the time that it would have
     /// saved repays the start. [`Decision`](crate::offload::Decision) explains a choice, and each one that
@@ -131,10 +132,10 @@ impl Device {
     /// The host's memory, with each operation run on this processor.
     ///
     /// A GPU streams the data through in chunks, so it may be larger than the card. Each call has
-    /// finished when it returns. That works for expressions, reductions and BLAS. An operation that
-    /// needs more than a chunk at a time is an error: `take`, `filter`, `histogram`, running sums of
-    /// long lines, and images' filters, resizes and look-ups. If the driver fails part way, the
-    /// output may be partly written.
+    /// finished when it returns. That works for expressions, reductions and BLAS, and for matrix
+    /// products, which go in panels. Any other operation that needs more than a chunk at a time is an
+    /// error: `take`, `filter`, `histogram`, running sums of long lines, and images' filters, resizes
+    /// and look-ups. If the driver fails part way, the output may be partly written.
     #[must_use = "this gives a new device, and leaves `self` as it was"]
     pub fn for_host_data(&self) -> Self {
         match self.backend() {

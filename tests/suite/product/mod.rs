@@ -2,6 +2,7 @@
 
 mod model;
 
+mod einsum;
 mod errors;
 mod gemm;
 mod huge;

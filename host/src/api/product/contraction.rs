@@ -156,7 +156,6 @@ impl Stage for Contraction {
         out: &Strided<'_>,
     ) -> Result<Decision> {
         let factors = self.indices(operands).factors([operands[0], operands[1]]);
-        let _plan = formula.plan_product(&factors, out)?;
-        Decision::of(out.device(), None)
+        formula.decide_product(&factors, out)
     }
 }

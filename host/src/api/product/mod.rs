@@ -1,10 +1,12 @@
 //! Matrix products, as stages of a formula.
 
 mod contraction;
+mod einsum;
 
 use half::{bf16, f16};
 
 pub(crate) use contraction::layout_of_matmul;
+pub use einsum::einsum;
 
 use crate::api::expr::on_operands;
 use crate::dispatch::ops::product::Multiplier;

@@ -6,12 +6,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock, TryLockError};
 use std::time::Instant;
 
+use ironwarp_kernels::scalar::DType;
 use rustc_hash::FxBuildHasher;
 
 use super::chunks::Traffic;
 use super::history::{History, Task, Verdict};
 use super::model::{LIGHT_AND_SMALL, Rates, Work};
-use super::{Decision, Pass, Reason, decision_cache, measure, streaming};
+use super::{Decision, Pass, Reason, decision_cache, measure, panels, streaming};
 use crate::cuda::Gpu;
 use crate::memory::device::Device;
 use crate::plan::AxisWork;
@@ -102,13 +103,15 @@ fn task(pass: Pass<'_>, work: Work, traffic: Traffic) -> Task {
     let coarse = |amount: usize| (amount as f32).to_bits() >> 21;
     let (along, line) = match pass {
         Pass::Map(_) => (None, 1),
+        Pass::Product(plan) => (None, plan.depth),
         Pass::Lines(plan) => match plan.work {
             AxisWork::Reduce { reducer, .. } => (Some((true, Some(reducer))), plan.lines.len()),
             AxisWork::Scan { reducer, .. } => (Some((false, Some(reducer))), plan.lines.len()),
             _ => (Some((false, None)), plan.lines.len()),
         },
     };
-    let formula = FxBuildHasher.hash_one((pass.program(), along));
+    let factors = pass.terms().map(|(dtype, _)| dtype);
+    let formula = FxBuildHasher.hash_one((pass.program(), along, factors));
     let amounts = [
         pass.nest().len(),
         line,
@@ -129,6 +132,8 @@ fn decide(pass: Pass<'_>, work: Work) -> (Decision, Option<Task>) {
     let on_cpu = |reason| (Decision::on_cpu(work, reason), None);
     if work.is_small() {
         return on_cpu(Reason::Small);
+    } else if let Some((DType::F16 | DType::Bf16, _)) = pass.terms() {
+        return on_cpu(Reason::OtherBits);
     }
     loop {
         let is_started = Gpu::is_any_open();
@@ -138,13 +143,14 @@ fn decide(pass: Pass<'_>, work: Work) -> (Decision, Option<Task>) {
         }
         // Until the driver has started, we have pinned nothing.
         let gpu = if is_started { gpu() } else { None };
-        let Ok(routes) = streaming::routes(gpu, pass) else {
-            return on_cpu(Reason::NotStreamable);
+        let (traffic, routes) = match (pass, streaming::routes(gpu, pass)) {
+            (Pass::Product(plan), _) => (panels::traffic(gpu, plan), None),
+            (_, Ok(routes)) => (routes.traffic(), Some(routes)),
+            (_, Err(_)) => return on_cpu(Reason::NotStreamable),
         };
-        let traffic = routes.traffic();
         if work.is_light() && traffic.staged as f64 >= 0.99 * work.bytes {
             return on_cpu(Reason::CopyBound);
-        } else if streaming::chunks(routes).is_err() {
+        } else if routes.is_some_and(|routes| streaming::chunks(routes).is_err()) {
             return on_cpu(Reason::NotStreamable);
         }
         let task = task(pass, work, traffic);
@@ -163,11 +169,11 @@ pub(super) fn foresee(pass: Pass<'_>) -> Decision {
 
 /// The estimates of a pass that has to go through `gpu`.
 pub(super) fn forced(gpu: &Gpu, pass: Pass<'_>) -> Result<Decision> {
-    let task = task(
-        pass,
-        Work::of(pass),
-        streaming::cut(gpu, Ok(pass))?.traffic(),
-    );
+    let traffic = match pass {
+        Pass::Product(plan) => panels::traffic(Some(gpu), plan),
+        _ => streaming::cut(gpu, Ok(pass))?.traffic(),
+    };
+    let task = task(pass, Work::of(pass), traffic);
     let estimates = with_history(|history| history.estimates(&task));
     let [cpu, gpu] = estimates.unwrap_or_else(|| History::default().estimates(&task));
     Ok(Decision {
@@ -223,17 +229,10 @@ impl Choice {
     }
 }
 
-/// Runs the pass through `gpu`. After a failure of the driver, later passes stay on the CPU. This
-/// one can't be repeated there, as it may have overwritten some of its input.
-///
-/// # Safety
-/// The plan is sound, and the host may use its memory.
-pub(crate) unsafe fn stream(gpu: &'static Gpu, pass: Pass<'_>) -> Result<()> {
-    let chunks = streaming::cut(gpu, Ok(pass))?;
-    // SAFETY: the chunks were just cut for `gpu`, from a plan that the host may run.
-    unsafe { streaming::run(gpu, &chunks) }.inspect_err(|error| {
-        if error.kind() == ErrorKind::Driver {
-            give_up(error);
-        }
-    })
+/// After a failure of the driver, later passes stay on the CPU. The one that failed can't be
+/// repeated there, as it may have overwritten some of its input.
+pub(crate) fn note_failure(error: &Error) {
+    if error.kind() == ErrorKind::Driver {
+        give_up(error);
+    }
 }

@@ -46,6 +46,8 @@ pub(super) struct Traffic {
     pub(super) down: usize,
     /// Of both, those that the host copies, with a weight for scattered elements.
     pub(super) staged: usize,
+    /// Whether the copies and the arithmetic take turns, as for a product. Otherwise they overlap.
+    pub(super) takes_turns: bool,
 }
 
 /// The stride of `walk` from each element to the next in row-major order, if that never changes.
@@ -74,6 +76,7 @@ impl<'p> Routes<'p> {
         let line = match pass {
             _ if pass.program().has_loads() => return Err("it reads from computed addresses"),
             Pass::Map(_) => 1,
+            Pass::Product(_) => return Err("a product goes in panels"),
             Pass::Lines(plan) => match plan.work {
                 AxisWork::Compact | AxisWork::Pack { .. } | AxisWork::Histogram { .. } => {
                     return Err("it writes to computed addresses");
@@ -391,6 +394,7 @@ impl<'p> Chunks<'p> {
                 });
             }
             Pass::Lines(plan) => plan,
+            Pass::Product(_) => unreachable!("a product has no routes"),
         };
         let split_by = self.split_by();
         for (field, (dtype, _)) in split_by

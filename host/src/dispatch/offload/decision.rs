@@ -53,6 +53,8 @@ pub enum Reason {
     Trial,
     /// This side is the faster by the estimates.
     Faster,
+    /// It is a product of 16-bit floats, for which a GPU would give other bits.
+    OtherBits,
 }
 
 /// The expected time of some work.
@@ -78,7 +80,7 @@ pub enum Basis {
 }
 
 impl Estimate {
-    pub(super) fn new(seconds: f64, basis: Basis) -> Self {
+    pub(crate) fn new(seconds: f64, basis: Basis) -> Self {
         let time = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
         Self { time, basis }
     }
@@ -107,6 +109,7 @@ impl fmt::Display for Decision {
             Reason::NotRepaid => "the GPU has yet to repay its start",
             Reason::Trial => "the estimates are close and this side is being timed",
             Reason::Faster => "that is faster",
+            Reason::OtherBits => "a GPU would give other bits",
         };
         let side = if self.uses_gpu {
             "through the GPU"

@@ -18,7 +18,8 @@ thread_local! {
 
 pub(super) fn key(pass: Pass<'_>) -> u64 {
     let nest = pass.nest();
-    FxBuildHasher.hash_one((pass.program(), nest.extents(), nest.walks[0].address))
+    let sizes = (nest.extents(), pass.terms());
+    FxBuildHasher.hash_one((pass.program(), sizes, nest.walks[0].address))
 }
 
 pub(super) fn remember(key: u64) {

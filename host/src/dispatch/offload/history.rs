@@ -106,7 +106,10 @@ impl History {
             None => (Rates::assumed(), Basis::AssumedRates),
         };
         let (modelled, class) = (
-            [rates.on_cpu(task.work), rates.on_gpu(&task.traffic)],
+            [
+                rates.on_cpu(task.work),
+                rates.on_gpu(task.work, &task.traffic),
+            ],
             self.classes.get(&task.class),
         );
         [0, 1].map(

@@ -9,6 +9,7 @@ mod decision_cache;
 mod history;
 mod measure;
 mod model;
+pub(super) mod panels;
 mod pass;
 pub(super) mod streaming;
 

@@ -1,8 +1,10 @@
 //! How long work on host data takes on either side, from a few rates.
 
+use ironwarp_kernels::scalar::DType;
+
 use super::Pass;
 use crate::cpu;
-use crate::plan::Source;
+use crate::plan::{ProductPlan, Source};
 
 /// A light operation whose operands have up to this many bytes each is over before a GPU could have
 /// fetched them.
@@ -22,6 +24,9 @@ pub(super) struct Work {
 
 impl Work {
     pub(super) fn of(pass: Pass<'_>) -> Self {
+        if let Pass::Product(plan) = pass {
+            return Self::of_product(plan);
+        }
         let nest = pass.nest();
         let mut bytes = 0.0;
         for walk in nest
@@ -41,6 +46,20 @@ impl Work {
         Self {
             instructions,
             bytes,
+        }
+    }
+
+    fn of_product(plan: &ProductPlan<'_>) -> Self {
+        // A microkernel keeps its values in registers, so it is faster than a program's steps.
+        let per_term = match plan.dtype() {
+            DType::F16 | DType::Bf16 | DType::F32 => 0.5,
+            DType::I64 | DType::U64 => 3.0,
+            _ => 1.0,
+        };
+        let terms = plan.depth as f64 / plan.runs() as f64;
+        Self {
+            instructions: plan.nest.len() as f64 * (terms * per_term + plan.program.cost() as f64),
+            bytes: plan.operands().map(|operand| operand.bytes() as f64).sum(),
         }
     }
 
@@ -91,9 +110,20 @@ impl Rates {
         (shared * cpu::threads() as f64).min(shared + WAKING)
     }
 
-    /// In seconds. The GPU's arithmetic hides behind the link.
-    pub(super) fn on_gpu(&self, traffic: &super::chunks::Traffic) -> f64 {
-        let link = traffic.up.max(traffic.down) as f64 / self.link_bytes;
-        1.0 / self.round_trips + link.max(traffic.staged as f64 / self.staged_bytes)
+    /// In seconds.
+    pub(super) fn on_gpu(&self, work: Work, traffic: &super::chunks::Traffic) -> f64 {
+        /// A middling card's, at 10^13 multiply-adds of `f32` in a second. To measure it would take the
+        /// product's kernels, in programs that have no product.
+        const GPU_INSTRUCTIONS: f64 = 5e12;
+        /// A stream, some allocations, and a wait for each copy.
+        const TRIPS_OF_A_PRODUCT: f64 = 8.0;
+        let (up, down) = (traffic.up as f64, traffic.down as f64);
+        let (trips, crossing, arithmetic) = match traffic.takes_turns {
+            true => (TRIPS_OF_A_PRODUCT, up + down, work.instructions),
+            // The arithmetic hides behind the link.
+            false => (1.0, up.max(down), 0.0),
+        };
+        let copies = (crossing / self.link_bytes).max(traffic.staged as f64 / self.staged_bytes);
+        trips / self.round_trips + copies + arithmetic / GPU_INSTRUCTIONS
     }
 }

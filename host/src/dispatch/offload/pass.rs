@@ -1,12 +1,15 @@
-//! The plans that can go through a GPU in chunks.
+//! The plans that can go through a GPU in pieces.
 
-use crate::plan::{AxisPlan, MapPlan, Nest, Program};
+use ironwarp_kernels::scalar::DType;
+
+use crate::plan::{AxisPlan, MapPlan, Nest, ProductPlan, Program};
 
 /// A program over a nest of loops in host memory.
 #[derive(Clone, Copy)]
 pub(crate) enum Pass<'p> {
     Map(&'p MapPlan<'p>),
     Lines(&'p AxisPlan<'p>),
+    Product(&'p ProductPlan<'p>),
 }
 
 impl<'p> Pass<'p> {
@@ -14,6 +17,7 @@ impl<'p> Pass<'p> {
         match self {
             Self::Map(plan) => plan.program,
             Self::Lines(plan) => plan.program,
+            Self::Product(plan) => plan.program,
         }
     }
 
@@ -21,6 +25,15 @@ impl<'p> Pass<'p> {
         match self {
             Self::Map(plan) => &plan.nest,
             Self::Lines(plan) => &plan.lines.nest,
+            Self::Product(plan) => &plan.nest,
+        }
+    }
+
+    /// The type and the count of the terms of each sum, if it is a product.
+    pub(super) fn terms(self) -> Option<(DType, usize)> {
+        match self {
+            Self::Product(plan) => Some((plan.dtype(), plan.depth)),
+            _ => None,
         }
     }
 }

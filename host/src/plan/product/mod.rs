@@ -1,12 +1,16 @@
 //! A matrix product, with a formula of each of its elements.
 
 mod arrange;
+mod operands;
 mod panels;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 
 use ironwarp_kernels::scalar::DType;
 
+pub(crate) use operands::Operand;
 pub(crate) use panels::Panels;
 
 use super::{Nest, Program, Walk};
@@ -90,12 +94,6 @@ impl ProductPlan<'_> {
     pub(crate) fn terms(&self, run: usize) -> Range<usize> {
         let end = self.depth - (self.runs() - 1 - run) * RUN;
         (if run == 0 { 0 } else { end - RUN })..end
-    }
-
-    /// Those of the factors, and then the nest's.
-    pub(crate) fn walks_mut(&mut self) -> impl Iterator<Item = &mut Walk> {
-        let factors = self.factors.iter_mut().map(|factor| &mut factor.walk);
-        factors.chain(&mut self.nest.walks)
     }
 
     /// Exchanges the rows with the columns, and so the factors. No sum changes.

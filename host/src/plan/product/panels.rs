@@ -9,27 +9,27 @@ use crate::plan::MAX_LOOPS;
 const TILE: usize = 128;
 
 /// A grid of panels. Each is a product of its own, with whole sums.
-pub(crate) struct Panels<'a, 'p> {
-    whole: &'a ProductPlan<'p>,
+pub(crate) struct Panels<'p> {
+    whole: ProductPlan<'p>,
     /// Those of the first panel, which is the largest.
     extents: [usize; MAX_LOOPS],
     /// The loops that no panel has, as it takes one turn of each.
     peeled: Range<usize>,
 }
 
-impl<'a, 'p> Panels<'a, 'p> {
+impl<'p> Panels<'p> {
     /// Panels of at most `most_loops`, halved until the first `fits` or is a single element. The
     /// loops before `first_cut` stay whole.
     pub(crate) fn new(
-        whole: &'a ProductPlan<'p>,
+        whole: ProductPlan<'p>,
         (first_cut, most_loops): (usize, usize),
         fits: impl Fn(&ProductPlan<'p>) -> bool,
     ) -> Self {
         let (rows, columns) = (whole.nest.rank - 2, whole.nest.rank - 1);
         let mut panels = Self {
-            whole,
             extents: whole.nest.extents,
             peeled: first_cut..first_cut + whole.nest.rank.saturating_sub(most_loops),
+            whole,
         };
         panels.extents[panels.peeled.clone()].fill(1);
         while !fits(&panels.get(0)) {
@@ -46,8 +46,17 @@ impl<'a, 'p> Panels<'a, 'p> {
         panels
     }
 
+    /// How many times an operand's part changes, from before the first panel to the last. It is one of
+    /// the whole's [`operands`](ProductPlan::operands).
+    pub(crate) fn visits(&self, operand: usize) -> usize {
+        let walk = self.whole.walks().nth(operand).expect("there is one");
+        let counts = self.counts().zip(walk.strides).rev();
+        let moving = counts.skip_while(|&(count, stride)| count == 1 || stride == 0);
+        moving.map(|(count, _)| count).product()
+    }
+
     /// How many panels lie along each loop of the whole.
-    pub(crate) fn counts(&self) -> impl DoubleEndedIterator<Item = usize> + ExactSizeIterator {
+    fn counts(&self) -> impl DoubleEndedIterator<Item = usize> + ExactSizeIterator {
         let extents = self.whole.nest.extents().iter().zip(self.extents);
         extents.map(|(whole, panel)| whole.div_ceil(panel))
     }

@@ -171,8 +171,8 @@ impl Cuts<'_> {
                     self.part_from_output(&mut selected, value, store)?;
                     selected
                 }
-                // SAFETY: the consumer's view outlives these cuts, and so their passes.
                 (Node::Placeholder, Consumer::Store(out, _)) => {
+                    // SAFETY: the consumer's view outlives these cuts, and so their passes.
                     Arc::new(unsafe { Node::view(out) })
                 }
                 _ => Arc::clone(&value.node),

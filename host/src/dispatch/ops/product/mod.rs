@@ -6,16 +6,16 @@ use ironwarp_kernels::reducers::Accumulator;
 use ironwarp_kernels::scalar::{Arithmetic, DType, Scalar};
 
 use super::summation::Summation;
-use crate::cuda::{Entered, GpuPlan};
+use crate::cuda::{Entered, Gpu, GpuPlan};
 use crate::dispatch::capture::HostStep;
 use crate::dispatch::job::{Job, check_same_device, walk};
-use crate::dispatch::offload::Pass;
+use crate::dispatch::offload::{Decision, Pass, panels};
 use crate::dispatch::operation::{self, Operation};
 use crate::dispatch::output::Output;
-use crate::memory::device::Device;
+use crate::memory::device::{Device, Offload};
 use crate::memory::storage::Strided;
 use crate::plan::{Factor, ProductPlan, Source, Step, Value};
-use crate::{Result, cpu};
+use crate::{ErrorKind, Result, cpu};
 
 /// The code for products of one type. It is made where a product is built, so that a program holds
 /// only the kernels that it uses.
@@ -49,7 +49,7 @@ pub(crate) struct Factors<'a> {
     pub(crate) depth: usize,
 }
 
-/// In both of these the job's first step is its input 0, which stands for the sums.
+/// In each of these the job's first step is its input 0, which stands for the sums.
 impl Job<'_> {
     /// Stores the job's result for each sum of products.
     ///
@@ -88,9 +88,21 @@ impl Job<'_> {
         })
     }
 
+    /// Where [`Self::multiply`] would run. The views need have no memory.
+    pub(crate) fn decide_product(
+        &self,
+        factors: &Factors<'_>,
+        out: &Strided<'_>,
+    ) -> Result<Decision> {
+        match self.plan_product(factors, out)? {
+            Some(plan) if plan.runs() > 1 => runs::decide(&plan, out.device()),
+            plan => Decision::of(out.device(), plan.as_ref().map(Pass::Product)),
+        }
+    }
+
     /// The plan that stores the job's result in `out`, or `None` if there is nothing to multiply. If
     /// its sums are cut, it still lacks the loop over their runs.
-    pub(crate) fn plan_product(
+    fn plan_product(
         &self,
         factors: &Factors<'_>,
         out: &Strided<'_>,
@@ -157,7 +169,24 @@ unsafe impl<'a> Operation<'a> for Product<'a> {
     }
 
     fn as_pass(&self) -> Result<Pass<'_>, &'static str> {
-        Err("it is a matrix product")
+        Ok(Pass::Product(self.plan))
+    }
+
+    fn check_streamable(&self, _: &Gpu) -> Result<()> {
+        Ok(())
+    }
+
+    unsafe fn stream(self, gpu: &'static Gpu) -> Result<()> {
+        let is_optional = matches!(self.device.offload(), Some(Offload::IfFaster));
+        // SAFETY: the plan is sound, and the host may use its operands.
+        unsafe {
+            match panels::Room::new(gpu, self.plan) {
+                Err(error) if is_optional && error.kind() == ErrorKind::OutOfMemory => {
+                    self.run_on_cpu()
+                }
+                room => room?.run(),
+            }
+        }
     }
 
     fn keep(self) -> HostStep {

@@ -6,10 +6,12 @@ use ironwarp_kernels::scalar::DType;
 use super::{Multiplier, Product};
 use crate::Result;
 use crate::dispatch::job::{Job, walk};
+use crate::dispatch::offload::{Decision, Estimate, Pass};
 use crate::dispatch::operation;
 use crate::dispatch::output::Output;
 use crate::dispatch::temporary::Temporary;
-use crate::memory::storage::Strided;
+use crate::memory::device::Device;
+use crate::memory::storage::{HOST, Strided};
 use crate::plan::layout::{Layout, MAX_RANK};
 use crate::plan::{Nest, Panels, ProductPlan, Program, Source, Walk};
 
@@ -26,15 +28,7 @@ pub(super) unsafe fn multiply(
     factors: &[Strided<'_>],
     out: Output<'_>,
 ) -> Result<()> {
-    let (device, runs) = (out.view().device(), plan.runs());
-    let dtype = match plan.sum_dtype() {
-        DType::F16 | DType::Bf16 => DType::F32,
-        other => other,
-    };
-    let most = PARTIAL_BYTES / dtype.size() / runs;
-    let panels = Panels::new(plan, (0, MAX_RANK - 1), |panel| panel.nest.len() <= most);
-    let layout_of =
-        |panel: &ProductPlan<'_>| Layout::packed(&[&[runs], panel.nest.extents()].concat());
+    let (device, dtype, panels) = (out.view().device(), partial_dtype(plan), panels_of(plan));
     let mut partials = Temporary::new(device, &layout_of(&panels.get(0))?, dtype)?;
     let (copy, mut sums) = (Program::copying([dtype]), None);
     for panel in panels.iter() {
@@ -58,6 +52,41 @@ pub(super) unsafe fn multiply(
         (multiplier.summation).store((&partials, 1), &formula.reading(&inputs), out, &mut sums)?;
     }
     Ok(())
+}
+
+/// The decision for the first panel, with the times of all.
+pub(super) fn decide(plan: &ProductPlan<'_>, device: &Device) -> Result<Decision> {
+    let (dtype, first) = (partial_dtype(plan), panels_of(plan).get(0));
+    let (copy, source) = (Program::copying([dtype]), Source::Memory(dtype));
+    let partials = Strided::of(&HOST, source, layout_of(&first)?);
+    let runs = plan_of_runs(&first, &copy, &partials)?;
+    let mut decision = Decision::of(device, Some(Pass::Product(&runs)))?;
+    let share = plan.nest.len() as f64 / first.nest.len() as f64;
+    for estimate in decision.gpu.iter_mut().chain([&mut decision.cpu]) {
+        *estimate = Estimate::new(estimate.time.as_secs_f64() * share, estimate.basis);
+    }
+    Ok(decision)
+}
+
+/// The type of a run's sum.
+fn partial_dtype(plan: &ProductPlan<'_>) -> DType {
+    match plan.sum_dtype() {
+        DType::F16 | DType::Bf16 => DType::F32,
+        other => other,
+    }
+}
+
+fn panels_of<'p>(plan: &ProductPlan<'p>) -> Panels<'p> {
+    let most = PARTIAL_BYTES / partial_dtype(plan).size() / plan.runs();
+    // The runs take an axis.
+    Panels::new(plan.clone(), (0, MAX_RANK - 1), |panel| {
+        panel.nest.len() <= most
+    })
+}
+
+/// That of a panel's partial sums.
+fn layout_of(panel: &ProductPlan<'_>) -> Result<Layout> {
+    Layout::packed(&[&[panel.runs()], panel.nest.extents()].concat())
 }
 
 /// The plan that has `copy` store the sums of a panel's runs in `partials`.
