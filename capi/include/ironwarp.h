@@ -427,6 +427,14 @@ iw_status iw_blas_gemv(double alpha,
                        double beta,
                        const iw_array *y);
 
+// c = alpha * a b + beta * c, for shapes `[m, k]`, `[k, n]` and `[m, n]`. If `beta` is 0, c is not
+// read. For a transposed factor, pass a view from iw_array_permute.
+iw_status iw_blas_gemm(double alpha,
+                       const iw_array *a,
+                       const iw_array *b,
+                       double beta,
+                       const iw_array *c);
+
 // The message of this thread's latest failure, in UTF-8, or "" if there was none. Never null.
 //
 // The thread's next failure overwrites it. A call that succeeds leaves it alone.
@@ -508,13 +516,14 @@ iw_status iw_dlpack_export_legacy(const iw_array *array,
 // The iw_type of the expression's elements.
 iw_status iw_expr_type(const iw_expr *expr, int32_t *out);
 
-// Computes `expr` into a new array, on the device of its first input, in one pass. Scalars alone
-// give rank 0 on the CPU.
+// Computes `expr` into a new array, on the device of its first input. Scalars alone give rank 0 on
+// the CPU. A formula with no product takes one pass.
 iw_status iw_expr_eval(const iw_expr *expr, iw_array **out);
 
-// Computes `expr` into `target`, broadcast to its shape, in one pass. The two have one type.
+// Computes `expr` into `target`, broadcast to its shape. The two have one type.
 //
-// `expr` may read `target` itself, which works in place. Any other overlap is an error.
+// `expr` may read `target` itself, which works in place, or through a temporary array if it is in
+// an operand of a product. Any other overlap is an error.
 iw_status iw_expr_assign(const iw_expr *expr, const iw_array *target);
 
 // Frees the handle. Expressions that were built on it stay valid.
@@ -536,6 +545,23 @@ iw_status iw_expr_ternary(int32_t operation,
 
 // Converts `a` to `element_type` by an iw_cast. Types never mix in any other way.
 iw_status iw_expr_cast(int32_t cast, const iw_expr *a, int32_t element_type, iw_expr **out);
+
+// The matrix product of numbers of one type, over the last two axes.
+//
+// As in NumPy, the other axes broadcast, and a vector is a row or a column as needed. Shapes are
+// checked at evaluation. The elementwise formula around a product runs in the product's own pass.
+iw_status iw_expr_matmul(const iw_expr *a, const iw_expr *b, iw_expr **out);
+
+// As iw_expr_matmul, with a wider result: f32 from f16 or bf16, and i32 from i8.
+iw_status iw_expr_widening_matmul(const iw_expr *a, const iw_expr *b, iw_expr **out);
+
+// NumPy's einsum, such as "hqd,hkd->hqk", of 1 to 1,024 operands of one numeric type.
+//
+// The subscripts end in NUL. They and the shapes are checked here.
+iw_status iw_expr_einsum(const char *subscripts,
+                         size_t count,
+                         const iw_expr *const *operands,
+                         iw_expr **out);
 
 // The elements of `array`.
 iw_status iw_expr_array(const iw_array *array, iw_expr **out);

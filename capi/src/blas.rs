@@ -1,4 +1,4 @@
-//! BLAS level 1 and `gemv`.
+//! BLAS level 1, `gemv` and `gemm`.
 
 use std::ffi::c_int;
 use std::mem::MaybeUninit;
@@ -165,6 +165,26 @@ pub extern "C" fn iw_blas_gemv(
         for_type!(float, "a", a.element_type(), T => {
             let (a, x) = (a.view::<T>("a")?, x.view("x")?);
             Ok(blas::gemv(rounded(alpha), &a, &x, rounded(beta), &mut y.view()?)?)
+        })
+    })
+}
+
+/// c = alpha * a b + beta * c, for shapes `[m, k]`, `[k, n]` and `[m, n]`. If `beta` is 0, c is not
+/// read. For a transposed factor, pass a view from iw_array_permute.
+#[unsafe(no_mangle)]
+pub extern "C" fn iw_blas_gemm(
+    alpha: f64,
+    a: Option<&Array>,
+    b: Option<&Array>,
+    beta: f64,
+    c: Option<&Array>,
+) -> Status {
+    guard("iw_blas_gemm", || {
+        let (a, b) = (given("a", a)?, given("b", b)?);
+        let c = Output::new("c", c, [("a", a), ("b", b)])?;
+        for_type!(float, "a", a.element_type(), T => {
+            let (a, b) = (a.view::<T>("a")?, b.view("b")?);
+            Ok(blas::gemm(rounded(alpha), &a, &b, rounded(beta), &mut c.view()?)?)
         })
     })
 }

@@ -102,6 +102,9 @@ macro_rules! for_type {
     (float, $($rest:tt)*) => {
         for_type!(@among "a float" [F16 ironwarp::f16, Bf16 ironwarp::bf16, F32 f32, F64 f64] $($rest)*)
     };
+    (narrow, $($rest:tt)*) => {
+        for_type!(@among "i8, f16 or bf16" [I8 i8, F16 ironwarp::f16, Bf16 ironwarp::bf16] $($rest)*)
+    };
     (mask, $($rest:tt)*) => {
         for_type!(@among "bool" [Bool bool] $($rest)*)
     };

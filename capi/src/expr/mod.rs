@@ -1,6 +1,7 @@
 //! Formulas whose element type is a value.
 
 pub mod operations;
+pub mod products;
 pub mod sources;
 
 use std::any::Any;
@@ -17,6 +18,8 @@ pub struct Expr {
     formula: Formula,
     /// What the formula borrows, each once.
     arrays: Vec<Array>,
+    /// Those of them that a product reads, and so not only at the position of a result.
+    factors: Vec<Array>,
     /// Whether it is one array and nothing more.
     is_bare: bool,
 }
@@ -34,15 +37,19 @@ impl Formula {
 impl Expr {
     /// `formula` borrows only what `operands` do.
     fn new(formula: Formula, operands: &[&Self]) -> Self {
-        let arrays = operands.iter().flat_map(|operand| &operand.arrays);
-        let mut arrays: Vec<_> = arrays.cloned().collect();
-        arrays.sort_by_key(Array::identity);
-        arrays.dedup_by_key(|array| array.identity());
         Self {
             formula,
-            arrays,
+            arrays: each_once(operands.iter().flat_map(|operand| &operand.arrays)),
+            factors: each_once(operands.iter().flat_map(|operand| &operand.factors)),
             is_bare: false,
         }
+    }
+
+    /// As [`Self::new`], for a product.
+    fn of_factors(formula: Formula, operands: &[&Self]) -> Self {
+        let mut product = Self::new(formula, operands);
+        product.factors.clone_from(&product.arrays);
+        product
     }
 
     pub(crate) fn element_type(&self) -> Type {
@@ -72,6 +79,13 @@ impl Expr {
     }
 }
 
+fn each_once<'a>(arrays: impl Iterator<Item = &'a Array>) -> Vec<Array> {
+    let mut arrays: Vec<_> = arrays.cloned().collect();
+    arrays.sort_by_key(Array::identity);
+    arrays.dedup_by_key(|array| array.identity());
+    arrays
+}
+
 /// The iw_type of the expression's elements.
 #[unsafe(no_mangle)]
 pub extern "C" fn iw_expr_type(expr: Option<&Expr>, out: Option<&mut MaybeUninit<i32>>) -> Status {
@@ -80,8 +94,8 @@ pub extern "C" fn iw_expr_type(expr: Option<&Expr>, out: Option<&mut MaybeUninit
     })
 }
 
-/// Computes `expr` into a new array, on the device of its first input, in one pass. Scalars alone
-/// give rank 0 on the CPU.
+/// Computes `expr` into a new array, on the device of its first input. Scalars alone give rank 0 on
+/// the CPU. A formula with no product takes one pass.
 #[unsafe(no_mangle)]
 pub extern "C" fn iw_expr_eval(
     expr: Option<&Expr>,
@@ -93,17 +107,28 @@ pub extern "C" fn iw_expr_eval(
     })
 }
 
-/// Computes `expr` into `target`, broadcast to its shape, in one pass. The two have one type.
+/// Computes `expr` into `target`, broadcast to its shape. The two have one type.
 ///
-/// `expr` may read `target` itself, which works in place. Any other overlap is an error.
+/// `expr` may read `target` itself, which works in place, or through a temporary array if it is in
+/// an operand of a product. Any other overlap is an error.
 #[unsafe(no_mangle)]
 pub extern "C" fn iw_expr_assign(expr: Option<&Expr>, target: Option<&Array>) -> Status {
     guard("iw_expr_assign", || {
         let (expr, target) = (given("expr", expr)?, given("target", target)?);
         let others = expr.inputs("expr");
         let others = others.filter(|(_, input)| !input.is_same_as(target));
+        let is_factor = expr.factors.iter().any(|factor| factor.is_same_as(target));
         let target = Output::new("target", Some(target), others)?;
-        for_type!(any, expr.element_type(), T => Ok(target.view::<T>()?.assign(expr.typed::<T>("expr")?)?))
+        for_type!(any, expr.element_type(), T => {
+            let (mut target, formula) = (target.view::<T>()?, expr.typed::<T>("expr")?);
+            if !is_factor {
+                return Ok(target.assign(formula)?);
+            }
+            // On the target's device, so that all of the work goes to its stream.
+            let mut result = ironwarp::Array::zeros(target.device(), target.shape())?;
+            result.assign(formula)?;
+            Ok(target.copy_from(&result)?)
+        })
     })
 }
 

@@ -39,6 +39,7 @@ pub extern "C" fn iw_expr_array(
         Ok(Expr {
             formula,
             arrays: vec![array.clone()],
+            factors: Vec::new(),
             is_bare: true,
         })
     })

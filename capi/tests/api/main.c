@@ -84,7 +84,8 @@ int main(void) {
         {"arrays", test_arrays},         {"blas", test_blas},
         {"dlpack", test_dlpack},         {"errors", test_errors},
         {"expressions", test_expressions}, {"images", test_images},
-        {"reductions", test_reductions}, {"streams", test_streams},
+        {"products", test_products},     {"reductions", test_reductions},
+        {"streams", test_streams},
     };
     for (size_t i = 0; i < COUNT(groups); i++) {
         pid_t child = fork();

@@ -29,4 +29,5 @@ void compare(const iw_array *array, double error, size_t count, const double *wa
              const char *file, int line);
 
 void test_arrays(void), test_blas(void), test_dlpack(void), test_errors(void);
-void test_expressions(void), test_images(void), test_reductions(void), test_streams(void);
+void test_expressions(void), test_images(void), test_products(void), test_reductions(void);
+void test_streams(void);
