@@ -96,8 +96,12 @@ impl Node {
         }
     }
 
-    pub(super) fn is_in_memory(&self) -> bool {
-        matches!(self, Self::View(view) | Self::Owned(view, _) if view.source != Source::Counter)
+    /// Its elements, if they are in memory.
+    pub(super) fn memory(&self) -> Option<&Strided<'_>> {
+        match self {
+            Self::View(view) | Self::Owned(view, _) if view.source != Source::Counter => Some(view),
+            _ => None,
+        }
     }
 
     #[inline(always)]
@@ -114,7 +118,7 @@ impl Node {
         matches!(self, Self::Call(..) | Self::Stage(..))
     }
 
-    pub(super) fn arguments(&self) -> impl Iterator<Item = &Arc<Self>> {
+    pub(super) fn arguments(&self) -> impl DoubleEndedIterator<Item = &Arc<Self>> {
         let (of_call, of_stage): (&[_], &[_]) = match self {
             Self::Call(_, arguments, _) => (arguments, &[]),
             Self::Stage(_, operands, _) => (&[], operands),

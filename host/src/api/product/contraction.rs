@@ -1,7 +1,7 @@
 //! The stage of every product: two operands, summed over some axes that they share.
 
 use ironwarp_kernels::scalar::DType;
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
 use crate::Result;
 use crate::api::expr::Stage;
@@ -30,16 +30,23 @@ impl Indices {
         const ROW: u8 = MAX_RANK as u8;
         const COLUMN: u8 = ROW + 1;
         const DEPTH: u8 = ROW + 2;
-        // Counted from the last, as that is where broadcasting aligns them.
-        let batches = |rank: usize| (0..rank.saturating_sub(2) as u8).rev();
-        let (row, column) = ((left > 1).then_some(ROW), (right > 1).then_some(COLUMN));
+        // Batches are counted from the last, as that is where broadcasting aligns them.
+        let labelled = |rank: usize, last: &[u8]| {
+            let mut labels = Labels::new();
+            let batches = (0..rank.saturating_sub(2) as u8).rev();
+            batches
+                .chain(last.iter().copied())
+                .for_each(|label| labels.push(label));
+            labels
+        };
+        let (first, end) = (usize::from(left == 1), 1 + usize::from(right > 1));
         Self {
             operands: [
-                batches(left).chain(row).chain([DEPTH]).collect(),
-                batches(right).chain([DEPTH]).chain(column).collect(),
+                labelled(left, &[ROW, DEPTH][first..]),
+                labelled(right, &[DEPTH, COLUMN][..end]),
             ],
-            kept: batches(left.max(right)).chain(row).chain(column).collect(),
-            summed: smallvec![DEPTH],
+            kept: labelled(left.max(right), &[ROW, COLUMN][first..end]),
+            summed: labelled(0, &[DEPTH]),
         }
     }
 
@@ -87,14 +94,27 @@ pub(crate) fn layout_of_matmul(left: &Layout, right: &Layout) -> Result<Layout> 
             "shapes {a:?} and {b:?} have no matrix product, as the inner sizes {columns} and {rows} differ"
         );
     }
-    let mut batches = a.iter().rev().zip(b.iter().rev()).skip(2);
-    if batches.any(|(&a, &b)| a != b && a != 1 && b != 1) {
-        fail!(
-            Shape,
-            "shapes {a:?} and {b:?} have no matrix product, as their batches do not broadcast"
-        );
+    // From the last axis.
+    let mut shape = SmallVec::<[usize; MAX_RANK]>::new();
+    let from_end = |shape: &[usize], nth: usize| shape.iter().rev().nth(nth).copied();
+    for extent in [from_end(b, 0).filter(|_| b.len() > 1), from_end(a, 1)]
+        .into_iter()
+        .flatten()
+    {
+        shape.push(extent);
     }
-    Indices::of_matmul([a.len(), b.len()]).layout(&[left, right])
+    for nth in 2..a.len().max(b.len()) {
+        shape.push(match [a, b].map(|own| from_end(own, nth).unwrap_or(1)) {
+            [1, extent] | [extent, 1] => extent,
+            [extent, other] if extent == other => extent,
+            _ => fail!(
+                Shape,
+                "shapes {a:?} and {b:?} have no matrix product, as their batches do not broadcast"
+            ),
+        });
+    }
+    shape.reverse();
+    Layout::packed(&shape)
 }
 
 pub(super) struct Contraction {

@@ -19,15 +19,18 @@ impl ProductPlan<'_> {
         } else {
             nest.rank = 0;
         }
-        // The second factor rests along the rows, and the first along the columns.
-        for (placed, [resting, moving]) in [[1, 0], [0, 1]].into_iter().enumerate() {
+        // The first factor rests along the columns, and the second along the rows.
+        for side in 0..2 {
             let [resting, moving] =
-                [resting, moving].map(|factor| nest.walks[first_factor + factor].strides);
+                [side, 1 - side].map(|factor| &nest.walks[first_factor + factor].strides);
             let merit = |&axis: &usize| (moving[axis] != 0, nest.extents[axis].min(LONG_LOOP));
-            let fitting = (0..nest.rank - placed).filter(|&axis| resting[axis] == 0);
-            match fitting.max_by_key(merit) {
-                Some(axis) => nest.move_axis(axis, nest.rank - 1),
-                None => nest.push_loop(1),
+            let fitting = (0..nest.rank - side).filter(|&axis| resting[axis] == 0);
+            let axis = fitting.max_by_key(merit).unwrap_or_else(|| {
+                nest.push_loop(1);
+                nest.rank - 1
+            });
+            if axis != nest.rank - 1 - side {
+                nest.move_axis(axis, nest.rank - 1 - side);
             }
         }
         for factor in self.factors.iter_mut().rev() {

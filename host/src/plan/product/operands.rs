@@ -57,7 +57,7 @@ impl ProductPlan<'_> {
             let terms = (self.factors.get(number)).map(|own| (DEPTH, self.depth, own.depth_stride));
             let moves = |&(_, extent, stride): &(_, usize, isize)| extent > 1 && stride != 0;
             let mut axes: SmallVec<[_; MAX_LOOPS]> = loops.chain(terms).filter(moves).collect();
-            axes.sort_by_key(|&(_, _, stride)| Reverse(stride.unsigned_abs()));
+            axes.sort_unstable_by_key(|&(_, _, stride)| Reverse(stride.unsigned_abs()));
             Operand {
                 number,
                 dtype: walk.source.dtype(),

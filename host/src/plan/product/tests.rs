@@ -62,7 +62,8 @@ fn sums_of<'p>(plans: impl IntoIterator<Item = ProductPlan<'p>>) -> Sums {
 
 #[test]
 fn batches_that_share_a_factor_become_rows_or_columns() {
-    let cases: [(&[usize], [&[isize]; 3], &[usize]); 8] = [
+    type Sizes = &'static [usize];
+    let cases: [(Sizes, [&[isize]; 3], Sizes); 8] = [
         (&[2, 3, 4], [&[15, 5, 0], &[0, 0, 1], &[12, 4, 1]], &[6, 4]),
         (&[2, 3], [&[15, 5], &[0, 0], &[3, 1]], &[6, 1]),
         (

@@ -107,7 +107,7 @@ impl<'e> Cuts<'e> {
             if value.is_stage() && value.pass == LAST && len != Some(value.layout.len()) {
                 (value.is_stored, value.pass) = (true, number);
             }
-            if value.is_stored && !value.node.is_in_memory() {
+            if value.is_stored && value.node.memory().is_none() {
                 bytes_of(&value.layout, value.dtype)?;
             }
         }
@@ -132,10 +132,16 @@ impl<'e> Cuts<'e> {
             match task {
                 Task::Visit(node) if number_of(&node).is_some() => {}
                 Task::Visit(node) if node.is_deep() => {
-                    let mut arguments: SmallVec<[_; 3]> = node.arguments().cloned().collect();
-                    arguments.sort_by_key(|argument| Reverse(argument.height()));
-                    tasks.push(Task::Finish(node));
-                    tasks.extend(arguments.into_iter().rev().map(Task::Visit));
+                    let tallest = node.arguments().min_by_key(|own| Reverse(own.height()));
+                    tasks.push(Task::Finish(Arc::clone(&node)));
+                    // A second visit does nothing.
+                    for argument in node
+                        .arguments()
+                        .rev()
+                        .chain(tallest.filter(|own| own.height() > 0))
+                    {
+                        tasks.push(Task::Visit(Arc::clone(argument)));
+                    }
                 }
                 Task::Visit(node) | Task::Finish(node) => {
                     let arguments: Numbers = arguments_of(&node);

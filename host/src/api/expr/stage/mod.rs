@@ -4,6 +4,7 @@
 //! checks the graph and chooses the values that are stored, and [`passes`] computes those in turn.
 //! Each pass has at most one stage, and the elementwise formula around it.
 
+mod bare;
 mod cut;
 mod passes;
 
@@ -20,6 +21,7 @@ use crate::dispatch::output::Output;
 use crate::memory::storage::Strided;
 use crate::plan::layout::{Labels, Layout};
 use crate::{Array, Element, Result};
+use bare::Bare;
 use cut::{Consumer, Cuts};
 
 /// An operation on whole operands, which gives each element of its result to a formula.
@@ -104,6 +106,10 @@ impl<'a, T: Element> Expr<'a, T> {
     /// [`Self::eval`] of a formula with stages.
     #[inline(never)]
     pub(super) fn eval_in_passes(&self) -> Result<Array<T>> {
+        if let Some(bare) = Bare::of(&self.node) {
+            // SAFETY: the array is new, and of the result's shape and device.
+            return Array::written_by(bare.device(), bare.layout, |out| unsafe { bare.store(out) });
+        }
         let cuts = Cuts::new(&[&self.node], Consumer::NewArray)?;
         // Before the result is allocated, which can then take the memory of a temporary.
         let last = cuts.compute()?;
@@ -174,6 +180,12 @@ impl<'a, T> Expr<'a, T> {
 /// Stores a formula with stages in `out`, whose old elements `old` stands for.
 #[inline(never)]
 pub(super) fn store(value: &Arc<Node>, out: Output<'_>, old: Option<&Node>) -> Result<()> {
+    if let Some(bare) = &Bare::of(value)
+        && bare.fits(&out)
+    {
+        // SAFETY: `out` fits.
+        return unsafe { bare.store(out) };
+    }
     let cuts = Cuts::new(&[value], Consumer::Store(out.view(), old))?;
     cuts.compute()?.store(out)
 }

@@ -38,12 +38,11 @@ impl Pass<'_> {
         out: &Strided<'_>,
         body: impl FnOnce(&mut Job<'_>, &[&Strided<'_>]) -> Result<R>,
     ) -> Result<R> {
-        let stand_in;
+        let result;
         let (mut job, mut operands) = (Job::default(), SmallVec::<[_; 3]>::new());
         if let Some((stage, nodes)) = &self.stage {
-            stand_in = Strided::of(&HOST, Source::Memory(stage.dtype()), Layout::packed(&[])?)
-                .on(out.device());
-            job.input(&stand_in);
+            result = stand_in(*stage, out)?;
+            job.input(&result);
             operands.extend(nodes.iter().map(|node| memory_of(node)));
         }
         for formula in &self.formulas {
@@ -74,11 +73,14 @@ impl Pass<'_> {
     }
 }
 
+/// The input that stands for the result of `stage`, in a job that writes `out`.
+pub(super) fn stand_in<'a>(stage: &dyn Stage, out: &Strided<'a>) -> Result<Strided<'a>> {
+    let source = Source::Memory(stage.dtype());
+    Ok(Strided::of(&HOST, source, Layout::packed(&[])?).on(out.device()))
+}
+
 fn memory_of(node: &Node) -> &Strided<'_> {
-    match node {
-        Node::View(view) | Node::Owned(view, _) => view,
-        _ => unreachable!("the operands of a stage are stored"),
-    }
+    node.memory().expect("the operands of a stage are stored")
 }
 
 /// Makes the node that holds the result of a pass, which has the shape and the type of a value.
@@ -177,7 +179,7 @@ impl Cuts<'_> {
                 }
                 _ => Arc::clone(&value.node),
             };
-            if value.is_stored && !node.is_in_memory() {
+            if value.is_stored && node.memory().is_none() {
                 let pass = Pass {
                     formulas: smallvec![node],
                     stage: stages[number].take(),
