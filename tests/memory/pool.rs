@@ -137,6 +137,7 @@ fn a_filter_keeps_little_spare_room_and_does_without_any() -> Outcome {
 
 #[test]
 fn products_hold_few_temporaries() -> Outcome {
+    type Formula = for<'a> fn(Expr<'a, f32>, Expr<'a, f32>) -> Expr<'a, f32>;
     const SIDE: usize = 1024;
     let _turn = take_turn();
     for gpu in gpus() {
@@ -145,22 +146,21 @@ fn products_hold_few_temporaries() -> Outcome {
             Array::zeros(&gpu, [SIDE, SIDE])?,
         );
         let pool = gpu.pool().unwrap();
-        let mut temporaries =
-            |formula: &dyn for<'a> Fn(Expr<'a, f32>, Expr<'a, f32>) -> Expr<'a, f32>| {
-                pool.trim()?;
-                let before = pool.stats()?.in_use;
-                x.update(|x| formula(x, w.expr()))?;
-                pool.stats()
-                    .map(|stats| (stats.peak - before) / (4 * SIDE * SIDE))
-            };
-        assert_eq!(temporaries(&|x, w| (x + w.clone().matmul(w)).tanh())?, 0);
-        assert_eq!(temporaries(&|x, w| x.matmul(w))?, 1);
+        let mut temporaries = |formula: Formula| {
+            pool.trim()?;
+            let before = pool.stats()?.in_use;
+            x.update(|x| formula(x, w.expr()))?;
+            pool.stats()
+                .map(|stats| (stats.peak - before) / (4 * SIDE * SIDE))
+        };
+        assert_eq!(temporaries(|x, w| (x + w.clone().matmul(w)).tanh())?, 0);
+        assert_eq!(temporaries(|x, w| x.matmul(w))?, 1);
         assert_eq!(
-            temporaries(&|x, w| (0..20).fold(x, |x, _| x.matmul(&w).tanh()))?,
+            temporaries(|x, w| (0..20).fold(x, |x, _| x.matmul(&w).tanh()))?,
             2
         );
         assert_eq!(
-            temporaries(&|x, w| (0..20).fold(x, |x, _| w.clone().matmul(&w) + x))?,
+            temporaries(|x, w| (0..20).fold(x, |x, _| w.clone().matmul(&w) + x))?,
             2
         );
     }

@@ -1,11 +1,10 @@
 //! Bad operands are refused before any pass runs.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-
 use ironwarp::offload::Decision;
 use ironwarp::prelude::*;
-use ironwarp::{ErrorKind, MAX_INPUTS, MAX_OPERATIONS, Module};
+use ironwarp::{ErrorKind, MAX_INPUTS, MAX_OPERATIONS};
 
+use super::counted::Counter;
 use super::model::dense;
 use test_support::{Outcome, assert_fails, devices, gpus};
 
@@ -50,22 +49,14 @@ fn shapes_that_do_not_fit_are_both_named_and_nothing_is_written() -> Outcome {
     Ok(())
 }
 
-static CALLS: AtomicUsize = AtomicUsize::new(0);
-static KERNELS: Module = Module::cpu_only();
-
-#[ironwarp_kernels::elementwise]
-fn counted(x: f32) -> f32 {
-    CALLS.fetch_add(1, Ordering::Relaxed);
-    x
-}
-
 #[test]
 fn no_pass_runs_before_an_error_or_to_answer_a_question() -> Outcome {
     use ErrorKind::{InvalidArgument, OutOfBounds, Shape, TooLarge};
     let cpu = Device::cpu();
     let (a, wide) = (dense(&cpu, 1, &[2, 2])?, dense(&cpu, 2, &[3, 3])?);
     let (mut out, mut other) = (a.to_array()?, wide.to_array()?);
-    let product = || KERNELS.apply::<counted>(&a).matmul(&a);
+    let counter = Counter::new();
+    let product = || counter.of(&a).matmul(&a);
 
     assert_fails(
         product().matmul(&wide).eval(),
@@ -124,11 +115,8 @@ fn no_pass_runs_before_an_error_or_to_answer_a_question() -> Outcome {
     assert!(format!("{valid:?}").contains("[2, 2]"));
     assert!(!Decision::for_assign(&out, &valid)?.uses_gpu);
     assert!(!Decision::for_sum(&valid)?.uses_gpu);
-    assert_eq!(
-        (CALLS.load(Ordering::Relaxed), out.to_vec()?),
-        (0, a.to_vec()?)
-    );
+    assert_eq!((counter.calls(), out.to_vec()?), (0, a.to_vec()?));
     valid.eval()?;
-    assert_eq!(CALLS.load(Ordering::Relaxed), 8);
+    assert_eq!(counter.calls(), 8);
     Ok(())
 }

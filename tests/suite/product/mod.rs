@@ -1,5 +1,6 @@
 //! Matrix products, and the formulas around them.
 
+mod counted;
 mod model;
 
 mod einsum;

@@ -91,9 +91,10 @@ pub fn factor<T: Sample>(
     let selection = Operand::<T>::input(device, random, shape)?.selection;
     let len = selection.parent_len();
     let values = match T::NAME {
-        "f16" | "bf16" => (0..len)
-            .map(|_| T::of(random.below(9) as f64 - 4.0))
-            .collect(),
+        "f16" | "bf16" => {
+            let small: Vec<T> = (-4..=4).map(|value| T::of(value.into())).collect();
+            (0..len).map(|_| random.pick(&small)).collect()
+        }
         "f32" | "f64" => random.between(-1.0, 1.0, len),
         _ => random.patterns(len),
     };

@@ -1,10 +1,9 @@
 //! Formulas with products in them have the bits of their steps, taken one at a time.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-
+use ironwarp::Result;
 use ironwarp::prelude::*;
-use ironwarp::{Module, Result};
 
+use super::counted::Counter;
 use super::model::dense;
 use test_support::{Outcome, Random, assert_bits, devices};
 
@@ -110,16 +109,9 @@ fn an_update_may_multiply_its_old_elements() -> Outcome {
     Ok(())
 }
 
-static CALLS: AtomicUsize = AtomicUsize::new(0);
-static KERNELS: Module = Module::cpu_only();
+type Consumer = fn(Expr<'_, f32>) -> Result<Array<f32>>;
 
-#[ironwarp_kernels::elementwise]
-fn counted(x: f32) -> f32 {
-    CALLS.fetch_add(1, Ordering::Relaxed);
-    x
-}
-
-const CONSUMERS: [fn(Expr<'_, f32>) -> Result<Array<f32>>; 10] = [
+const CONSUMERS: [Consumer; 10] = [
     |p| (&p * p.clone().tanh()).eval(),
     |p| (p.clone().matmul(&p) + p).eval(),
     |p| (p - 0.5).square().mean_axis(0),
@@ -165,19 +157,16 @@ fn every_consumer_takes_a_product() -> Outcome {
 fn a_product_is_computed_once_however_it_is_used() -> Outcome {
     let cpu = Device::cpu();
     let (a, b) = (dense(&cpu, 1, &[6, 9])?, dense(&cpu, 2, &[9, 6])?);
-    let calls = || CALLS.swap(0, Ordering::Relaxed);
+    let counter = Counter::new();
     for (number, consumer) in CONSUMERS.into_iter().enumerate() {
-        consumer(KERNELS.apply::<counted>(&a).matmul(&b))?;
-        assert_eq!(calls(), a.len(), "consumer {number}");
+        consumer(counter.of(&a).matmul(&b))?;
+        assert_eq!(counter.calls(), a.len(), "consumer {number}");
     }
     // So is a user's function around one, with or without runs.
     for depth in [9, 9000] {
         let (a, b) = (dense(&cpu, 1, &[6, depth])?, dense(&cpu, 2, &[depth, 6])?);
-        assert_same(
-            KERNELS.apply::<counted>(a.matmul(&b)).eval()?,
-            a.matmul(&b).eval()?,
-        )?;
-        assert_eq!(calls(), 36);
+        assert_same(counter.of(a.matmul(&b)).eval()?, a.matmul(&b).eval()?)?;
+        assert_eq!(counter.calls(), 36);
     }
     Ok(())
 }

@@ -5,6 +5,7 @@ mod lower;
 mod methods;
 mod node;
 mod operators;
+mod planner;
 mod sources;
 mod stage;
 
@@ -234,7 +235,7 @@ pub(crate) fn store<T: Element>(
     old: Option<&Expr<'_, T>>,
 ) -> Result<()> {
     if value.has_stages() {
-        return stage::store(&value.node, out, old.map(|old| &*old.node));
+        return planner::store(&value.node, out, old.map(|old| &*old.node));
     }
     let mut job = Job::default();
     let value = lower::lower(

@@ -1,15 +1,16 @@
 //! The graph behind an expression.
 
+use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
 use ironwarp_kernels::scalar::DType;
 use smallvec::SmallVec;
 
-use super::stage::Staged;
+use super::stage::Stage;
 use crate::memory::storage::{Storage, Strided};
-use crate::plan::layout::Layout;
+use crate::plan::layout::{Labels, Layout};
 use crate::plan::{Function, Reducer, Source, Step};
-use crate::{Device, Error};
+use crate::{Device, Error, Result};
 
 pub(crate) enum Node {
     /// Valid only for the lifetime of the `Expr` through which it is reached.
@@ -32,6 +33,18 @@ pub(crate) enum Node {
 
 /// The nodes on the longest path down to a stage, or 0 if there is none.
 type Height = u32;
+
+type Expansion =
+    dyn Fn(&[Arc<Node>], &[&Layout]) -> Result<Arc<Node>> + Send + Sync + RefUnwindSafe;
+
+/// What a node makes of its operands.
+pub(crate) enum Staged {
+    Computed(Box<dyn Stage>),
+    /// A view of the one operand, with the arguments of [`Layout::select`].
+    Selected(Labels, Labels),
+    /// A formula of the operands, which can be built once their shapes are known.
+    Deferred(Box<Expansion>),
+}
 
 #[derive(Clone, Copy)]
 pub(crate) enum Operation {

@@ -11,9 +11,8 @@ use std::sync::Arc;
 use ironwarp_kernels::scalar::DType;
 use smallvec::SmallVec;
 
-use super::Staged;
 use crate::api::expr::lower::{MAX_INPUTS, Memo, stray_placeholder};
-use crate::api::expr::node::Node;
+use crate::api::expr::node::{Node, Staged};
 use crate::dispatch::job::{check_same_device, walk};
 use crate::memory::storage::{HOST, Strided, bytes_of};
 use crate::plan::layout::{Layout, broadcast_together};

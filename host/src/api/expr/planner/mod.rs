@@ -1,4 +1,4 @@
-//! Stages: the nodes of a formula that are not elementwise, such as matrix products.
+//! Evaluates formulas that have stages.
 //!
 //! A stage needs its operands in memory, so a graph with stages takes several passes. [`cut`]
 //! checks the graph and chooses the values that are stored, and [`passes`] computes those in turn.
@@ -11,11 +11,8 @@ mod passes;
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
-use ironwarp_kernels::scalar::DType;
-
-use super::Expr;
-use super::node::Node;
-use crate::dispatch::job::Job;
+use super::node::{Node, Staged};
+use super::{Expr, Stage};
 use crate::dispatch::offload::Decision;
 use crate::dispatch::output::Output;
 use crate::memory::storage::Strided;
@@ -23,47 +20,6 @@ use crate::plan::layout::{Labels, Layout};
 use crate::{Array, Element, Result};
 use bare::Bare;
 use cut::{Consumer, Cuts};
-
-/// An operation on whole operands, which gives each element of its result to a formula.
-///
-/// In that job, the first step and input 0 stand for the element. `out` has the result's shape, but
-/// may have more leading axes of extent 1. It shares no element with the operands.
-pub(crate) trait Stage: Send + Sync + RefUnwindSafe {
-    /// The type of the result.
-    fn dtype(&self) -> DType;
-
-    /// The packed layout of the result, or what is wrong with the operands' shapes.
-    fn layout(&self, operands: &[&Layout]) -> Result<Layout>;
-
-    /// # Safety
-    /// The operands' shapes have passed [`Self::layout`], and `out` is as described above.
-    unsafe fn store(
-        &self,
-        operands: &[&Strided<'_>],
-        formula: &Job<'_>,
-        out: Output<'_>,
-    ) -> Result<()>;
-
-    /// Where [`Self::store`] would run. The views need have no memory.
-    fn decide(
-        &self,
-        operands: &[&Strided<'_>],
-        formula: &Job<'_>,
-        out: &Strided<'_>,
-    ) -> Result<Decision>;
-}
-
-type Expansion =
-    dyn Fn(&[Arc<Node>], &[&Layout]) -> Result<Arc<Node>> + Send + Sync + RefUnwindSafe;
-
-/// What a node makes of its operands.
-pub(crate) enum Staged {
-    Computed(Box<dyn Stage>),
-    /// A view of the one operand, with the arguments of [`Layout::select`].
-    Selected(Labels, Labels),
-    /// A formula of the operands, which can be built once their shapes are known.
-    Deferred(Box<Expansion>),
-}
 
 impl<'a, T: Element> Expr<'a, T> {
     fn staged<U: 'a>(staged: Staged, operands: impl IntoIterator<Item = Expr<'a, U>>) -> Self {

@@ -8,10 +8,10 @@ use std::sync::Arc;
 use smallvec::{SmallVec, smallvec};
 
 use super::cut::{Consumer, Cuts, LAST, Value};
-use super::{Stage, Staged};
 use crate::Result;
 use crate::api::expr::lower::lower;
-use crate::api::expr::node::Node;
+use crate::api::expr::node::{Node, Staged};
+use crate::api::expr::stage::Stage;
 use crate::dispatch::job::Job;
 use crate::dispatch::offload::{self, Decision};
 use crate::dispatch::output::Output;

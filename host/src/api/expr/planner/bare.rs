@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use super::passes::stand_in;
-use super::{Stage, Staged};
-use crate::api::expr::node::Node;
+use crate::api::expr::node::{Node, Staged};
+use crate::api::expr::stage::Stage;
 use crate::dispatch::job::Job;
 use crate::dispatch::output::Output;
 use crate::memory::storage::Strided;

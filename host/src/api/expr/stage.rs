@@ -1,0 +1,41 @@
+//! Stages: the nodes of a formula that are not elementwise, such as matrix products.
+
+use std::panic::RefUnwindSafe;
+
+use ironwarp_kernels::scalar::DType;
+
+use crate::Result;
+use crate::dispatch::job::Job;
+use crate::dispatch::offload::Decision;
+use crate::dispatch::output::Output;
+use crate::memory::storage::Strided;
+use crate::plan::layout::Layout;
+
+/// An operation on whole operands, which gives each element of its result to a formula.
+///
+/// In that job, the first step and input 0 stand for the element. `out` has the result's shape, but
+/// may have more leading axes of extent 1. It shares no element with the operands.
+pub(crate) trait Stage: Send + Sync + RefUnwindSafe {
+    /// The type of the result.
+    fn dtype(&self) -> DType;
+
+    /// The packed layout of the result, or what is wrong with the operands' shapes.
+    fn layout(&self, operands: &[&Layout]) -> Result<Layout>;
+
+    /// # Safety
+    /// The operands' shapes have passed [`Self::layout`], and `out` is as described above.
+    unsafe fn store(
+        &self,
+        operands: &[&Strided<'_>],
+        formula: &Job<'_>,
+        out: Output<'_>,
+    ) -> Result<()>;
+
+    /// Where [`Self::store`] would run. The views need have no memory.
+    fn decide(
+        &self,
+        operands: &[&Strided<'_>],
+        formula: &Job<'_>,
+        out: &Strided<'_>,
+    ) -> Result<Decision>;
+}
