@@ -3,6 +3,8 @@
 mod cliffs;
 pub mod compilations;
 mod cpu;
+#[cfg(feature = "faer")]
+mod cpu_products;
 mod elementwise;
 mod first_call;
 mod frames;
@@ -48,6 +50,8 @@ pub fn all() -> Vec<Row> {
         lengths::rows,
         host_data::rows,
         cpu::rows,
+        #[cfg(feature = "faer")]
+        cpu_products::rows,
     ];
     files.into_iter().flat_map(|rows| rows()).collect()
 }
