@@ -1,6 +1,8 @@
 //! The microkernels of matrix products. Each keeps a tile of sums in registers, and adds one term at
 //! a time to all of them: an element of A for each row, times a row of B.
 
+#[cfg(target_arch = "x86_64")]
+mod matrix_vector;
 mod vector;
 #[cfg(target_arch = "x86_64")]
 mod x86;
@@ -16,6 +18,8 @@ use vector::{Portable, Vector};
 pub(crate) const TILE_ROWS: usize = 6;
 /// The rows of [`Microkernels::interleaved`]. A multiply-add takes about this many cycles.
 pub(crate) const INTERLEAVED: usize = 4;
+/// The rows of [`Microkernels::matrix_vector`]: two vectors, whose chains overlap.
+pub(crate) const COLUMN_ROWS: usize = 16;
 /// Over fewer terms, the processor overlaps one tile with the next by itself.
 pub(crate) const LONG_CHAIN: usize = 16;
 
@@ -86,6 +90,8 @@ pub(crate) struct Microkernels {
     pub(crate) widths: &'static [Width],
     /// For one vector, in rows that each have a B of their own.
     pub(crate) interleaved: Microkernel,
+    /// For one column, where the terms of A are contiguous.
+    pub(crate) matrix_vector: Option<Microkernel>,
 }
 
 impl Microkernels {
@@ -117,6 +123,7 @@ impl Microkernels {
             cache,
             widths,
             interleaved: V::multiply::<INTERLEAVED, 1, true>,
+            matrix_vector: V::MATRIX_VECTOR,
         }
     }
 

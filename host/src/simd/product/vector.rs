@@ -2,13 +2,14 @@
 
 use ironwarp_kernels::scalar::Arithmetic;
 
-use super::Tiles;
+use super::{Microkernel, Tiles};
 
 /// A register of elements. Every function needs a processor that has its instructions.
 ///
 /// The compiler's own vectorisation spills a tile's sums, and does not happen in a debug build.
 pub(super) trait Vector: Copy {
     const LANES: usize;
+    const MATRIX_VECTOR: Option<Microkernel> = None;
     type Mask: Copy;
 
     /// Selects the first `lanes`, of which there is at least one.

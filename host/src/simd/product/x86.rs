@@ -9,7 +9,7 @@ use std::mem::transmute;
 use ironwarp_kernels::scalar::{DType, Scalar};
 
 use super::vector::Vector;
-use super::{Microkernels, Tiles, Width};
+use super::{Microkernel, Microkernels, Tiles, Width, matrix_vector};
 
 #[derive(Clone, Copy)]
 pub(super) struct Avx2<T>(__m256i, PhantomData<T>);
@@ -32,6 +32,10 @@ fn has_avx2() -> bool {
 )]
 impl<T: Scalar> Vector for Avx2<T> {
     const LANES: usize = 32 / size_of::<T>();
+    const MATRIX_VECTOR: Option<Microkernel> = match size_of::<T>() {
+        4 => Some(matrix_vector::multiply::<T>),
+        _ => None,
+    };
     /// The words of 32 bits, as a vector and as their number.
     type Mask = (__m256i, usize);
 
@@ -157,7 +161,7 @@ impl<T: Scalar> Avx512<T> {
 }
 
 fn has_avx512() -> bool {
-    is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512dq")
+    has_avx2() && is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512dq")
 }
 
 #[expect(
@@ -166,6 +170,7 @@ fn has_avx512() -> bool {
 )]
 impl<T: Scalar> Vector for Avx512<T> {
     const LANES: usize = 64 / size_of::<T>();
+    const MATRIX_VECTOR: Option<Microkernel> = Avx2::<T>::MATRIX_VECTOR;
     type Mask = __mmask16;
 
     #[inline(always)]

@@ -9,7 +9,8 @@ use crate::simd::product::{INTERLEAVED, TILE_ROWS};
 /// With no more rows, B is read too few times to repay packing. It is streamed: a pass takes a few of
 /// its rows, and follows them a long way.
 const FEW_ROWS: usize = 4 * TILE_ROWS;
-/// The fewest terms of a pass. On an AMD EPYC, streaming 16 rows of B at once is a quarter slower.
+/// The fewest terms of a pass. On an AMD EPYC, streaming 16 rows of B at once is a quarter slower. With
+/// several tiles of rows it is doubled all the same, as each pass loads and stores their sums.
 const LEAST_PASS: usize = 8;
 /// The most bytes in a row of a block.
 const LONGEST_ROW: usize = 8 << 10;
@@ -58,22 +59,30 @@ impl Blocking {
         let (a_room, [a, b]) = (kernels.cache / 4, problem.factors);
         let a_bytes_per_term = match panels[0] {
             None => a.term.unsigned_abs().clamp(1, FAR_TERMS),
-            Some(1) => TILE_ROWS * kernels.size,
+            Some(1) => problem.tile_rows() * kernels.size,
             // A band that is read across its rows needs many of them, to use whole cache lines.
             Some(_) => 8 * TILE_ROWS * kernels.size,
         };
         let b_terms = match panels[1] {
             None if !is_streamed => problem.depth,
-            None => L1 / b.term.unsigned_abs().clamp(1, 4 * width * kernels.size),
+            None => L1 / b.term.unsigned_abs().clamp(1, width * kernels.size),
             Some(panel) => {
                 let room = if is_streamed { L1 } else { kernels.cache };
                 room / (matrices * width.next_multiple_of(panel) * kernels.size)
             }
         };
         let most_terms = b_terms.min(a_room / a_bytes_per_term);
-        let pass = even_part(problem.depth, most_terms, LEAST_PASS);
+        let pass = even_part(
+            problem.depth,
+            most_terms,
+            LEAST_PASS * height.div_ceil(TILE_ROWS).min(2),
+        );
         let band = match matrices {
-            1 => even_part(height, a_room / (pass.max(width) * kernels.size), TILE_ROWS),
+            1 => even_part(
+                height,
+                a_room / (pass.max(width) * kernels.size),
+                problem.tile_rows(),
+            ),
             _ => height,
         };
         let (whole, block) = ([problem.batch, rows, columns], [matrices, height, width]);
@@ -140,7 +149,11 @@ fn largest_block(problem: &Problem<'_>) -> [usize; 2] {
     match problem.sums_in_output() {
         true => [rows, width],
         false => [
-            even_part(rows, MOST_SUMS / (width * kernels.size), TILE_ROWS),
+            even_part(
+                rows,
+                MOST_SUMS / (width * kernels.size),
+                problem.tile_rows(),
+            ),
             width,
         ],
     }
@@ -159,8 +172,8 @@ fn shared_block(problem: &Problem<'_>, threads: usize) -> [usize; 2] {
         let across = problem.outer_batches * problem.batch * columns.div_ceil(width);
         for blocks_each in [1, 2, 4, 8] {
             let down = (blocks_each * threads / across).max(1);
-            let share = rows.div_ceil(down).next_multiple_of(TILE_ROWS);
-            let height = even_part(rows, share.min(tallest), TILE_ROWS);
+            let share = rows.div_ceil(down).next_multiple_of(problem.tile_rows());
+            let height = even_part(rows, share.min(tallest), problem.tile_rows());
             let turns = (across * rows.div_ceil(height)).div_ceil(threads);
             let time = height * (8 * problem.vectors(width) + per_row) + (width + 32) * per_column;
             // Threads differ in speed, so the last ends about half a block after the others.

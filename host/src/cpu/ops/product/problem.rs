@@ -1,9 +1,10 @@
 //! The sizes and strides that decide how a product is done, and what they cost.
 
 use super::method::Method;
-use super::tiling::Strides;
+use super::tiling::{Strides, matrix_vector};
 use crate::plan::product::RUN;
 use crate::plan::{ProductPlan, Step, Walk};
+use crate::simd::product::{COLUMN_ROWS, TILE_ROWS};
 
 /// The bytes that stay in any L1 cache. An operand that spans no more is read where it lies.
 pub(super) const L1: usize = 32 << 10;
@@ -111,6 +112,15 @@ impl<'m> Problem<'m> {
         (per_term.saturating_mul(self.depth))
             .saturating_add((rows * columns).saturating_mul(self.epilogue_work))
             .saturating_mul(self.batch * self.outer_batches)
+    }
+
+    /// The rows of a whole tile.
+    pub(super) fn tile_rows(&self) -> usize {
+        let [rows, columns] = self.extents;
+        match matrix_vector(self.method.kernels, [rows, columns, self.depth]) {
+            Some(_) if self.factors[0].term == self.size as isize => COLUMN_ROWS,
+            _ => TILE_ROWS,
+        }
     }
 
     /// The vectors that hold this many columns.

@@ -281,7 +281,7 @@ fn long_sums_are_cut_into_runs() {
 
 /// A size at or next to one of `edges`.
 fn near(dice: &mut Dice, edges: &[usize]) -> usize {
-    (dice.pick(edges) + dice.below(3) - 1).max(1)
+    (dice.pick(edges) + dice.below(3)).max(2) - 1
 }
 
 #[test]
@@ -305,7 +305,9 @@ fn blocks_passes_and_threads() {
         let builder = rayon::ThreadPoolBuilder::new().num_threads(threads);
         builder.build().unwrap()
     });
-    let shapes: [&[&[usize]]; 10] = [
+    let shapes: [&[&[usize]]; 12] = [
+        &[&[16, 32, 200], &[0], &[16, 32, 2048]],
+        &[&[3], &[16, 48], &[0], &[16, 20, 64]],
         &[&[3, 26], &[512], &[512]],
         &[&[24, 30, 48], &[64, 128, 256], &[128, 256, 512]],
         &[&[1, 6, 24], &[1024, 2048], &[16, 32, 48]],

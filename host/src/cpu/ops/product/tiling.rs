@@ -1,7 +1,7 @@
 //! Covers a band of sums with the microkernels' tiles.
 
 use crate::simd::product::{
-    INTERLEAVED, LONG_CHAIN, Microkernel, Microkernels, Operand, TILE_ROWS, Tiles,
+    COLUMN_ROWS, INTERLEAVED, LONG_CHAIN, Microkernel, Microkernels, Operand, TILE_ROWS, Tiles,
 };
 
 /// The strides of a factor or of the sums, in bytes.
@@ -68,6 +68,14 @@ pub(super) fn interleaves(kernels: &Microkernels, [rows, columns, depth]: [usize
     rows <= 2 && columns <= kernels.narrowest().columns && depth >= LONG_CHAIN
 }
 
+/// The microkernel that gives each lane a row, if it suits these sizes and A's terms are contiguous.
+pub(super) fn matrix_vector(
+    kernels: &Microkernels,
+    [rows, columns, depth]: [usize; 3],
+) -> Option<Microkernel> {
+    (kernels.matrix_vector).filter(|_| rows >= COLUMN_ROWS && columns == 1 && depth >= LONG_CHAIN)
+}
+
 impl Band {
     /// # Safety
     /// The processor supports `kernels`, the parts are valid, and no other thread uses the sums.
@@ -77,8 +85,8 @@ impl Band {
         let mut batch = sweep(self.matrices, [a, b, sums].map(|part| part.strides.batch));
         let mut starts = [a.start, b.start, sums.start];
         let next_row = [a.strides.line, 0, sums.strides.line];
-        if batch.count >= INTERLEAVED && interleaves(kernels, [self.rows, self.columns, self.depth])
-        {
+        let (sizes, mut rows) = ([self.rows, self.columns, self.depth], self.rows);
+        if batch.count >= INTERLEAVED && interleaves(kernels, sizes) {
             let apart = batch.strides.map(|stride| stride * INTERLEAVED as isize);
             let groups = sweep(batch.count / INTERLEAVED, apart);
             let sweeps = [sweep(1, [0; 3]), groups, sweep(self.rows, next_row)];
@@ -95,8 +103,20 @@ impl Band {
             (starts, batch.count) = (groups.skip(starts, groups.count), batch.count % INTERLEAVED);
         }
 
-        let down = sweep(self.rows / TILE_ROWS, [a.tile, 0, sums.tile]);
-        let (last_rows, last_down) = (self.rows % TILE_ROWS, Sweep { count: 1, ..down });
+        if let Some(kernel) = matrix_vector(kernels, sizes)
+            && a.strides.term == kernels.size as isize
+        {
+            let down = sweep(
+                rows / COLUMN_ROWS,
+                next_row.map(|stride| stride * COLUMN_ROWS as isize),
+            );
+            // SAFETY: the tiles lie in the band, and A's terms are contiguous.
+            unsafe { self.run(kernel, starts, [sweep(1, [0; 3]), batch, down], next_row, 1) };
+            (starts, rows) = (down.skip(starts, down.count), rows % COLUMN_ROWS);
+        }
+
+        let down = sweep(rows / TILE_ROWS, [a.tile, 0, sums.tile]);
+        let (last_rows, last_down) = (rows % TILE_ROWS, Sweep { count: 1, ..down });
         let whole = kernels.widths.iter().map(|width| (width, width.columns));
         let narrowest = kernels.narrowest();
         let ragged = (narrowest, self.columns & (narrowest.columns - 1));
