@@ -104,11 +104,15 @@ impl<T: Scalar> Vector for Avx2<T> {
             } else if const { size_of::<T>() == 4 } {
                 _mm256_add_epi32(_mm256_mullo_epi32(a, b), c)
             } else {
-                // AVX2 multiplies only halves. The product of the high ones overflows entirely.
-                let high_by_low = _mm256_mul_epu32(_mm256_srli_epi64::<32>(a), b);
-                let low_by_high = _mm256_mul_epu32(a, _mm256_srli_epi64::<32>(b));
-                let high = _mm256_slli_epi64::<32>(_mm256_add_epi64(high_by_low, low_by_high));
-                _mm256_add_epi64(_mm256_add_epi64(_mm256_mul_epu32(a, b), high), c)
+                // AVX2 multiplies only halves, which the compiler sees to.
+                let [a, b]: [[u64; 4]; 2] = transmute([a, b]);
+                let products = [
+                    a[0].wrapping_mul(b[0]),
+                    a[1].wrapping_mul(b[1]),
+                    a[2].wrapping_mul(b[2]),
+                    a[3].wrapping_mul(b[3]),
+                ];
+                _mm256_add_epi64(transmute(products), c)
             }
         };
         Self(bits, PhantomData)
