@@ -33,8 +33,16 @@ pub(super) fn assemble(what: &str, source: &str) -> Option<String> {
     let object = path.with_extension("cubin");
     fs::write(&path, source).unwrap();
     let mut reports = String::new();
-    let is_for_hopper = source.contains(".target sm_90");
-    for &target in &["sm_75", "sm_90"][usize::from(is_for_hopper)..] {
+    let own = source
+        .lines()
+        .find_map(|line| line.strip_prefix(".target "));
+    let targets: &[&str] = match own.unwrap_or_default() {
+        "sm_90a" => &["sm_90a"],
+        "sm_90" => &["sm_90"],
+        "sm_80" => &["sm_80", "sm_90"],
+        _ => &["sm_75", "sm_90"],
+    };
+    for &target in targets {
         let mut ptxas = Command::new("ptxas");
         ptxas
             .args(["--verbose", "--gpu-name", target, "--output-file"])

@@ -6,6 +6,7 @@
 use core::arch::asm;
 
 use super::gpu::shared::address;
+use super::mbarrier::Mbarrier;
 
 /// Sets up the counter at `index`, if `live`, and tells the cluster that this thread is ready.
 ///
@@ -16,10 +17,7 @@ pub(crate) unsafe fn open(live: bool, index: u32) {
     // SAFETY: the counter is aligned and unused, and all threads of a warp arrive together.
     unsafe {
         if live {
-            asm!(
-                "mbarrier.init.shared::cta.b64 [{}], 1; fence.mbarrier_init.release.cluster;",
-                in(reg32) address(index), options(nostack),
-            );
+            Mbarrier(address(index)).open(1);
         }
         asm!("barrier.cluster.arrive.relaxed.aligned;", options(nostack));
     }
@@ -64,10 +62,7 @@ pub(crate) unsafe fn receive(is_first: bool, counter: u32, bytes: u32) {
     // SAFETY: the counter is set up for one arrival, and is in its first phase until that.
     unsafe {
         if is_first {
-            asm!(
-                "mbarrier.arrive.expect_tx.shared::cta.b64 _, [{}], {};",
-                in(reg32) counter, in(reg32) bytes, options(nostack),
-            );
+            Mbarrier(counter).expect(bytes);
         }
         while done == 0 {
             asm!(

@@ -22,6 +22,43 @@ pub(crate) fn narrow_f16(x: f32) -> Option<u16> {
     Some(bits)
 }
 
+/// `rounded`, which is `x` as a `bf16`. In a joined kernel for sm_80 or later, the host turns the
+/// comment into an instruction, and the assembler drops the code that gave `rounded`.
+#[inline(always)]
+pub(crate) fn narrow_bf16(x: f32, rounded: u16) -> u16 {
+    let mut pair = u32::from(rounded);
+    // SAFETY: nothing, or a conversion between registers. That of a pair has the higher rate.
+    unsafe {
+        asm!("// @sm_80 cvt.rn.bf16x2.f32 {0}, {1}, {1};", inout(reg32) pair, in(reg32) x, options(pure, nomem, nostack));
+    }
+    pair as u16
+}
+
+/// `sum`, which is that of two `bf16`, or one instruction as for [`narrow_bf16`]. An `f32` has so
+/// many more digits that rounding through it changes no sum.
+#[inline(always)]
+pub(crate) fn add_bf16(a: u16, b: u16, mut sum: u16) -> u16 {
+    const ONE: u16 = 0x3f80;
+    // SAFETY: nothing, or arithmetic in registers.
+    unsafe {
+        asm!("// @sm_80 fma.rn.bf16 {}, {}, {}, {};", inout(reg16) sum, in(reg16) a, in(reg16) ONE, in(reg16) b, options(pure, nomem, nostack));
+    }
+    sum
+}
+
+/// `1 / x`, correctly rounded if both are normal. It is the assembler's own sequence, less a branch
+/// for other numbers, which would keep a thread's elements from overlapping.
+#[inline(always)]
+pub(crate) fn recip_of_normal(x: f32) -> f32 {
+    use super::Ieee;
+    let near: f32;
+    // SAFETY: arithmetic in registers.
+    unsafe {
+        asm!("rcp.approx.ftz.f32 {}, {};", out(reg32) near, in(reg32) x, options(pure, nomem, nostack));
+    }
+    near.fma(-x.fma(near, -1.0), near)
+}
+
 /// `x as u32` in one instruction and not fourteen, but with any result for NaN.
 #[inline(always)]
 pub(crate) fn whole_part(x: f64) -> u32 {
@@ -213,6 +250,9 @@ pub unsafe fn fetch_add(address: u64, amount: u64) -> u64 {
 /// The block's shared memory: an array of words, which the host declares.
 pub mod shared {
     use core::arch::asm;
+    use core::array::from_fn;
+
+    use crate::scalar::Stored;
 
     /// The address of a word, in bytes.
     #[inline(always)]
@@ -247,26 +287,57 @@ pub mod shared {
         }
     }
 
-    /// # Safety
-    /// As for [`load`] of four words, from a multiple of four.
-    #[inline(always)]
-    pub unsafe fn load_four(index: u32) -> [u32; 4] {
-        let (a, b, c, d);
-        // SAFETY: the words exist and are aligned, and no write races with this read.
-        unsafe {
-            asm!("ld.shared.v4.b32 {{{}, {}, {}, {}}}, [{}];", out(reg32) a, out(reg32) b, out(reg32) c, out(reg32) d, in(reg32) address(index), options(readonly, nostack));
-        }
-        [a, b, c, d]
+    /// Runs `$access` with the form of an access to `N` values of `T`, and the registers for it.
+    macro_rules! by_width {
+        ($access:ident, $words:ident, $longs:ident) => {
+            match (size_of::<T>(), N) {
+                (2, 1) => $access!("u16", "{}", reg32, $words 0),
+                (4, 1) => $access!("b32", "{}", reg32, $words 0),
+                (4, 2) => $access!("v2.b32", "{{{}, {}}}", reg32, $words 0 1),
+                (4, 4) => $access!("v4.b32", "{{{}, {}, {}, {}}}", reg32, $words 0 1 2 3),
+                (8, 1) => $access!("b64", "{}", reg64, $longs 0),
+                (8, 2) => $access!("v2.b64", "{{{}, {}}}", reg64, $longs 0 1),
+                _ => super::trap(),
+            }
+        };
     }
 
+    /// The values at an [`address`], which are one of 2 bytes, or 4, 8 or 16 bytes of wider ones.
+    ///
     /// # Safety
-    /// As for [`store`] of four words, from a multiple of four.
+    /// As for [`load`] of those bytes, which are aligned.
     #[inline(always)]
-    pub unsafe fn store_four(index: u32, [a, b, c, d]: [u32; 4]) {
-        // SAFETY: the words exist and are aligned, and no other access races with this write.
-        unsafe {
-            asm!("st.shared.v4.b32 [{}], {{{}, {}, {}, {}}};", in(reg32) address(index), in(reg32) a, in(reg32) b, in(reg32) c, in(reg32) d, options(nostack));
+    pub unsafe fn read<T: Stored, const N: usize>(address: u32) -> [T; N] {
+        let (mut words, mut longs) = ([0u32; 4], [0u64; 4]);
+        macro_rules! read {
+            ($form:literal, $list:literal, $class:ident, $values:ident $($i:literal)*) => {
+                // SAFETY: the bytes exist and are aligned, and no write races with this read.
+                unsafe {
+                    asm!(concat!("ld.shared.", $form, " ", $list, ", [{}];"), $(out($class) $values[$i],)* in(reg32) address, options(readonly, nostack))
+                }
+            };
         }
+        by_width!(read, words, longs);
+        from_fn(|i| T::from_register(u64::from(words[i]) | longs[i]))
+    }
+
+    /// The reverse of [`read`].
+    ///
+    /// # Safety
+    /// As for [`store`] of those bytes, which are aligned.
+    #[inline(always)]
+    pub unsafe fn write<T: Stored, const N: usize>(address: u32, values: [T; N]) {
+        let longs: [u64; 4] = from_fn(|i| values[i % N].to_register());
+        let words = longs.map(|long| long as u32);
+        macro_rules! write {
+            ($form:literal, $list:literal, $class:ident, $values:ident $($i:literal)*) => {
+                // SAFETY: the bytes exist and are aligned, and no other access races with this write.
+                unsafe {
+                    asm!(concat!("st.shared.", $form, " [{}], ", $list, ";"), in(reg32) address, $(in($class) $values[$i],)* options(nostack))
+                }
+            };
+        }
+        by_width!(write, words, longs);
     }
 
     /// If `live` has a bit set, writes the low `BYTES` (1, 2, 4 or 8) of `value` at the byte `offset`,

@@ -1,6 +1,8 @@
 //! Everything that depends on the compiler's back end.
 
 #[cfg(target_arch = "nvptx64")]
+pub mod async_copy;
+#[cfg(target_arch = "nvptx64")]
 mod builtins;
 #[cfg(all(target_arch = "nvptx64", feature = "entry-points"))]
 pub(crate) mod cluster;
@@ -11,6 +13,8 @@ pub mod format;
 #[cfg_attr(not(target_arch = "nvptx64"), path = "emulated/gpu.rs")]
 pub mod gpu;
 mod ieee;
+#[cfg(target_arch = "nvptx64")]
+pub mod mbarrier;
 #[cfg_attr(not(target_arch = "nvptx64"), path = "emulated/ports.rs")]
 #[cfg_attr(
     not(feature = "entry-points"),
@@ -19,10 +23,14 @@ mod ieee;
 pub mod ports;
 #[cfg(target_arch = "nvptx64")]
 pub mod post;
+#[cfg_attr(not(target_arch = "nvptx64"), path = "emulated/tensor.rs")]
+pub mod tensor;
+#[cfg(target_arch = "nvptx64")]
+pub mod warpgroup;
 pub(crate) mod wire;
 
 #[cfg(target_arch = "nvptx64")]
-pub(crate) use gpu::{narrow_f16, whole_part, widen_f16};
+pub(crate) use gpu::{add_bf16, narrow_bf16, narrow_f16, recip_of_normal, whole_part, widen_f16};
 pub use ieee::Ieee;
 
 /// Whether a product that underflows takes far longer than others. Many CPUs finish it in microcode.
@@ -65,6 +73,27 @@ pub(crate) fn widen_f16(_: u16) -> Option<f32> {
 #[inline(always)]
 pub(crate) fn narrow_f16(_: f32) -> Option<u16> {
     None
+}
+
+/// `rounded`, which is `x` as a `bf16`.
+#[cfg(not(target_arch = "nvptx64"))]
+#[inline(always)]
+pub(crate) fn narrow_bf16(_: f32, rounded: u16) -> u16 {
+    rounded
+}
+
+/// `sum`, which is that of two `bf16`.
+#[cfg(not(target_arch = "nvptx64"))]
+#[inline(always)]
+pub(crate) fn add_bf16(_: u16, _: u16, sum: u16) -> u16 {
+    sum
+}
+
+/// `1 / x`, where both are normal.
+#[cfg(not(target_arch = "nvptx64"))]
+#[inline(always)]
+pub(crate) fn recip_of_normal(x: f32) -> f32 {
+    1.0 / x
 }
 
 /// `x as u32`, but with any result for NaN.

@@ -112,6 +112,6 @@ pub(super) fn tanh<F: Real>(x: F) -> F {
     let near = (a * square).fma(TANH.at(square), a);
     let doubled = Reduced::new(a + a);
     let bottom = doubled.exp().fma(doubled.n.power(0), F::ONE);
-    let far = (F::ONE / bottom).fma(F::of(-2.0), F::ONE);
+    let far = bottom.recip_of_normal().fma(F::of(-2.0), F::ONE);
     select(a < F::of(0.7), near, far).copysign(x)
 }

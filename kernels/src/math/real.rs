@@ -3,7 +3,7 @@
 use core::num::Wrapping;
 use core::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Shl, Shr, Sub};
 
-use crate::arch::Ieee;
+use crate::arch::{self, Ieee};
 
 // An `if` may become a branch, which stops the vectoriser and makes warps diverge.
 pub(super) use core::hint::select_unpredictable as select;
@@ -53,6 +53,8 @@ pub(super) trait Real:
     fn abs(self) -> Self;
     /// The magnitude of `self` with the sign of `sign`.
     fn copysign(self, sign: Self) -> Self;
+    /// `1 / self`, where both are normal.
+    fn recip_of_normal(self) -> Self;
     /// Whichever slice has this type.
     fn pick<'a>(single: &'a [f32], double: &'a [f64]) -> &'a [Self];
 
@@ -95,7 +97,7 @@ pub(super) trait Real:
 }
 
 macro_rules! real {
-    ($float:ident, $bits:ty, $pick:tt) => {
+    ($float:ident, $bits:ty, $pick:tt, $recip:expr) => {
         impl Real for $float {
             type Bits = Wrapping<$bits>;
 
@@ -137,6 +139,10 @@ macro_rules! real {
                 $float::copysign(self, sign)
             }
             #[inline(always)]
+            fn recip_of_normal(self) -> Self {
+                $recip(self)
+            }
+            #[inline(always)]
             fn pick<'a>(single: &'a [f32], double: &'a [f64]) -> &'a [Self] {
                 (single, double).$pick
             }
@@ -144,5 +150,5 @@ macro_rules! real {
     };
 }
 
-real!(f32, u32, 0);
-real!(f64, u64, 1);
+real!(f32, u32, 0, arch::recip_of_normal);
+real!(f64, u64, 1, f64::recip);

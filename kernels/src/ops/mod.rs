@@ -9,6 +9,7 @@ mod divisor;
 pub mod map;
 #[cfg(all(target_arch = "nvptx64", feature = "entry-points"))]
 mod memory;
+pub mod product;
 pub mod separable;
 
 pub use divisor::Divisor;

@@ -60,7 +60,7 @@ fn narrow_bf16(x: f32) -> bf16 {
     } else {
         drop_bits(x.to_bits(), 16)
     };
-    bf16::from_bits(bits as u16)
+    bf16::from_bits(arch::narrow_bf16(x, bits as u16))
 }
 
 /// `bits >> count`, rounded half to even.
@@ -131,8 +131,16 @@ macro_rules! half_floats {
         }
 
         impl Arithmetic for $half {
-            half_floats!(@binary $widen $narrow: sum_of difference_of product_of quotient_of remainder_of);
+            half_floats!(@binary $widen $narrow: difference_of product_of quotient_of remainder_of);
 
+            #[inline(always)]
+            fn sum_of(a: Self, b: Self) -> Self {
+                let sum = $narrow($widen(a) + $widen(b));
+                match Self::DTYPE {
+                    DType::Bf16 => Self::from_bits(arch::add_bf16(a.to_bits(), b.to_bits(), sum.to_bits())),
+                    _ => sum,
+                }
+            }
             #[inline(always)]
             fn mul_add_of(a: Self, b: Self, c: Self) -> Self {
                 cast(mul_add_to_odd(cast(a), cast(b), cast(c)))

@@ -4,9 +4,11 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::ops::Range;
 
+use half::bf16;
 use ironwarp_kernels::arch::ports::Call;
 use ironwarp_kernels::ops::map;
 use ironwarp_kernels::ops::{self, Divisor};
+use ironwarp_kernels::scalar::{Arithmetic, Scalar, cast};
 
 use super::{Arg, Fill, Joiner, Reg, Regs};
 use crate::plan::UserTemplate;
@@ -32,6 +34,15 @@ fn constants(values: Vec<u64>) -> Vec<Reg> {
     values.into_iter().map(Reg::Constant).collect()
 }
 
+fn mul_add<T: Arithmetic>(x: &[u64]) -> u64 {
+    let [a, b, c] = [0, 1, 2].map(|nth| T::from_register(x[nth]));
+    T::mul_add_of(a, b, c).to_register()
+}
+
+fn converted<T: Scalar, U: Scalar>(register: u64) -> u64 {
+    cast::<T, U>(T::from_register(register)).to_register()
+}
+
 impl Emulator {
     pub(in crate::cuda) fn new(arguments: HashMap<Arg, u64>, readable: Vec<Range<usize>>) -> Self {
         Self {
@@ -45,17 +56,34 @@ impl Emulator {
     /// Runs the Rust code that a template was compiled from.
     fn run(&mut self, name: &str, inputs: &[u64], fill: Fill<'_, Self>) -> Vec<u64> {
         let state = RefCell::new((self, fill));
+        let fill = |hole: &str, given| {
+            let (emulator, fill) = &mut *state.borrow_mut();
+            values(&fill(emulator, hole, &constants(given)))
+        };
+        if let ("map", &[rim, patches, unroll]) = (name, inputs) {
+            let unroll = unroll as u32;
+            let hole = |name| move |first| drop(fill(name, vec![first]));
+            let grid = map::MapGrid {
+                rim,
+                patches,
+                unroll,
+            };
+            grid.run(ops::block(), ops::thread(), hole("rim"), hole("patches"));
+            return Vec::new();
+        }
         let call = Call {
             name,
             inputs,
-            fill: &|hole, given| {
-                let (emulator, fill) = &mut *state.borrow_mut();
-                values(&fill(emulator, hole, &constants(given)))
-            },
+            fill: &fill,
             outputs: Cell::new(None),
         };
         // SAFETY: the launch was planned over memory that the test owns.
-        unsafe { ops::axis::templates::run(&call) };
+        unsafe {
+            match name.starts_with("product_") {
+                true => ops::product::templates::run(&call),
+                false => ops::axis::templates::run(&call),
+            }
+        };
         (call.outputs.take()).unwrap_or_else(|| panic!("{name} is not emulated"))
     }
 
@@ -110,6 +138,24 @@ impl Joiner for Emulator {
             ("Less_u32", _) => vec![u64::from((x[0] as u32) < x[1] as u32)],
             ("Select_u32" | "Select_u64", _) => vec![if x[0] != 0 { x[1] } else { x[2] }],
             ("Cast_u32_u64" | "Cast_u64_u32", _) => vec![x[0] & 0xffff_ffff],
+            ("Less_u64", _) => vec![u64::from(x[0] < x[1])],
+            ("BitXor_u32", _) => vec![x[0] ^ x[1]],
+            ("Add_u32", _) => vec![(x[0] + x[1]) & 0xffff_ffff],
+            ("MulAdd_u32", _) => vec![mul_add::<u32>(&x)],
+            ("MulAdd_u64", _) => vec![mul_add::<u64>(&x)],
+            ("MulAdd_f32", _) => vec![mul_add::<f32>(&x)],
+            ("MulAdd_f64", _) => vec![mul_add::<f64>(&x)],
+            ("Cast_i8_u32", _) => vec![converted::<i8, u32>(x[0])],
+            ("Cast_i16_u32", _) => vec![converted::<i16, u32>(x[0])],
+            ("Cast_bf16_f32", _) => vec![converted::<bf16, f32>(x[0])],
+            ("Cast_f32_bf16", _) => vec![converted::<f32, bf16>(x[0])],
+            // A copy is done at once, so no wait has anything to wait for.
+            ("product_commit" | "product_wait", _) => vec![],
+            ("product_copy", bytes) => {
+                let words = self.call(&format!("load_{bytes}"), &[inputs[0], inputs[2]]);
+                let write = format!("product_write_4_{}", words.len());
+                values(&self.call(&write, &[&inputs[1..2], &words].concat()))
+            }
             ("BitAnd_bool", _) => vec![x[0] & x[1]],
             ("load" | "load_unaligned", bytes) if x[0] == 0 => vec![0; usize::div_ceil(bytes, 4)],
             ("load_unaligned", bytes) => self.load(x[1], bytes),

@@ -61,9 +61,8 @@ pub(in crate::cuda) fn evaluate<J: Joiner>(
             Step::Input(number, _) => supply(joiner, Request::Input(number.into())),
             Step::Scalar(number, _) => vec![joiner.argument(Arg::Scalar(number.into())); count],
             Step::Fold(reducer, items) => supply(joiner, Request::Fold(reducer, of(items))),
-            Step::Load(dtype, addresses) => of(addresses)
-                .iter()
-                .flat_map(|&address| access::load(joiner, Reg::TRUE, address, dtype.size(), 1))
+            Step::Load(dtype, addresses) => (of(addresses).iter().zip(live))
+                .flat_map(|(&address, &live)| access::load(joiner, live, address, dtype.size(), 1))
                 .collect(),
             Step::Call(function, _) => {
                 let template = template_name(function);

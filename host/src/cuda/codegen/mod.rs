@@ -20,6 +20,7 @@ pub(super) use access::{WIDEST, load, load_unaligned, pack, store, unpack};
 pub(super) use evaluate::{Request, evaluate, evaluate_elementwise, template_name};
 pub(super) use operands::{Access, Extent, Operands, Patch};
 pub(super) use ptx::{ENTRY, MAX_PARAMETERS, Ptx};
+pub(super) use templates::{Header, Index, PRODUCT};
 pub(super) use tree::{State, Tree};
 
 use ironwarp_kernels::ops::Divisor;
@@ -53,6 +54,8 @@ pub(super) enum Arg {
     Named(&'static str),
     /// One of the three numbers of a [`Divisor`], by its use and its axis.
     Divisor(&'static str, usize, usize),
+    /// A word of a factor's tensor map.
+    TensorMap(usize, usize),
     /// The first address of a walk.
     Address(usize),
     /// The stride in bytes of a walk along an axis.
@@ -102,6 +105,15 @@ pub(super) trait Joiner {
 
     /// Sets the most registers that a thread may have, where the assembler's own choice is worse.
     fn limit_registers(&mut self, _: usize) {}
+
+    /// Says how many threads a block has, and how many blocks a multiprocessor must have room for.
+    fn bound_launch(&mut self, _threads: usize, _blocks: usize) {}
+
+    /// Adds a family's templates to those that can be named, and raises the module's target.
+    fn require(&mut self, _family: &'static Index, _target: Option<Header>) {}
+
+    /// Aligns the parameters and the shared memory for the copy engine.
+    fn align_for_tensor_maps(&mut self) {}
 
     /// Makes each `blocks` neighbours of the grid run at once, as a cluster.
     fn form_clusters(&mut self, _blocks: usize) {}

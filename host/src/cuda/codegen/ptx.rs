@@ -7,7 +7,7 @@ use std::vec::IntoIter;
 
 use rustc_hash::FxHashMap;
 
-use super::templates::{self, Header, Template};
+use super::templates::{self, Header, Index, Template};
 use super::{Arg, Fill, Joiner, Reg, Regs};
 use crate::Result;
 use crate::error::fail;
@@ -19,6 +19,8 @@ pub(crate) const ENTRY: &CStr = c"ironwarp";
 pub(crate) const MAX_PARAMETERS: usize = 500;
 /// The array that templates take for the block's shared memory.
 const SHARED: &str = "shared_words";
+/// Starts a line that gives the result of the code before it in fewer instructions.
+const FROM_SM_80: &str = "\t// @sm_80 ";
 /// Under [`Joiner::prefer_calls`], templates of more bytes than this become functions.
 const LONG_TEMPLATE: usize = 600;
 
@@ -42,7 +44,9 @@ pub(crate) struct Ptx {
     directives: String,
     prefers_calls: bool,
     waits_first: bool,
+    has_tensor_maps: bool,
     header: Header,
+    family: Option<&'static Index>,
     /// The pieces of the files that users' functions came from.
     user_pieces: FxHashMap<&'static str, Template>,
     /// A user's function that has no template.
@@ -65,7 +69,9 @@ impl Ptx {
             directives: String::new(),
             prefers_calls: false,
             waits_first: false,
+            has_tensor_maps: false,
             header: Header::own(),
+            family: None,
             user_pieces: FxHashMap::default(),
             missing: None,
         }
@@ -118,13 +124,25 @@ impl Ptx {
         Ok(())
     }
 
+    /// Lets the module use the instructions of `target`.
+    pub(in crate::cuda) fn raise_target(&mut self, target: Header) {
+        self.header = self.header.with(target);
+    }
+
     pub(crate) fn finish(self) -> String {
         let mut module = self.header.text();
         self.definitions
             .iter()
             .for_each(|definition| emit!(module, "\n{definition}"));
+        let (align, shared_align) = match self.has_tensor_maps {
+            true => (64, 1024),
+            false => (8, 16),
+        };
         if self.has_dynamic_shared_memory() {
-            emit!(module, "\n.extern .shared .align 16 .b32 {SHARED}[];");
+            emit!(
+                module,
+                "\n.extern .shared .align {shared_align} .b32 {SHARED}[];"
+            );
         }
         let bytes = 8 * if self.has_table() {
             1
@@ -134,7 +152,7 @@ impl Ptx {
         let entry = ENTRY.to_string_lossy();
         emit!(
             module,
-            "\n.visible .entry {entry}(.param .align 8 .b8 arguments[{bytes}])"
+            "\n.visible .entry {entry}(.param .align {align} .b8 arguments[{bytes}])"
         );
         module += &self.directives;
         let values = self.values + 1;
@@ -158,13 +176,19 @@ impl Ptx {
                 ".reg .b64 %table;\nld.param.b64 %table, [arguments];"
             );
         }
-        module + &self.body + "ret;\n}\n"
+        module += &self.body;
+        module += "ret;\n}\n";
+        match self.header.includes(Header::AMPERE) {
+            true => module.replace(FROM_SM_80, "\t"),
+            false => module,
+        }
     }
 
     fn piece(&self, name: &str) -> Template {
         *self
             .user_pieces
             .get(name)
+            .or_else(|| self.family?.get(name))
             .unwrap_or_else(|| templates::get(name))
     }
 
@@ -337,6 +361,22 @@ impl Joiner for Ptx {
 
     fn limit_registers(&mut self, limit: usize) {
         emit!(self.directives, ".maxnreg {limit}");
+    }
+
+    fn bound_launch(&mut self, threads: usize, blocks: usize) {
+        emit!(
+            self.directives,
+            ".maxntid {threads}\n.minnctapersm {blocks}"
+        );
+    }
+
+    fn require(&mut self, family: &'static Index, target: Option<Header>) {
+        self.family = Some(family);
+        self.header = target.map_or(self.header, |target| target.with(self.header));
+    }
+
+    fn align_for_tensor_maps(&mut self) {
+        self.has_tensor_maps = true;
     }
 
     fn form_clusters(&mut self, blocks: usize) {

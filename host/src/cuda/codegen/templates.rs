@@ -9,7 +9,7 @@ const AXIS: &str = include_str!("../ptx/axis.ptx");
 
 /// A scope of PTX that reads `%in_N` and writes `%out_N`.
 #[derive(Clone, Copy)]
-pub(super) struct Template {
+pub(in crate::cuda) struct Template {
     fields: &'static str,
     pub(super) body: &'static str,
 }
@@ -50,28 +50,41 @@ impl Template {
 
 /// The version of PTX, and the oldest GPU, that a module is for.
 #[derive(Clone, Copy)]
-pub(super) struct Header {
+pub(in crate::cuda) struct Header {
     version: (u32, u32),
     target: u32,
+    /// Whether it has instructions that later GPUs lack, as for `sm_90a`.
+    is_specific: bool,
 }
 
 impl Header {
+    /// What `cp.async` and `mma.sync` need.
+    pub(in crate::cuda) const AMPERE: Self = Self::portable((7, 0), 80);
     /// What `griddepcontrol` needs.
-    pub(super) const GRID_DEPENDENCIES: Self = Self {
-        version: (7, 8),
-        target: 90,
-    };
+    pub(super) const GRID_DEPENDENCIES: Self = Self::portable((7, 8), 90);
     /// What `st.async` to another block needs.
-    pub(super) const CLUSTERS: Self = Self {
-        version: (8, 1),
-        target: 90,
+    pub(super) const CLUSTERS: Self = Self::portable((8, 1), 90);
+    /// What `wgmma` needs.
+    pub(in crate::cuda) const HOPPER: Self = Self {
+        is_specific: true,
+        ..Self::portable((8, 0), 90)
     };
+
+    const fn portable(version: (u32, u32), target: u32) -> Self {
+        Self {
+            version,
+            target,
+            is_specific: false,
+        }
+    }
 
     fn new(version: &str, target: &str) -> Option<Self> {
         let (major, minor) = version.split_once('.')?;
+        let target = target.strip_prefix("sm_")?;
         Some(Self {
             version: (major.parse().ok()?, minor.parse().ok()?),
-            target: target.strip_prefix("sm_")?.parse().ok()?,
+            target: target.trim_end_matches('a').parse().ok()?,
+            is_specific: target.ends_with('a'),
         })
     }
 
@@ -84,24 +97,33 @@ impl Header {
             .expect("the templates have a header")
     }
 
+    pub(super) fn includes(self, other: Self) -> bool {
+        self.target >= other.target
+    }
+
     /// One that serves the code of both.
     pub(super) fn with(self, other: Self) -> Self {
         Self {
             version: self.version.max(other.version),
             target: self.target.max(other.target),
+            is_specific: self.is_specific || other.is_specific,
         }
     }
 
     pub(super) fn text(self) -> String {
         let ((major, minor), target) = (self.version, self.target);
-        format!(".version {major}.{minor}\n.target sm_{target}\n.address_size 64")
+        let suffix = if self.is_specific { "a" } else { "" };
+        format!(".version {major}.{minor}\n.target sm_{target}{suffix}\n.address_size 64")
     }
 }
 
 /// Each file is read on first use, so a program's first kernel waits only for its own family's.
-type Index = LazyLock<FxHashMap<&'static str, Template>>;
+pub(in crate::cuda) type Index = LazyLock<FxHashMap<&'static str, Template>>;
 static COMMON_INDEX: Index = LazyLock::new(|| pieces(COMMON).collect());
 static AXIS_INDEX: Index = LazyLock::new(|| pieces(AXIS).collect());
+/// Only its own launches name it, so the linker leaves it out of programs that have none.
+pub(in crate::cuda) static PRODUCT: Index =
+    LazyLock::new(|| pieces(include_str!("../ptx/product.ptx")).collect());
 
 /// The templates and helpers in one of the builder's files, by name.
 pub(super) fn pieces(file: &'static str) -> impl Iterator<Item = (&'static str, Template)> {

@@ -56,7 +56,7 @@ pub(crate) struct EarlyLaunch {
 
 /// # Safety
 /// `F` is a pointer to that function, as it is in [`OLDEST_CUDA`].
-unsafe fn look_up<F>(name: &CStr) -> Status<Option<F>> {
+pub(super) unsafe fn look_up<F>(name: &CStr) -> Status<Option<F>> {
     /// `CU_GET_PROC_ADDRESS_LEGACY_STREAM`: a null stream means what it does in our other calls.
     const LEGACY_STREAM: u64 = 1;
     let (mut function, version) = (None, 1000 * OLDEST_CUDA.0 + 10 * OLDEST_CUDA.1);

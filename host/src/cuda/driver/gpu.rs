@@ -14,6 +14,7 @@ use super::host_memory::Cells;
 use super::mailbox::LazyMailbox;
 use super::pool::Pool;
 use super::status::{Status, call, check};
+use super::target::{self, Target};
 use super::{fork, startup};
 use crate::error::{Error, ErrorKind, Result, fail};
 
@@ -28,6 +29,7 @@ pub(crate) struct Multiprocessors {
     pub(crate) count: usize,
     /// The most shared memory that one block can have.
     pub(crate) shared_bytes: usize,
+    pub(crate) target: Target,
 }
 
 /// An open GPU. There is one for each ordinal, and it is never closed.
@@ -115,12 +117,14 @@ impl Gpu {
         let max_pitch = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_PITCH)? as usize;
         let cache_bytes = attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)? as usize;
         let shared_bytes = CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN;
+        let capability = target::lowered((major, minor))?;
+        let early_launch = EarlyLaunch::find(capability)?;
         let multiprocessors = Multiprocessors {
             count: attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
             shared_bytes: attribute(device, shared_bytes)? as usize,
+            target: Target::of(capability, early_launch.is_some()),
         };
         let total_bytes = check("cuDeviceTotalMem", || device.total_memory())?;
-        let early_launch = EarlyLaunch::find((major, minor))?;
 
         let context = Context::retain(device.as_raw(), ordinal)?;
         let current = context.make_current()?;

@@ -28,6 +28,8 @@ mod staging;
 mod startup;
 mod status;
 mod stream;
+mod target;
+mod tensor_map;
 #[cfg(test)]
 mod tests;
 mod trap;
@@ -41,5 +43,7 @@ pub(crate) use kernel::{Code, Kernel};
 pub(crate) use pinned::{Pinned, Registration};
 pub(crate) use staging::{StagingSlot, staging_bytes, trim_staging};
 pub(crate) use stream::{Entered, Lease, Stream};
+pub(crate) use target::Target;
+pub(crate) use tensor_map::{TensorMap, TensorShape};
 pub(crate) use trap::note_user_kernel;
 pub(crate) use watch::wake_at;

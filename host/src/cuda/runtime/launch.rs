@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 
 use super::cache::{Cache, Key};
 use crate::Result;
-use crate::cuda::codegen::{Arg, ENTRY, Joiner, MAX_PARAMETERS, Ptx};
-use crate::cuda::driver::{Entered, Kernel};
+use crate::cuda::codegen::{Arg, ENTRY, Header, Joiner, MAX_PARAMETERS, Ptx};
+use crate::cuda::driver::{Entered, Kernel, Target};
 use crate::error::fail;
 use crate::plan::{Blocks, Usage};
 
@@ -93,6 +93,9 @@ pub(in crate::cuda) fn kernel(
     KERNELS.get_or_make(&key, || {
         let mut ptx = launch.joined();
         ptx.check()?;
+        if on.stream().gpu().multiprocessors.target > Target::Sm70 {
+            ptx.raise_target(Header::AMPERE);
+        }
         if on.stream().gpu().can_start_early() {
             ptx.wait_for_earlier_kernels();
         }

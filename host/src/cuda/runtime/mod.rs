@@ -2,6 +2,8 @@
 
 pub(crate) mod cache;
 #[cfg(test)]
+pub(super) mod collector;
+#[cfg(test)]
 pub(super) mod emulated;
 pub(crate) mod launch;
 pub(super) mod queue;

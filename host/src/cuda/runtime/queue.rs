@@ -3,7 +3,7 @@
 use super::launch::{self, Launch};
 use super::scratch::with_scratch;
 use crate::Result;
-use crate::cuda::driver::{Entered, Multiprocessors};
+use crate::cuda::driver::{Entered, Multiprocessors, Target, TensorMap, TensorShape};
 
 /// A stream, or in tests, something that collects launches or runs them on the CPU.
 pub(in crate::cuda) trait Queue {
@@ -21,7 +21,18 @@ pub(in crate::cuda) trait Queue {
         Multiprocessors {
             count: 2,
             shared_bytes: 48 << 10,
+            target: Target::Sm70,
         }
+    }
+
+    /// Of the GPU's L2 cache.
+    fn cache_bytes(&self) -> usize {
+        1 << 20
+    }
+
+    /// Only a GPU has a copy engine that reads it.
+    fn tensor_map(&self, _: &TensorShape) -> Result<TensorMap> {
+        Ok(TensorMap::default())
     }
 }
 
@@ -54,5 +65,13 @@ impl Queue for OnStream<'_> {
 
     fn multiprocessors(&self) -> Multiprocessors {
         self.0.stream().gpu().multiprocessors
+    }
+
+    fn cache_bytes(&self) -> usize {
+        self.0.stream().gpu().cache_bytes
+    }
+
+    fn tensor_map(&self, shape: &TensorShape) -> Result<TensorMap> {
+        self.0.tensor_map(shape)
     }
 }

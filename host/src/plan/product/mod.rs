@@ -16,7 +16,7 @@ pub(crate) use panels::Panels;
 use super::{Nest, Program, Walk};
 
 /// The terms in each run of a sum that is cut. This is part of the results' bits.
-pub(crate) const RUN: usize = 8192;
+pub(crate) const RUN: usize = ironwarp_kernels::ops::product::RUN as usize;
 
 /// The runs that a sum of `depth` products of `dtype` is cut into.
 pub(crate) fn runs(dtype: DType, depth: usize) -> usize {

@@ -69,6 +69,9 @@ pub unsafe fn fetch_add(address: u64, amount: u64) -> u64 {
 /// The block's shared memory, as words. The executor checks each index, so these are `unsafe` only to
 /// match the GPU's.
 pub mod shared {
+    use core::ops::Range;
+
+    use crate::scalar::Stored;
     use crate::shared::dynamic;
 
     /// Reads a word.
@@ -83,6 +86,35 @@ pub mod shared {
     #[track_caller]
     pub unsafe fn store(index: u32, word: u32) {
         dynamic().set(index as usize, word);
+    }
+
+    /// The values at an [`address`].
+    #[inline]
+    #[track_caller]
+    pub unsafe fn read<T: Stored, const N: usize>(address: u32) -> [T; N] {
+        places::<T, N>(address).map(|bytes| {
+            let join = |value: u64, place| value << 8 | u64::from(dynamic::<u8>().get(place));
+            T::from_register(bytes.rev().fold(0, join))
+        })
+    }
+
+    /// The reverse of [`read`].
+    #[inline]
+    #[track_caller]
+    pub unsafe fn write<T: Stored, const N: usize>(address: u32, values: [T; N]) {
+        for (bytes, value) in places::<T, N>(address).into_iter().zip(values) {
+            for (place, byte) in bytes.zip(value.to_register().to_le_bytes()) {
+                dynamic().set(place, byte);
+            }
+        }
+    }
+
+    /// The bytes of each value of one access.
+    #[track_caller]
+    fn places<T, const N: usize>(address: u32) -> [Range<usize>; N] {
+        let (start, size) = (address as usize, size_of::<T>());
+        assert!(start.is_multiple_of(N * size), "a misaligned access");
+        core::array::from_fn(|i| start + i * size..start + (i + 1) * size)
     }
 
     /// If `live` has a bit set, writes the low `BYTES` of `value` at the byte `offset`. Returns the

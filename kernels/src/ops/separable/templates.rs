@@ -34,11 +34,11 @@ template!("all_inside", |first: i64,
 // Each thread has `stride` words, and these take four at `start` from its own.
 template!("share_four", |start: u32, stride: u32, words: [u32; 4]| {
     // SAFETY: the host reserves the words, and puts a barrier before they are read.
-    unsafe { shared::store_four(start + stride * thread(), words) }
+    unsafe { shared::write(shared::address(start + stride * thread()), words) }
 });
 template!("shared_four", |start: u32, stride: u32| {
     // SAFETY: the host reserves the words, and puts a barrier after they are written.
-    unsafe { shared::load_four(start + stride * thread()) }
+    unsafe { shared::read::<u32, 4>(shared::address(start + stride * thread())) }
 });
 template!("barrier", || {
     // SAFETY: the host joins it outside any branch, so every thread of the block comes here.

@@ -1,56 +1,16 @@
 //! Launches along lines with no GPU: their memory is measured, and their kernels are assembled.
 
-use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
-
 use ironwarp_kernels::reducers::{
     self, Deviation, FirstLargest, Highest, Largest, Norm, Product, Sum,
 };
 
 use super::super::{Pass, run};
 use crate::cuda::ptxas;
-use crate::cuda::runtime::launch::Launch;
-use crate::cuda::runtime::queue::Queue;
+use crate::cuda::runtime::collector::Collector;
 use crate::memory::storage::Strided;
 use crate::plan::layout::Layout;
 use crate::plan::{AxisWork, Program, Reducer};
-use crate::{ArrayView, Element, Expr, Result, f16};
-
-/// Collects kernels by their keys, and adds up memory.
-#[derive(Default)]
-pub(super) struct Collector {
-    pub(super) modules: RefCell<BTreeMap<u64, String>>,
-    bytes: Cell<usize>,
-    /// Whether a kernel is joined only when its key is new.
-    keys_only: bool,
-}
-
-impl Queue for Collector {
-    fn with_scratch(
-        &self,
-        bytes: usize,
-        _: bool,
-        body: &mut dyn FnMut(usize) -> Result<()>,
-    ) -> Result<()> {
-        self.bytes.set(self.bytes.get() + bytes);
-        body(1 << 20)
-    }
-
-    fn start(&self, launch: &impl Launch) -> Result<()> {
-        if self.keys_only && self.modules.borrow().contains_key(&launch.key()) {
-            return Ok(());
-        }
-        let known = self
-            .modules
-            .borrow_mut()
-            .insert(launch.key(), launch.source());
-        assert!(
-            known.is_none_or(|known| known == launch.source()),
-            "two kernels have one key"
-        );
-        Ok(())
-    }
-}
+use crate::{ArrayView, Element, Expr, f16};
 
 /// Elements that are only planned for, and so need no memory.
 pub(super) fn imagined<T: Element>(shape: &[usize]) -> Strided<'static> {
@@ -62,13 +22,6 @@ pub(super) fn input<T: Element>(shape: &[usize]) -> ArrayView<'static, T> {
 }
 
 impl Collector {
-    fn keys_only() -> Self {
-        Self {
-            keys_only: true,
-            ..Self::default()
-        }
-    }
-
     fn plan<T>(&self, items: &Expr<'_, T>, along: u8, work: AxisWork<'_>, out: &Strided<'_>) {
         let (job, layout) = items.to_job().unwrap();
         let plan = job.plan_lines(&layout, along, work, out).unwrap().unwrap();

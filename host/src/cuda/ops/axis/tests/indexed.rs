@@ -4,9 +4,10 @@
 use ironwarp_kernels::functions::Bin;
 
 use super::super::{Pass, run};
-use super::assembled::{Collector, imagined, input};
+use super::assembled::{imagined, input};
 use super::executed::{array, assert_same_bits, memory, numbers};
 use crate::api::array::Elements;
+use crate::cuda::runtime::collector::Collector;
 use crate::cuda::runtime::emulated::Emulated;
 use crate::cuda::runtime::queue::Queue;
 use crate::dispatch::job::{Job, walk};

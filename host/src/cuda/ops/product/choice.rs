@@ -1,0 +1,117 @@
+//! Which kernel runs a product. It is a pure function of the problem and the card: that of the
+//! shortest time by a model. No choice changes a result's bits.
+
+use ironwarp_kernels::scalar::DType;
+
+use super::problem::Problem;
+use super::tiles::Core::{self, Fma, Mma, Wgmma};
+use super::tiles::Tile;
+use super::{direct, hopper};
+use crate::cuda::driver::Target;
+
+/// The time of a block in nanoseconds, fitted to 36 shapes on an H200.
+#[derive(Clone, Copy)]
+pub(super) struct Times {
+    /// For each term, where the multiprocessor has other blocks to overlap it with, and where not.
+    shared: f32,
+    alone: f32,
+    fixed: f32,
+}
+
+const fn tile(
+    (core, size): (Core, usize),
+    [warp, warps]: [[usize; 2]; 2],
+    [steps, stages, resident]: [usize; 3],
+    [shared, alone, fixed]: [f32; 3],
+) -> (Tile, Times) {
+    let tile = Tile {
+        core,
+        size,
+        warp,
+        warps,
+        steps,
+        stages,
+        resident,
+    };
+    (
+        tile,
+        Times {
+            shared,
+            alone,
+            fixed,
+        },
+    )
+}
+
+/// Those of two bytes serve one byte too. The times of `Fma` over eight are estimates.
+#[rustfmt::skip]
+pub(super) static TILES: [(Tile, Times); 25] = [
+    //               a warp's sums, warps   steps, stages, resident
+    tile((Fma, 4),   [[32, 64], [4, 2]],    [32, 3, 2],  [80.0, 84.0, 1500.0]),
+    tile((Fma, 4),   [[32, 64], [2, 2]],    [16, 3, 3],  [42.0, 49.0, 600.0]),
+    tile((Fma, 4),   [[32, 64], [2, 1]],    [16, 3, 6],  [24.0, 46.0, 440.0]),
+    tile((Fma, 4),   [[16, 32], [4, 2]],    [16, 4, 3],  [28.0, 30.0, 420.0]),
+    tile((Fma, 4),   [[16, 32], [2, 1]],    [16, 4, 8],  [8.0, 14.3, 280.0]),
+    tile((Fma, 4),   [[8, 16], [2, 2]],     [64, 5, 2],  [7.0, 7.6, 360.0]),
+    tile((Fma, 4),   [[8, 16], [4, 1]],     [64, 5, 2],  [8.0, 8.4, 450.0]),
+    tile((Fma, 8),   [[16, 32], [4, 2]],    [16, 3, 1],  [50.0, 55.0, 800.0]),
+    tile((Fma, 8),   [[16, 32], [2, 1]],    [16, 3, 4],  [15.0, 26.0, 500.0]),
+    tile((Fma, 8),   [[8, 16], [2, 2]],     [32, 4, 2],  [12.0, 13.0, 500.0]),
+    tile((Fma, 8),   [[8, 16], [4, 1]],     [32, 4, 2],  [13.0, 14.0, 500.0]),
+    tile((Mma, 8),   [[32, 32], [4, 2]],    [4, 3, 2],   [34.5, 38.0, 1500.0]),
+    tile((Mma, 8),   [[32, 32], [2, 2]],    [4, 4, 3],   [18.4, 20.8, 660.0]),
+    tile((Mma, 8),   [[16, 16], [2, 2]],    [8, 4, 4],   [7.3, 9.5, 440.0]),
+    tile((Mma, 8),   [[16, 16], [1, 2]],    [8, 6, 4],   [5.3, 7.9, 620.0]),
+    tile((Mma, 8),   [[16, 16], [2, 1]],    [8, 6, 4],   [5.4, 8.1, 590.0]),
+    tile((Mma, 2),   [[64, 32], [2, 4]],    [4, 3, 1],   [12.8, 12.8, 1860.0]),
+    tile((Mma, 2),   [[32, 32], [2, 2]],    [4, 6, 2],   [5.0, 5.0, 830.0]),
+    tile((Mma, 2),   [[16, 16], [2, 2]],    [8, 4, 4],   [2.7, 3.0, 440.0]),
+    tile((Mma, 2),   [[16, 16], [1, 2]],    [8, 8, 2],   [2.3, 2.1, 1310.0]),
+    tile((Mma, 2),   [[16, 16], [2, 1]],    [8, 8, 2],   [2.5, 2.5, 1160.0]),
+    tile((Mma, 2),   [[16, 16], [1, 1]],    [2, 2, 16],  [1.9, 10.4, 110.0]),
+    tile((Wgmma, 2), [[16, 256], [8, 1]],   [4, 8, 1],   [9.8, 9.8, 2000.0]),
+    tile((Wgmma, 2), [[16, 128], [8, 1]],   [4, 8, 1],   [5.3, 5.3, 1100.0]),
+    tile((Wgmma, 2), [[16, 64], [8, 1]],    [4, 8, 1],   [3.9, 3.9, 740.0]),
+];
+
+/// The tiles that can run the problem, each with its time.
+pub(super) fn candidates<'p>(problem: &'p Problem<'p>) -> impl Iterator<Item = (Tile, f32)> {
+    let tensor = problem.tensor_dtype().map(DType::size);
+    TILES.iter().filter_map(move |&(tile, times)| {
+        let size = match tile.core {
+            Fma => Some(problem.wide().size()).filter(|_| tensor.is_none()),
+            Mma | Wgmma => tensor,
+        };
+        let size = size.filter(|size| tile.size == *size.max(&2))?;
+        let tile = Tile { size, ..tile };
+        let is_wide = |side: usize| {
+            let factor = &problem.factors[side];
+            (factor.is_aligned && !factor.is_deep) || tile.packing(problem, side).is_some()
+        };
+        let can_run = match (tile.core, tile.warp, tile.steps) {
+            (Wgmma, ..) => problem.gpu.target == Target::Sm90a && hopper::can_run(problem, &tile),
+            // Its registers hold only the copies of the widest kind.
+            (Fma, [32, 64], 32) => problem.plan.dtype() == DType::F32 && (0..2).all(is_wide),
+            _ => true,
+        };
+        (can_run && tile.shared_bytes(problem) <= problem.gpu.shared_bytes)
+            .then(|| (tile, time(problem, &tile, times)))
+    })
+}
+
+fn time(problem: &Problem<'_>, tile: &Tile, times: Times) -> f32 {
+    let terms = problem.depth().next_multiple_of(tile.depth()) as f32;
+    let terms = if tile.size == 1 { terms / 2.0 } else { terms };
+    let mut block = terms * times.shared + times.fixed;
+    if tile.core == Wgmma {
+        block = block.max(hopper::formula_time(problem, tile));
+    }
+    let blocks = tile.count(problem).div_ceil(problem.gpu.count) as f32;
+    (blocks * block).max(terms * times.alone + times.fixed)
+}
+
+/// `None` where each thread should load its own terms.
+pub(super) fn choose(problem: &Problem<'_>) -> Option<Tile> {
+    let (tile, time) = candidates(problem).min_by(|a, b| a.1.total_cmp(&b.1))?;
+    (!direct::can_run(problem) || time < direct::time(problem)).then_some(tile)
+}

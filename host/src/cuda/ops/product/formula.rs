@@ -1,0 +1,121 @@
+//! What all kernels of products share: the operands, the formula and its stores.
+
+use ironwarp_kernels::scalar::DType;
+
+use super::problem::{Problem, STEPS};
+use crate::cuda::codegen::{
+    self, Access, Arg, Extent, Joiner, Operands, Patch, Reg, WIDEST, floor_power_of_two,
+};
+use crate::cuda::runtime::cache::Key;
+use crate::plan::{Nest, Source, Walk};
+
+/// About the most instructions of the elements that a thread takes at once.
+const INSTRUCTIONS: usize = 1024;
+/// The most registers that their inputs fill.
+const REGISTERS: usize = 32;
+
+pub(super) struct Formula<'p> {
+    pub(super) problem: &'p Problem<'p>,
+    /// The plan's, with the factors after its walks.
+    nest: Nest,
+    operands: Operands,
+    /// The neighbours in a row that a thread stores at once. They divide the row.
+    pub(super) lanes: usize,
+    /// The most elements that a thread should take at once.
+    pub(super) budget: usize,
+}
+
+impl<'p> Formula<'p> {
+    pub(super) fn new(problem: &'p Problem<'p>, most_lanes: usize) -> Self {
+        let plan = problem.plan;
+        let (mut nest, across) = (plan.nest.clone(), plan.nest.rank - 1);
+        let moving = |walk: &&Walk| walk.strides[across - 1] != 0;
+        let inputs = plan.nest.walks[1..plan.nest.inputs].iter().filter(moving);
+        let words: usize = inputs.map(|walk| walk.source.size().div_ceil(4)).sum();
+        let words = words + problem.wide().size() / 4;
+        let budget =
+            floor_power_of_two((INSTRUCTIONS / plan.program.cost()).min(REGISTERS / words));
+
+        let fits = |walk: &Walk, lanes: usize| {
+            let mut bytes = (0..across)
+                .map(|axis| walk.step(axis) as usize)
+                .chain([walk.address]);
+            let access = (lanes * walk.source.size()).min(WIDEST);
+            walk.strides[across] == 1 && bytes.all(|bytes| bytes.is_multiple_of(access))
+        };
+        let output = plan.nest.outputs()[0];
+        let mut lanes = (WIDEST / output.source.size()).min(most_lanes).min(budget);
+        while lanes > 1 && !(fits(&output, lanes) && plan.columns().is_multiple_of(lanes)) {
+            lanes /= 2;
+        }
+        nest.walks.extend(problem.factors.map(|factor| factor.walk));
+        let operands = Operands::new(&nest, (across - 1, across), |walk, _| {
+            match lanes > 1 && fits(walk, lanes) {
+                true => Access::Lanes,
+                false => Access::Single,
+            }
+        });
+        Self {
+            problem,
+            nest,
+            operands,
+            lanes,
+            budget,
+        }
+    }
+
+    pub(super) fn describe(&self, key: &mut Key) {
+        let Problem { plan, factors, gpu } = self.problem;
+        key.add((
+            gpu.target,
+            plan.program,
+            &self.operands,
+            self.lanes,
+            self.budget,
+        ));
+        key.add(factors.map(|factor| (factor.is_deep, factor.is_aligned, factor.unit_steps())));
+    }
+
+    pub(super) fn arguments(&self, argument: &mut impl FnMut(Arg, u64)) {
+        (self.operands).arguments(&self.nest, self.problem.plan.scalars, argument);
+        for (factor, [line, term]) in self.problem.factors.iter().zip(STEPS) {
+            argument(Arg::Named(line), factor.line_step as u64);
+            argument(Arg::Named(term), factor.term_step as u64);
+        }
+    }
+
+    /// The address after the last term of the factor on this `side`, at the loops' `coordinates`.
+    pub(super) fn end(&self, joiner: &mut impl Joiner, side: usize, coordinates: &[Reg]) -> Reg {
+        (self.operands).address(joiner, self.nest.inputs + 1 + side, coordinates)
+    }
+
+    /// Stores the formula of `sums`, which are those of `patches` in turn, and of type `given`.
+    pub(super) fn store(
+        &self,
+        joiner: &mut impl Joiner,
+        (patches, extent): (&[Patch], Extent),
+        (sums, given): (&[Reg], DType),
+    ) {
+        let mut sums = sums.to_vec();
+        if let Source::Memory(half @ (DType::F16 | DType::Bf16)) = self.nest.walks[0].source
+            && given != half
+        {
+            let cast = format!("Cast_f32_{}", half.name());
+            sums.iter_mut()
+                .for_each(|sum| *sum = joiner.call(&cast, &[*sum])[0]);
+        }
+        let live = |patch: &Patch| std::iter::repeat_n(patch.live, extent.len());
+        let live: Vec<Reg> = patches.iter().flat_map(live).collect();
+        let program = self.problem.plan.program;
+        let results = codegen::evaluate_elementwise(joiner, program, &live, |joiner, input| {
+            let load = |patch| self.operands.load(joiner, input, patch, extent);
+            match input {
+                0 => sums.clone(),
+                _ => patches.iter().flat_map(load).collect(),
+            }
+        });
+        for (patch, values) in patches.iter().zip(results[0].chunks(extent.len())) {
+            (self.operands).store(joiner, self.nest.inputs, patch, extent, values);
+        }
+    }
+}

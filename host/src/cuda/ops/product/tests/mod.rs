@@ -1,0 +1,100 @@
+//! Products with no GPU.
+
+mod assembled;
+mod executed;
+
+use ironwarp_kernels::scalar::DType;
+
+use crate::cuda::driver::{Multiprocessors, Target};
+use crate::plan::{Factor, MAX_LOOPS, Nest, ProductPlan, Program, Source, Walk};
+
+/// A batch of products, whose operands are packed but for their `offset`.
+#[derive(Clone, Copy, Debug)]
+struct Case {
+    /// Of the factors, and of the sums.
+    dtypes: [DType; 2],
+    batches: usize,
+    /// m, n and k.
+    sizes: [usize; 3],
+    /// Whether the terms of each factor's lines are neighbours.
+    are_deep: [bool; 2],
+    /// The elements before each operand.
+    offset: usize,
+}
+
+impl Case {
+    fn new(dtypes: [DType; 2], sizes: [usize; 3]) -> Self {
+        Self {
+            dtypes,
+            batches: 1,
+            sizes,
+            are_deep: [true, false],
+            offset: 0,
+        }
+    }
+
+    /// The plan over factors and an output at `addresses`. Its loops are the runs, the batches, the
+    /// rows and the columns. Further inputs of `program` are laid out as the output.
+    fn plan<'p>(&self, addresses: [usize; 3], program: &'p Program) -> ProductPlan<'p> {
+        let [m, n, k] = self.sizes;
+        let walk = |dtype: DType, address: usize, strides: [usize; 4]| Walk {
+            source: Source::Memory(dtype),
+            address: address + self.offset * dtype.size(),
+            strides: std::array::from_fn(|axis| *strides.get(axis).unwrap_or(&0) as isize),
+        };
+        let factors = [0, 1].map(|side| {
+            let lines = self.sizes[side];
+            let (line, term) = if self.are_deep[side] {
+                (k, 1)
+            } else {
+                (1, lines)
+            };
+            let mut strides = [0, lines * k, 0, 0];
+            strides[2 + side] = line;
+            let walk = walk(self.dtypes[0], addresses[side], strides);
+            Factor {
+                walk,
+                depth_stride: term as isize,
+            }
+        });
+        let output = walk(
+            self.dtypes[1],
+            addresses[2],
+            [self.batches * m * n, m * n, n, 1],
+        );
+        let sums = Walk {
+            address: 0,
+            strides: [0; MAX_LOOPS],
+            ..output
+        };
+        let is_input = |step: &&_| matches!(step, crate::plan::Step::Input(..));
+        let inputs = program.steps.iter().filter(is_input).count();
+        let extents = [
+            crate::plan::product::runs(self.dtypes[0], k),
+            self.batches,
+            m,
+            n,
+        ];
+        let nest = Nest {
+            rank: 4,
+            extents: std::array::from_fn(|axis| *extents.get(axis).unwrap_or(&1)),
+            walks: [sums].into_iter().chain(vec![output; inputs]).collect(),
+            inputs,
+        };
+        ProductPlan {
+            factors,
+            depth: k,
+            program,
+            scalars: &[],
+            nest,
+        }
+    }
+}
+
+fn card(target: Target) -> Multiprocessors {
+    Multiprocessors {
+        count: 132,
+        shared_bytes: 227 << 10,
+        target,
+    }
+}
