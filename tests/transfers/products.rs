@@ -148,13 +148,13 @@ fn a_large_product_repays_the_gpu_with_equal_bits_at_full_speed() -> Outcome {
     }
     let (cpu, auto) = (Device::cpu(), Device::auto());
     let (a, b) = (
-        filled(&auto, 1, [3000, 3001])?,
-        filled(&auto, 2, [3001, 3002])?,
+        filled(&auto, 1, [1500, 1501])?,
+        filled(&auto, 2, [1501, 1502])?,
     );
     let mut out = a.on(&cpu)?.matmul(&b).eval()?;
     let expected = out.to_vec()?;
     let mut out = out.on_mut(&auto)?;
-    for _ in 0..200 {
+    for _ in 0..1000 {
         let decision = Decision::for_assign(&out, a.matmul(&b))?;
         out.fill(0.0)?;
         out.assign(a.matmul(&b))?;
