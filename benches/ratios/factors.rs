@@ -2,9 +2,10 @@
 
 use anyhow::{Context, Result};
 use ironwarp::prelude::*;
+use rayon::prelude::*;
 
 use crate::bench::Bench;
-use crate::check::{Within, at, spread};
+use crate::check::{LEAST_TASK, Within, at, spread};
 use crate::common::work::{self, Sample};
 
 /// The matrices of a batch that are checked, and the rows and the columns of each.
@@ -107,7 +108,8 @@ impl<T: Sample> Factors<T> {
             let columns = lines(1, n)?;
             for (i, row) in lines(0, m)? {
                 for (j, column) in &columns {
-                    let terms = row.iter().zip(column).map(|(&a, &b)| a.into() * b.into());
+                    let terms = row.par_iter().zip(column).with_min_len(LEAST_TASK);
+                    let terms = terms.map(|(&a, &b)| -> f64 { a.into() * b.into() });
                     sums.push((matrix.into_iter().chain([i, *j]).collect(), terms.sum()));
                 }
             }
