@@ -37,7 +37,8 @@ type Multiply<T, S> = for<'a> fn(ArrayView<'a, T>, ArrayView<'a, T>) -> Expr<'a,
 fn check<T: Sample, W: Sample, S: Sample>(multiply: Multiply<T, S>) -> Outcome {
     for device in devices() {
         let random = &mut Random::new(1);
-        for [left, right] in SHAPES.repeat(3) {
+        // A GPU compiles a kernel for most of these.
+        for [left, right] in SHAPES.repeat(if device.is_gpu() { 1 } else { 3 }) {
             let (a, b) = (
                 factor(&device, random, left)?,
                 factor(&device, random, right)?,
