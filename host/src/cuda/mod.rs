@@ -8,6 +8,8 @@ mod ops;
 #[cfg(test)]
 mod ptxas;
 mod runtime;
+#[cfg(test)]
+mod test_gpu;
 
 use std::sync::Arc;
 

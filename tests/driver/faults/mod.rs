@@ -45,6 +45,7 @@ scenarios! {
     expressions,
     reductions,
     filters,
+    products,
     streams,
     callers_streams,
     events spares WATCHER,

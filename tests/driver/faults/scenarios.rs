@@ -135,6 +135,14 @@ pub fn filters(Inputs { gpu, .. }: &mut Inputs) -> Result<()> {
     source.sobel_x_into(&mut out, Border::Replicate)
 }
 
+/// Both factors go through scratch, and then the copy engine.
+pub fn products(Inputs { x, .. }: &mut Inputs) -> Result<()> {
+    let halves = x.cast::<ironwarp::bf16>().eval()?;
+    let (a, b) = (halves.broadcast([1024, SMALL])?, halves.insert_axis(1)?);
+    let product = a.flip(1)?.matmul(b.broadcast([SMALL, 1024])?);
+    product.eval().map(drop)
+}
+
 pub fn streams(Inputs { gpu, x, .. }: &mut Inputs) -> Result<()> {
     let side = gpu.new_stream()?;
     let (mut y, z) = (Array::<f32>::zeros(gpu, [SMALL])?, x.to_array()?);

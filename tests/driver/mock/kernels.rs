@@ -160,9 +160,20 @@ driver! { state;
         require(version == 12030 && version <= crate::setting("version").unwrap_or(13000))?;
         *function = match text(name) {
             "cuLaunchKernelEx" => cuLaunchKernelEx as *const (),
+            "cuTensorMapEncodeTiled" => cuTensorMapEncodeTiled as *const (),
             "cuGraphAddDependencies" => ADD_DEPENDENCIES,
             _ => return Err(NOT_FOUND),
         };
+    }
+    fn cuTensorMapEncodeTiled(
+        map: &mut [usize; 16], dtype: u32, rank: u32, address: usize, extents: &[u64; 5], steps: &[u64; 4], sides: &[u32; 5]
+    ) {
+        require(map.as_ptr().addr() % 64 == 0 && address % 16 == 0 && rank == 5 && dtype <= 1)?;
+        require(extents.iter().all(|extent| (1..=1 << 32).contains(extent)))?;
+        require(steps.iter().all(|&step| step % 16 == 0 && step < 1 << 40))?;
+        require(sides.iter().all(|side| (1..=256).contains(side)) && sides[0] << dtype == 128)?;
+        // So a launch that is given the map uses the array.
+        map[0] = address;
     }
     fn cuLaunchKernelEx(config: &LaunchConfig, function: usize, parameters: *const *const u8, extra: usize) {
         let &LaunchConfig { blocks, threads, shared_bytes, stream, attribute, attribute_count } = config;

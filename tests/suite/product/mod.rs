@@ -3,6 +3,7 @@
 mod counted;
 mod model;
 
+mod edges;
 mod einsum;
 mod errors;
 mod gemm;

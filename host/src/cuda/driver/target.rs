@@ -18,9 +18,9 @@ pub(crate) enum Target {
 }
 
 impl Target {
-    pub(super) fn of(capability: (u32, u32), has_recent_driver: bool) -> Self {
+    pub(super) fn of(capability: (u32, u32), has_tensor_maps: bool) -> Self {
         match capability {
-            (9, 0) if has_recent_driver => Self::Sm90a,
+            _ if has_tensor_maps => Self::Sm90a,
             (8.., _) => Self::Sm80,
             _ => Self::Sm70,
         }

@@ -1,12 +1,9 @@
 //! Descriptions of arrays for the copy engine of sm_90, which NVIDIA calls tensor maps.
 
-use std::sync::OnceLock;
-
 use super::early_launch::look_up;
-use super::status::check_code;
+use super::status::{Status, check_code};
 use super::stream::Entered;
 use crate::Result;
-use crate::error::fail;
 
 const RANK: usize = 5;
 
@@ -30,7 +27,7 @@ pub(crate) struct TensorMap(pub(crate) [u64; 16]);
 
 /// `cuTensorMapEncodeTiled`, which is newer than `cust`. The last four are the interleave, the
 /// swizzle, the L2 promotion and the fill.
-type Encode = unsafe extern "system" fn(
+pub(super) type Encode = unsafe extern "system" fn(
     &mut TensorMap,
     u32,
     u32,
@@ -45,6 +42,15 @@ type Encode = unsafe extern "system" fn(
     u32,
 ) -> u32;
 
+/// `None` unless the GPU is Hopper. The driver is one that has early launches.
+pub(super) fn find(capability: (u32, u32)) -> Status<Option<Encode>> {
+    if capability != (9, 0) {
+        return Ok(None);
+    }
+    // SAFETY: `Encode` is that function's type.
+    unsafe { look_up(c"cuTensorMapEncodeTiled") }
+}
+
 impl Entered<'_> {
     /// The GPU's target is [`Sm90a`](super::Target::Sm90a).
     pub(crate) fn tensor_map(&self, shape: &TensorShape) -> Result<TensorMap> {
@@ -52,19 +58,9 @@ impl Entered<'_> {
         const SWIZZLE_128_BYTES: u32 = 3;
         const PROMOTE_128_BYTES: u32 = 2;
         const FILL_WITH_ZEROS: u32 = 0;
-        static ENCODE: OnceLock<Option<Encode>> = OnceLock::new();
 
-        let encode = match ENCODE.get() {
-            Some(&known) => known,
-            None => {
-                // SAFETY: `Encode` is that function's type.
-                let found = unsafe { look_up(c"cuTensorMapEncodeTiled") }?;
-                *ENCODE.get_or_init(|| found)
-            }
-        };
-        let Some(encode) = encode else {
-            fail!(Driver, "the driver has no cuTensorMapEncodeTiled");
-        };
+        let encode = self.stream().gpu().encode_tensor_map;
+        let encode = encode.expect("that target has the function");
         // The engine only moves bits, so the types are `UINT8` and `UINT16`.
         let (mut map, dtype) = (TensorMap::default(), shape.size.ilog2());
         // SAFETY: the lists are as long as the rank says, and the driver does not use the address.

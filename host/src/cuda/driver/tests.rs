@@ -1,13 +1,13 @@
-//! Tests that need a GPU. Without one they say so, or fail if `IRONWARP_REQUIRE_GPU=1`.
+//! Tests of the driver layer, which need a GPU.
 
 use std::ffi::CStr;
-use std::io::{self, Write};
-use std::sync::{Arc, Barrier, Mutex, PoisonError};
-use std::{env, ptr, slice, thread};
+use std::sync::{Arc, Barrier};
+use std::{ptr, slice, thread};
 
 use super::status::call;
 use super::{Buffer, Entered, Gpu, Kernel, Stream};
 use crate::ErrorKind;
+use crate::cuda::test_gpu::on_gpu;
 use crate::plan::{Direction, Rows, Usage};
 
 /// Each thread of one block waits for some nanoseconds, then copies one byte.
@@ -50,30 +50,6 @@ const ONE_BLOCK: crate::plan::Blocks = crate::plan::Blocks {
     shared_bytes: 0,
 };
 const BYTES: usize = 256;
-
-/// Runs the tests one at a time, since one test's waits could hide another's races.
-fn on_gpu(test: impl FnOnce(&'static Gpu)) {
-    static TURN: Mutex<()> = Mutex::new(());
-
-    match Gpu::open(0) {
-        Ok(gpu) => {
-            let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-            test(gpu);
-        }
-        Err(error) => {
-            let required = env::var_os("IRONWARP_REQUIRE_GPU").is_some_and(|value| value == "1");
-            assert!(!required, "a GPU is required: {error}");
-            let thread = thread::current();
-            // Not `eprintln!`, whose output the harness hides.
-            writeln!(
-                io::stderr(),
-                "skipped {}: {error}",
-                thread.name().unwrap_or("a test")
-            )
-            .unwrap();
-        }
-    }
-}
 
 fn streams<const N: usize>(gpu: &'static Gpu) -> [Arc<Stream>; N] {
     [(); N].map(|()| Stream::new(gpu, super::context::Priority::Normal).unwrap())

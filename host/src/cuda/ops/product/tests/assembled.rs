@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use ironwarp_kernels::scalar::DType::{self, Bf16, F16, F32, F64, I8, I32, U16, U64};
 
 use super::super::problem::Problem;
-use super::super::{Core, choice, direct, run};
-use super::{Case, card};
+use super::super::{Core, choice, run};
+use super::{Case, card, kernels};
 use crate::cuda::driver::{Multiprocessors, Target};
 use crate::cuda::ptxas;
 use crate::cuda::runtime::collector::Collector;
@@ -20,8 +20,7 @@ const ADDRESSES: [usize; 3] = [1 << 40, 2 << 40, 3 << 40];
 fn modules(case: Case, program: &Program, target: Target) -> RefCell<BTreeMap<u64, String>> {
     let (plan, queue) = (case.plan(ADDRESSES, program), Collector::default());
     let problem = Problem::new(&plan, card(target));
-    let tiles = choice::candidates(&problem).map(|(tile, _)| Some(tile));
-    for tile in tiles.chain(direct::can_run(&problem).then_some(None)) {
+    for tile in kernels(case.dtypes, card(target)) {
         run(&queue, problem, tile).unwrap();
     }
     queue.modules

@@ -1,118 +1,34 @@
 //! Whole launches of every tile but Hopper's, on the CPU's executor.
 
 use half::bf16;
-use ironwarp_kernels::scalar::{Arithmetic, Scalar, cast};
+use ironwarp_kernels::scalar::{Arithmetic, Scalar};
 
 use super::super::problem::Problem;
-use super::super::{Tile, choice, direct, run};
-use super::{Case, card};
+use super::super::{Tile, choice, run};
+use super::operands::{Operands, small_integer};
+use super::{Case, card, kernels};
 use crate::cuda::driver::Target;
 use crate::cuda::runtime::emulated::Emulated;
-use crate::plan::Program;
 
-/// Room for `len` elements, aligned as on a GPU.
-fn memory<T>(len: usize) -> Vec<u128> {
-    vec![u128::MAX; (len * size_of::<T>()).div_ceil(16)]
-}
-
-/// Runs the case on `tile`, and compares it with a chain in `W`. The terms are small integers, so no
-/// order of additions can tell.
 fn check<T: Scalar, W: Arithmetic + Default, S: Scalar>(
     case: Case,
     target: Target,
     tile: Option<Tile>,
 ) {
-    let ([m, n, k], batches) = (case.sizes, case.batches);
-    let program = Program::copying([S::DTYPE]);
-    let runs = case.plan([0; 3], &program).runs();
-    let mut operands = [
-        memory::<T>(case.offset + batches * m * k),
-        memory::<T>(case.offset + batches * n * k),
-        memory::<S>(case.offset + runs * batches * m * n),
-    ];
-    let ranges = operands.each_mut().map(|memory| {
-        let start = memory.as_mut_ptr().expose_provenance();
-        start..start + 16 * memory.len()
-    });
-    let plan = case.plan(ranges.clone().map(|range| range.start), &program);
-    let term = |side: usize, batch: usize, line: usize, term: usize| {
-        (31 * batch + (5 + side) * line + (3 + 4 * side) * term + line * term) as i32 % 11 - 5
-    };
-    for (side, factor) in plan.factors.iter().enumerate() {
-        let lines = case.sizes[side];
-        for (batch, line, nth) in
-            (0..batches * lines * k).map(|i| (i / k / lines, i / k % lines, i % k))
-        {
-            let strides = [
-                factor.walk.strides[1],
-                factor.walk.strides[2 + side],
-                factor.depth_stride,
-            ];
-            let place: usize = [batch, line, nth]
-                .iter()
-                .zip(strides)
-                .map(|(i, by)| i * by as usize)
-                .sum();
-            // SAFETY: the element is in the factor's memory.
-            unsafe {
-                (factor.walk.address as *mut T)
-                    .add(place)
-                    .write(cast(term(side, batch, line, nth)))
-            };
-        }
-    }
-
+    let mut operands = Operands::new::<T>(case, &small_integer);
+    let memory = operands.range();
+    let plan = operands.plan(memory.start);
     // SAFETY: the memory is this test's own.
-    let queue = unsafe { Emulated::over(ranges.to_vec()) };
+    let queue = unsafe { Emulated::over(vec![memory]) };
     run(&queue, Problem::new(&plan, card(target)), tile).unwrap();
-
-    for place in 0..plan.nest.len() {
-        let (run, batch, row, column) = (
-            place / n / m / batches,
-            place / n / m % batches,
-            place / n % m,
-            place % n,
-        );
-        let sum = plan.terms(run).fold(W::default(), |sum, nth| {
-            W::mul_add_of(
-                cast(term(0, batch, row, nth)),
-                cast(term(1, batch, column, nth)),
-                sum,
-            )
-        });
-        // SAFETY: the element is in the output's memory.
-        let found = unsafe {
-            (plan.nest.outputs()[0].address as *const S)
-                .add(place)
-                .read()
-        };
-        let expected = cast::<W, S>(sum).to_register();
-        assert_eq!(
-            found.to_register(),
-            expected,
-            "{place} of {case:?} on {tile:?}"
-        );
-    }
+    operands.check::<T, W, S>(&small_integer, &format!("{tile:?}"));
 }
 
 /// Each kernel gets a case that is aligned, and one that is not. Both pass the end of a tile and of
 /// the ring of stages, and the layouts take turns.
 fn check_all<T: Scalar, W: Arithmetic + Default, S: Scalar>(target: Target) {
-    let (model, program) = (
-        Case::new([T::DTYPE, S::DTYPE], [16; 3]),
-        Program::copying([S::DTYPE]),
-    );
-    let wide = Case {
-        are_deep: [false; 2],
-        ..model
-    }
-    .plan([0; 3], &program);
-    let problem = Problem::new(&wide, card(target));
-    let tiles = choice::candidates(&problem).map(|(tile, _)| Some(tile));
-    for (nth, tile) in tiles
-        .chain(direct::can_run(&problem).then_some(None))
-        .enumerate()
-    {
+    let model = Case::new([T::DTYPE, S::DTYPE], [16; 3]);
+    for (nth, tile) in kernels(model.dtypes, card(target)).into_iter().enumerate() {
         let (sides, depth) = tile.map_or(([4, 4], 16), |tile| (tile.sides(), tile.depth()));
         for offset in [0, 1] {
             let (mut sizes, layout) = ([16 + offset, 16 + offset, 16], nth + 3 * offset);

@@ -1,10 +1,13 @@
-//! Products with no GPU.
+//! Each kernel of products, whichever the model would choose.
 
 mod assembled;
 mod executed;
+mod on_gpu;
+mod operands;
 
 use ironwarp_kernels::scalar::DType;
 
+use super::{Problem, Tile, choice, direct};
 use crate::cuda::driver::{Multiprocessors, Target};
 use crate::plan::{Factor, MAX_LOOPS, Nest, ProductPlan, Program, Source, Walk};
 
@@ -97,4 +100,19 @@ fn card(target: Target) -> Multiprocessors {
         shared_bytes: 227 << 10,
         target,
     }
+}
+
+/// All kernels that the card has for these types. `None` is the direct one.
+fn kernels(dtypes: [DType; 2], card: Multiprocessors) -> Vec<Option<Tile>> {
+    let case = Case {
+        are_deep: [false; 2],
+        ..Case::new(dtypes, [64; 3])
+    };
+    let program = Program::copying([dtypes[1]]);
+    let plan = case.plan([0; 3], &program);
+    let problem = Problem::new(&plan, card);
+    let tiles = choice::candidates(&problem).map(|(tile, _)| Some(tile));
+    tiles
+        .chain(direct::can_run(&problem).then_some(None))
+        .collect()
 }
