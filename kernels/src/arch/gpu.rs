@@ -59,6 +59,24 @@ pub(crate) fn recip_of_normal(x: f32) -> f32 {
     near.fma(-x.fma(near, -1.0), near)
 }
 
+/// `tanh(x)` of a `bf16`, near enough to round to the same `bf16` as ours, in a third of the
+/// instructions. For every input, the errors that PTX allows these two approximations stay under
+/// half of the distance to a tie.
+#[inline(always)]
+pub(crate) fn tanh_of_bf16(x: f32) -> Option<f32> {
+    use super::Ieee;
+    let (power, recip): (f32, f32);
+    // SAFETY: arithmetic in registers.
+    unsafe {
+        let doubled = x.abs() * (2.0 * core::f32::consts::LOG2_E);
+        asm!("ex2.approx.ftz.f32 {}, {};", out(reg32) power, in(reg32) doubled, options(pure, nomem, nostack));
+        asm!("rcp.approx.ftz.f32 {}, {};", out(reg32) recip, in(reg32) power + 1.0, options(pure, nomem, nostack));
+    }
+    // Below this, the result rounds to `x`.
+    let far = recip.fma(-2.0, 1.0).copysign(x);
+    Some(core::hint::select_unpredictable(x.abs() < 0.09, x, far))
+}
+
 /// `x as u32` in one instruction and not fourteen, but with any result for NaN.
 #[inline(always)]
 pub(crate) fn whole_part(x: f64) -> u32 {

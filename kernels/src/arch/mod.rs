@@ -30,7 +30,9 @@ pub mod warpgroup;
 pub(crate) mod wire;
 
 #[cfg(target_arch = "nvptx64")]
-pub(crate) use gpu::{add_bf16, narrow_bf16, narrow_f16, recip_of_normal, whole_part, widen_f16};
+pub(crate) use gpu::{
+    add_bf16, narrow_bf16, narrow_f16, recip_of_normal, tanh_of_bf16, whole_part, widen_f16,
+};
 pub use ieee::Ieee;
 
 /// Whether a product that underflows takes far longer than others. Many CPUs finish it in microcode.
@@ -94,6 +96,13 @@ pub(crate) fn add_bf16(_: u16, _: u16, sum: u16) -> u16 {
 #[inline(always)]
 pub(crate) fn recip_of_normal(x: f32) -> f32 {
     1.0 / x
+}
+
+/// A shorter `tanh`, where the device has instructions for one.
+#[cfg(not(target_arch = "nvptx64"))]
+#[inline(always)]
+pub(crate) fn tanh_of_bf16(_: f32) -> Option<f32> {
+    None
 }
 
 /// `x as u32`, but with any result for NaN.

@@ -25,7 +25,7 @@ pub struct Call<'a>(PhantomData<&'a ()>);
 
 macro_rules! numbered {
     ($index:expr, $action:ident) => {
-        numbered!($index, $action: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18)
+        numbered!($index, $action: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16)
     };
     ($index:expr, $action:ident: $($n:literal)*) => {
         match $index {

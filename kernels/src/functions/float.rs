@@ -1,7 +1,7 @@
 //! Functions of floats.
 
 use super::{Function, functions};
-use crate::arch::Ieee;
+use crate::arch::{self, Ieee};
 use crate::math::{double, random, single};
 use crate::scalar::{Arithmetic, DType, Real, Scalar, cast};
 
@@ -115,7 +115,12 @@ functions! { Real:
     /// The hyperbolic cosine.
     Cosh[30](x: T) -> T { math!(cosh(x)) }
     /// The hyperbolic tangent.
-    Tanh[40](x: T) -> T { math!(tanh(x)) }
+    Tanh[40](x: T) -> T {
+        match (T::DTYPE, arch::tanh_of_bf16(cast(x))) {
+            (DType::Bf16, Some(near)) => cast(near),
+            _ => math!(tanh(x)),
+        }
+    }
     /// The cube root.
     Cbrt[35](x: T) -> T { math!(cbrt(x)) }
     /// The length of `(x, y)`.

@@ -5,7 +5,7 @@ use ironwarp::Result;
 use ironwarp::prelude::*;
 
 use test_support::{
-    Outcome, Random, Sample, Table, assert_bits, devices, for_types, pairs, same_bits,
+    Outcome, Random, Sample, Table, assert_bits, devices, for_types, gpus, pairs, same_bits,
 };
 
 type Model = fn(f64, f64) -> f64;
@@ -236,6 +236,28 @@ fn random_numbers_follow_their_index_in_any_layout() -> Outcome {
             out.view_mut().flip_mut(1)?.assign(&numbers)?;
             assert_bits(&out.flip(1)?.to_vec()?, &all[..rows * columns], &case);
         }
+    }
+    Ok(())
+}
+
+/// A GPU has shorter ways to these, which must change no bit.
+#[test]
+fn shortcuts_equal_the_long_way() -> Outcome {
+    let all: Vec<ironwarp::bf16> = (0..1 << 16).map(Sample::with_pattern).collect();
+    let expected: Vec<ironwarp::bf16> =
+        (all.iter().map(|x| Sample::of(x.to_f64().tanh()))).collect();
+    for device in devices() {
+        let found = Array::from_slice(&device, &all)?.tanh().eval()?;
+        assert_bits(&found.to_vec()?, &expected, format!("tanh on {device}"));
+    }
+    for gpu in gpus() {
+        let x = Array::from_slice(&gpu, &all)?;
+        let (column, row) = (x.step_axis(0, 37)?, x.view());
+        let column = column.insert_axis(1)?;
+        let long = (column.cast::<f32>() + row.cast::<f32>()).cast::<ironwarp::bf16>();
+        let short = column + row;
+        let same = short.clone().eq(&long) & short.clone().recip().eq(long.clone().recip());
+        assert!((same | (short.is_nan() & long.is_nan())).all()?);
     }
     Ok(())
 }

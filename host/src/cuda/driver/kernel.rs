@@ -142,14 +142,18 @@ impl Kernel {
     /// Lets its blocks have all the dynamic shared memory that the GPU allows, and not only 48 KiB.
     /// It must have no static shared memory.
     pub(crate) fn allow_all_shared_memory(&self, on: &Entered<'_>) -> Result<()> {
-        self.allow_shared_memory(on, self.gpu.multiprocessors.shared_bytes as u32)
+        Ok(self.set_shared_limit(on, self.gpu.multiprocessors.shared_bytes as u32)?)
+    }
+
+    fn set_shared_limit(&self, _: &Entered<'_>, bytes: u32) -> Status {
+        let attribute = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        // SAFETY: the function is live, and its context is current.
+        unsafe { call!(cuFuncSetAttribute(self.function, attribute, bytes as i32)) }
     }
 
     /// Lets its blocks have up to `bytes` of dynamic shared memory, beside their static arrays.
-    pub(crate) fn allow_shared_memory(&self, _: &Entered<'_>, bytes: u32) -> Result<()> {
-        let attribute = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-        // SAFETY: the function is live, and its context is current.
-        match unsafe { call!(cuFuncSetAttribute(self.function, attribute, bytes as i32)) } {
+    pub(crate) fn allow_shared_memory(&self, on: &Entered<'_>, bytes: u32) -> Result<()> {
+        match self.set_shared_limit(on, bytes) {
             Err(failure) if failure.code == CUresult::CUDA_ERROR_INVALID_VALUE as u32 => fail!(
                 TooLarge,
                 "{bytes} bytes of shared memory and the kernel's own arrays are past the limit of {} on {} ({failure})",

@@ -22,4 +22,4 @@ mod tile;
 
 pub use direct::SUMS;
 pub use fma::swaps_sums;
-pub use tile::RUN;
+pub use tile::{GROUP, RUN};

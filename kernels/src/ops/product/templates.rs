@@ -7,7 +7,6 @@ use super::epilogue::Epilogue;
 use super::fma::Fma;
 use super::mma::{Mma, OfDouble, OfNarrow};
 use super::pipeline::{self, Copies, Pipeline};
-use super::tile::Tiling;
 use crate::arch::gpu::shared;
 use crate::arch::ports::{Call, hole, template};
 use crate::arch::tensor;
@@ -15,7 +14,7 @@ use crate::arch::tensor;
 /// A kernel with the main loop of [`pipeline`], by the rows and columns of a warp and its steps.
 macro_rules! pipelines {
     ($call:ident; $($name:expr, $steps:literal, $core:expr;)*) => {$(
-        template!($call: concat!("product_", $name, "_", $steps), |tiling: Tiling, block: Pipeline, epilogue: Epilogue| {
+        template!($call: concat!("product_", $name, "_", $steps), |block: Pipeline, epilogue: Epilogue| {
             let copies = Copies {
                 first: hole!($call: "copy first"),
                 next: hole!($call: "copy"),
@@ -26,7 +25,7 @@ macro_rules! pipelines {
             // SAFETY: it is the whole kernel, and the host sizes its shared memory.
             unsafe {
                 pipeline::multiply::<_, $steps>(
-                    (tiling, block, epilogue), $core, hole!($call: "factors"), copies, hole!($call: "store"),
+                    (hole!($call: "tiling")(()), block, epilogue), $core, hole!($call: "factors"), copies, hole!($call: "store"),
                 )
             }
         });
@@ -111,8 +110,8 @@ mod on_gpu {
         ($element:ident, $sums:literal, $width:literal) => {
             template!(
                 concat!("product_wgmma_", stringify!($element), "_", $width),
-                |tiling: Tiling, tiles: u32, rings: [u32; 2], are_deep: [bool; 2], epilogue: Epilogue| {
-                    let block = (tiling, tiles, rings, are_deep, epilogue);
+                |tiles: u32, rings: [u32; 2], are_deep: [bool; 2], epilogue: Epilogue| {
+                    let block = (hole!("tiling")(()), tiles, rings, are_deep, epilogue);
                     // SAFETY: it is the whole kernel, and the host provides its maps and shared memory.
                     unsafe { hopper::multiply::<$element, $sums>(block, hole!("ends"), hole!("store")) }
                 }

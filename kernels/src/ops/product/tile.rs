@@ -1,12 +1,13 @@
 //! Which tile of the results a block computes.
 
 use crate::arch::wire::wired;
+use crate::ops::Divisor;
 
 /// The terms in each run of a sum that is cut. This is part of the results' bits.
 pub const RUN: u32 = 8192;
 /// Tiles go down this many rows of them before the next column, so that the blocks that run at once
 /// cover a square, and share their factors in the L2 cache.
-const GROUP: u32 = 16;
+pub const GROUP: u32 = 16;
 
 /// A batch of matrices, cut into tiles.
 #[derive(Clone, Copy)]
@@ -19,6 +20,11 @@ pub(super) struct Tiling {
     /// The terms of the first run, and the matrices that belong to it. The others are whole runs.
     pub(super) first_depth: u32,
     pub(super) first_batches: u32,
+    /// The tiles of a matrix and of a [`GROUP`], and the rows of them that no whole group has.
+    per_matrix: Divisor,
+    per_group: Divisor,
+    rows_over: Divisor,
+    whole_groups: u32,
 }
 
 wired!(Tiling {
@@ -27,7 +33,11 @@ wired!(Tiling {
     height,
     width,
     first_depth,
-    first_batches
+    first_batches,
+    per_matrix,
+    per_group,
+    rows_over,
+    whole_groups
 });
 
 #[derive(Clone, Copy)]
@@ -40,7 +50,7 @@ pub(super) struct Tile {
     pub(super) depth: u32,
 }
 
-/// With no check for zero, which would be a branch.
+/// By a constant of the kernel, with no check for zero, which would be a branch.
 #[inline(always)]
 pub(super) fn split(number: u32, divisor: u32) -> (u32, u32) {
     let quotient = number / divisor.max(1);
@@ -48,17 +58,18 @@ pub(super) fn split(number: u32, divisor: u32) -> (u32, u32) {
 }
 
 impl Tiling {
-    /// The sides of a tile are powers of two, and there are fewer than 2^31 tiles.
+    /// There are fewer than 2^31 tiles.
     #[inline(always)]
     pub(super) fn tile(self, number: u32) -> Tile {
-        let count = |len: u64, side: u32| ((len - 1) >> side.trailing_zeros()) as u32 + 1;
-        let down = count(self.rows, self.height);
-        let across = count(self.columns, self.width);
-        let (batch, number) = split(number, down * across);
-        let (group, number) = split(number, GROUP.min(down) * across);
-        let (column, row) = split(number, GROUP.min(down - GROUP * group));
-        let row = u64::from(GROUP * group + row) * u64::from(self.height);
-        let column = u64::from(column) * u64::from(self.width);
+        let (batch, number) = self.per_matrix.split_short(number.into());
+        let (group, number) = self.per_group.split_short(number);
+        let (batch, group) = (batch as u32, group as u32);
+        let (column, row) = match group < self.whole_groups {
+            true => (number / u64::from(GROUP), number % u64::from(GROUP)),
+            false => self.rows_over.split_short(number),
+        };
+        let row = u64::from(GROUP * group + row as u32) * u64::from(self.height);
+        let column = u64::from(column as u32) * u64::from(self.width);
         Tile {
             batch,
             start: [row, column],

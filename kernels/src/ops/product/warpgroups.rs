@@ -29,27 +29,6 @@ struct Block<const N: usize> {
     epilogue: Epilogue,
 }
 
-/// The tiles of one block.
-struct Tiles {
-    tiling: Tiling,
-    next: u32,
-    count: u32,
-}
-
-impl Iterator for Tiles {
-    type Item = Tile;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<Tile> {
-        if self.next >= self.count {
-            return None;
-        }
-        let tile = self.tiling.tile(self.next);
-        self.next = rolled(self.next + grid_dim_x() as u32);
-        Some(tile)
-    }
-}
-
 /// A place in the ring of stages.
 #[derive(Clone, Copy, Default)]
 struct Turn {
@@ -108,13 +87,10 @@ impl<const N: usize> Block<N> {
         (Self::WIDTH * self.epilogue.size).div_ceil(STASHED_BYTES)
     }
 
+    /// The number of the block's tile after this one, if it has any.
     #[inline(always)]
-    fn tiles(self) -> Tiles {
-        Tiles {
-            tiling: self.tiling,
-            next: block(),
-            count: self.tiles,
-        }
+    fn next_tile(self, number: u32) -> Option<u32> {
+        Some(rolled(number + grid_dim_x() as u32)).filter(|&next| next < self.tiles)
     }
 
     /// `ends` gives each factor's coordinates for a batch: of the term after its last, and of the
@@ -124,12 +100,18 @@ impl<const N: usize> Block<N> {
     /// One thread of the block makes this call, once the barriers are open.
     #[inline(always)]
     unsafe fn copy(self, ends: impl Fn(u32) -> [([i32; 4], u32); 2]) {
-        let mut turn = Turn::default();
-        for tile in self.tiles() {
+        let (mut turn, mut next) = (Turn::default(), Some(block()));
+        while let Some(number) = next {
+            let tile = self.tiling.tile(number);
+            next = self.next_tile(number);
             let ends = ends(tile.batch);
             let mut left = tile.depth.next_multiple_of(self.depth);
-            // The sums of lines that don't exist are dropped, so their boxes may hold anything.
-            let boxes = tile.extents.map(|lines| lines.div_ceil(64));
+            // The sums of lines that don't exist are dropped, so their boxes may hold anything. The
+            // map of a deep factor brings all boxes at once.
+            let boxes = [0, 1].map(|side| match self.are_deep[side] {
+                true => 1,
+                false => tile.extents[side].div_ceil(64),
+            });
             while left > 0 {
                 let ((full, free), mut to) = (self.barriers(turn.stage), self.stage(turn.stage));
                 // SAFETY: the kernel has both maps. The stage is free, and is read once it is full.
@@ -239,12 +221,16 @@ impl<const N: usize> Block<N> {
         }
     }
 
+    /// Returns the number of the block's last tile, and the parts of sums that it has stashed.
+    ///
     /// # Safety
     /// Both of the first warpgroups make this call, once the barriers are open.
     #[inline(always)]
-    unsafe fn multiply<T: Wgmma<N> + RoundPair>(self, group: u32) {
+    unsafe fn multiply<T: Wgmma<N> + RoundPair>(self, group: u32) -> (u32, u32) {
         let (mut turn, mut stashed) = (Turn::default(), 0);
-        for tile in self.tiles() {
+        let mut number = block();
+        loop {
+            let tile = self.tiling.tile(number);
             // SAFETY: the whole warpgroup takes the same branches, and the sums' place is free once the
             // epilogue has said so.
             unsafe {
@@ -266,26 +252,33 @@ impl<const N: usize> Block<N> {
                     }
                 }
             }
+            match self.next_tile(number) {
+                Some(next) => number = next,
+                None => return (number, stashed),
+            }
         }
     }
 
-    /// Runs the epilogue of each part of sums. Threads that `multiplied` join in for the last one.
+    /// Runs the epilogue of each part of sums from the `nth`, which is of the tile `number`. The
+    /// threads that multiply join in for the last one.
     ///
     /// # Safety
     /// All threads but the copying warp make this call, once the barriers are open.
     #[inline(always)]
-    unsafe fn store(self, multiplied: bool, store: impl Fn(Piece)) {
-        let (blocks, mut epilogue) = (grid_dim_x() as u32, self.epilogue);
-        let count = (split(self.tiles - 1 - block(), blocks).0 + 1) * self.parts();
-        let mut nth = if multiplied { count - 1 } else { 0 };
-        while nth < count {
-            let (round, part) = split(nth, self.parts());
-            let mut tile = self.tiling.tile(block() + round * blocks);
+    unsafe fn store(self, (mut number, mut nth): (u32, u32), store: impl Fn(Piece)) {
+        let mut epilogue = self.epilogue;
+        loop {
+            let (mut tile, part) = (self.tiling.tile(number), split(nth, self.parts()).1);
             let skipped = part * epilogue.lanes * epilogue.threads_across;
             tile.start[1] += u64::from(skipped);
             tile.extents[1] = tile.extents[1].saturating_sub(skipped);
 
-            let is_last = nth == count - 1;
+            let next = if part + 1 < self.parts() {
+                Some(number)
+            } else {
+                self.next_tile(number)
+            };
+            let is_last = next.is_none();
             let busy = if is_last { 0 } else { MULTIPLYING_THREADS };
             epilogue.threads = self.epilogue.threads + MULTIPLYING_THREADS - busy;
             let (address, (full, free), parity) = self.place_of_part(nth);
@@ -295,7 +288,8 @@ impl<const N: usize> Block<N> {
                 epilogue.run(tile, address, thread() - busy, &store);
                 free.arrive(!is_last);
             }
-            nth = rolled(nth + 1);
+            let Some(next) = next else { return };
+            (number, nth) = (next, nth + 1);
         }
     }
 }
@@ -340,11 +334,13 @@ pub(in crate::ops::product) unsafe fn multiply<T: Wgmma<N> + RoundPair, const N:
         barrier();
         // Through a shuffle, so that the assembler knows that a warp agrees on it.
         let first = shuffle(thread(), 0);
+        let mut start = (crate::ops::block(), 0);
         if first < MULTIPLYING_THREADS {
-            block.multiply::<T>(first / warpgroup::THREADS);
+            let (last, stashed) = block.multiply::<T>(first / warpgroup::THREADS);
+            start = (last, stashed - 1);
         }
         if first < MULTIPLYING_THREADS + epilogue.threads {
-            block.store(first < MULTIPLYING_THREADS, store);
+            block.store(start, store);
         } else if thread() == first {
             block.copy(ends);
         }

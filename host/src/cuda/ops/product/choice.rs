@@ -104,7 +104,7 @@ fn time(problem: &Problem<'_>, tile: &Tile, times: Times) -> f32 {
     let terms = if tile.size == 1 { terms / 2.0 } else { terms };
     let mut block = terms * times.shared + times.fixed;
     if tile.core == Wgmma {
-        block = block.max(hopper::formula_time(problem, tile));
+        block = block.max(hopper::formula_time(problem, tile) + times.fixed);
     }
     let blocks = tile.count(problem).div_ceil(problem.gpu.count) as f32;
     (blocks * block).max(terms * times.alone + times.fixed)

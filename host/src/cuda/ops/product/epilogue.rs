@@ -1,5 +1,6 @@
 //! The tiles of a launch, and the way from their sums in shared memory to the output.
 
+use ironwarp_kernels::ops::product::GROUP;
 use ironwarp_kernels::scalar::DType;
 
 use super::formula::Formula;
@@ -61,6 +62,12 @@ impl<'p> Epilogue<'p> {
             Arg::Named("first_batches"),
             (problem.batches() / plan.runs()) as u64,
         );
+        let ([down, across], group) = (self.tile.counts(problem), GROUP as usize);
+        argument(Arg::Named("whole_groups"), (down / group) as u64);
+        let divisors = [down * across, down.min(group) * across, down % group];
+        for (nth, divisor) in divisors.into_iter().enumerate() {
+            divisor_arguments(argument, ("tiles", nth), divisor, false);
+        }
         for (axis, &extent) in plan.batches().iter().enumerate().skip(1) {
             divisor_arguments(argument, ("batch", axis), extent, false);
         }
@@ -68,11 +75,13 @@ impl<'p> Epilogue<'p> {
     }
 
     /// The registers of the kernel's `Tiling`.
-    pub(super) fn tiling(&self, joiner: &impl Joiner) -> [Reg; 6] {
+    pub(super) fn tiling(&self, joiner: &impl Joiner) -> Vec<Reg> {
         let [height, width] = self.tile.sides().map(Reg::of);
         let [rows, columns, depth, batches] =
             ["rows", "columns", "first_depth", "first_batches"].map(|name| joiner.named(name));
-        [rows, columns, height, width, depth, batches]
+        let divisors = [0, 1, 2].map(|nth| joiner.divisor(("tiles", nth))).concat();
+        let sizes = [rows, columns, height, width, depth, batches];
+        [&sizes[..], &divisors, &[joiner.named("whole_groups")]].concat()
     }
 
     /// The registers of the kernel's `Epilogue`.

@@ -80,16 +80,17 @@ pub(super) fn formula_time(problem: &Problem<'_>, tile: &Tile) -> f32 {
     instructions as f32 * 0.04 / storing_warps(problem, tile) as f32
 }
 
-/// The rows of a factor's boxes. The engine takes as long over zeros as over elements.
-fn box_rows(factor: &Factor) -> usize {
-    if factor.is_deep {
-        factor.lines.min(64)
-    } else {
-        64
+/// The rows of 128 bytes in one copy of a factor. The engine is quicker with few large copies, and
+/// takes as long over zeros as over elements.
+fn box_rows(problem: &Problem<'_>, tile: &Tile, side: usize) -> usize {
+    match &problem.factors[side] {
+        factor if factor.is_deep => factor.lines.min(tile.sides()[side]),
+        _ => tile.depth(),
     }
 }
 
-fn tensor_shape(problem: &Problem<'_>, factor: &Factor) -> TensorShape {
+fn tensor_shape(problem: &Problem<'_>, tile: &Tile, side: usize) -> TensorShape {
+    let factor = &problem.factors[side];
     let (plan, padding) = (problem.plan, padding(problem, factor));
     let (lines, terms) = (
         (factor.lines, factor.line_step),
@@ -106,7 +107,7 @@ fn tensor_shape(problem: &Problem<'_>, factor: &Factor) -> TensorShape {
     let mut shape = TensorShape {
         address: factor.walk.address.wrapping_add_signed(-back),
         size: factor.size(),
-        box_rows: box_rows(factor) as u32,
+        box_rows: box_rows(problem, tile, side) as u32,
         extents: [1; 5],
         steps: [WIDEST as u64; 4],
     };
@@ -125,8 +126,7 @@ impl<'p> Hopper<'p> {
         problem: &'p Problem<'p>,
         tile: &'p Tile,
     ) -> Result<Self> {
-        let [left, right] =
-            (problem.factors).map(|factor| queue.tensor_map(&tensor_shape(problem, &factor)));
+        let [left, right] = [0, 1].map(|side| queue.tensor_map(&tensor_shape(problem, tile, side)));
         Ok(Self {
             problem,
             tile,
@@ -174,7 +174,10 @@ impl Launch for Hopper<'_> {
         for (side, factor) in self.problem.factors.iter().enumerate() {
             let end = padding(self.problem, factor) + self.problem.plan.terms(0).end;
             argument(Arg::Named(ENDS[side]), end as u64);
-            argument(Arg::Named(BOX_BYTES[side]), 128 * box_rows(factor) as u64);
+            argument(
+                Arg::Named(BOX_BYTES[side]),
+                128 * box_rows(self.problem, self.tile, side) as u64,
+            );
         }
         argument(Arg::Named("tiles"), self.tile.count(self.problem) as u64);
         self.epilogue.arguments(argument);
@@ -192,17 +195,14 @@ impl Launch for Hopper<'_> {
             left,
             right,
         ];
-        let inputs = [
-            &self.epilogue.tiling(joiner)[..],
-            &block,
-            &self.epilogue.registers(),
-        ]
-        .concat();
+        let inputs = [&block[..], &self.epilogue.registers()].concat();
         joiner.fill_holes(
             &self.tile.template(self.problem),
             &inputs,
             &mut |joiner, hole, given| {
-                if hole == "store" {
+                if hole == "tiling" {
+                    return self.epilogue.tiling(joiner);
+                } else if hole == "store" {
                     self.epilogue.store(joiner, given);
                     return Vec::new();
                 }

@@ -194,17 +194,13 @@ impl Launch for Pipeline<'_> {
             tile.depth(),
         ]
         .map(Reg::of);
-        let inputs = [
-            &self.epilogue.tiling(joiner)[..],
-            &block,
-            &self.epilogue.registers(),
-        ]
-        .concat();
+        let inputs = [&block[..], &self.epilogue.registers()].concat();
         joiner.fill_holes(
             &tile.template(self.problem),
             &inputs,
             &mut |joiner, hole, given| {
                 match hole {
+                    "tiling" => return self.epilogue.tiling(joiner),
                     "factors" => {
                         let batch = self.epilogue.batch(joiner, given[0]);
                         return [0, 1]

@@ -61,10 +61,14 @@ impl Tile {
         }
     }
 
+    /// The tiles down and across a matrix.
+    pub(super) fn counts(&self, problem: &Problem<'_>) -> [usize; 2] {
+        [0, 1].map(|side| problem.factors[side].lines.div_ceil(self.sides()[side]))
+    }
+
+    /// Those of all matrices.
     pub(super) fn count(&self, problem: &Problem<'_>) -> usize {
-        let [down, across] =
-            [0, 1].map(|side| problem.factors[side].lines.div_ceil(self.sides()[side]));
-        problem.batches() * down * across
+        problem.batches() * self.counts(problem).iter().product::<usize>()
     }
 
     pub(super) fn template(&self, problem: &Problem<'_>) -> String {
