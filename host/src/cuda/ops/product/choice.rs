@@ -18,6 +18,11 @@ pub(super) struct Times {
     fixed: f32,
 }
 
+/// The cost of a formula that only stores its sums, which `fixed` includes, and the nanoseconds of
+/// each further instruction for one element.
+const COPY: usize = 4;
+const INSTRUCTION: f32 = 0.005;
+
 const fn tile(
     (core, size): (Core, usize),
     [warp, warps]: [[usize; 2]; 2],
@@ -66,7 +71,7 @@ pub(super) static TILES: [(Tile, Times); 25] = [
     tile((Mma, 2),   [[64, 32], [2, 4]],    [4, 3, 1],   [12.8, 12.8, 1860.0]),
     tile((Mma, 2),   [[32, 32], [2, 2]],    [4, 6, 2],   [5.0, 5.0, 830.0]),
     tile((Mma, 2),   [[16, 16], [2, 2]],    [8, 4, 4],   [2.7, 3.0, 440.0]),
-    tile((Mma, 2),   [[16, 16], [1, 2]],    [8, 8, 2],   [2.3, 2.1, 1310.0]),
+    tile((Mma, 2),   [[16, 16], [1, 2]],    [8, 8, 2],   [2.4, 2.4, 1310.0]),
     tile((Mma, 2),   [[16, 16], [2, 1]],    [8, 8, 2],   [2.5, 2.5, 1160.0]),
     tile((Mma, 2),   [[16, 16], [1, 1]],    [2, 2, 16],  [1.9, 10.4, 110.0]),
     tile((Wgmma, 2), [[16, 256], [8, 1]],   [4, 8, 1],   [9.8, 9.8, 2000.0]),
@@ -102,12 +107,20 @@ pub(super) fn candidates<'p>(problem: &'p Problem<'p>) -> impl Iterator<Item = (
 fn time(problem: &Problem<'_>, tile: &Tile, times: Times) -> f32 {
     let terms = problem.depth().next_multiple_of(tile.depth()) as f32;
     let terms = if tile.size == 1 { terms / 2.0 } else { terms };
-    let mut block = terms * times.shared + times.fixed;
-    if tile.core == Wgmma {
-        block = block.max(hopper::formula_time(problem, tile) + times.fixed);
-    }
+    let [height, width] = tile.sides();
+    let formula =
+        (height * width * problem.plan.program.cost().saturating_sub(COPY)) as f32 * INSTRUCTION;
+    let block = |term: f32| match tile.core {
+        // The copy engine sets the pace, and other warps run the formula meanwhile.
+        Wgmma => {
+            let share = (problem.plan.rows().min(height) + width) as f32 / (height + width) as f32;
+            let slowness = 8.0 / hopper::storing_warps(problem, tile) as f32;
+            (terms * term * share).max(formula * slowness) + times.fixed
+        }
+        Fma | Mma => terms * term + formula + times.fixed,
+    };
     let blocks = tile.count(problem).div_ceil(problem.gpu.count) as f32;
-    (blocks * block).max(terms * times.alone + times.fixed)
+    (blocks * block(times.shared)).max(block(times.alone))
 }
 
 /// `None` where each thread should load its own terms.

@@ -10,9 +10,9 @@ use crate::cuda::runtime::cache::Key;
 use crate::plan::{Nest, Source, Walk};
 
 /// About the most instructions of the elements that a thread takes at once.
-const INSTRUCTIONS: usize = 1024;
-/// The most registers that their inputs fill.
-const REGISTERS: usize = 32;
+const INSTRUCTIONS: usize = 2048;
+/// The most bytes of their inputs, which wait in registers.
+const BYTES: usize = 128;
 
 pub(super) struct Formula<'p> {
     pub(super) problem: &'p Problem<'p>,
@@ -31,10 +31,11 @@ impl<'p> Formula<'p> {
         let (mut nest, across) = (plan.nest.clone(), plan.nest.rank - 1);
         let moving = |walk: &&Walk| walk.strides[across - 1] != 0;
         let inputs = plan.nest.walks[1..plan.nest.inputs].iter().filter(moving);
-        let words: usize = inputs.map(|walk| walk.source.size().div_ceil(4)).sum();
-        let words = words + problem.wide().size() / 4;
-        let budget =
-            floor_power_of_two((INSTRUCTIONS / plan.program.cost()).min(REGISTERS / words));
+        let sizes = inputs
+            .chain(&plan.nest.walks[..1])
+            .map(|walk| walk.source.size().max(2));
+        let budget = (INSTRUCTIONS / plan.program.cost()).min(BYTES / sizes.sum::<usize>());
+        let budget = floor_power_of_two(budget);
 
         let fits = |walk: &Walk, lanes: usize| {
             let mut bytes = (0..across)

@@ -64,20 +64,14 @@ pub(super) fn can_run(problem: &Problem<'_>, tile: &Tile) -> bool {
 
 /// The warps of the epilogue. The widest sums leave registers for only three, and more than that
 /// would only slow down plain stores.
-fn storing_warps(problem: &Problem<'_>, tile: &Tile) -> usize {
+pub(super) fn storing_warps(problem: &Problem<'_>, tile: &Tile) -> usize {
     let is_plain =
         problem.plan.program.steps.len() == 1 && problem.plan.columns().is_multiple_of(4);
-    if is_plain || tile.sides()[1] > 128 {
-        3
-    } else {
-        8
+    match tile.sides()[1] {
+        ..=64 if is_plain => 2,
+        ..=128 if !is_plain => 8,
+        _ => 3,
     }
-}
-
-/// The nanoseconds that those warps take for a tile, on an H200.
-pub(super) fn formula_time(problem: &Problem<'_>, tile: &Tile) -> f32 {
-    let instructions = tile.sides().iter().product::<usize>() * problem.plan.program.cost();
-    instructions as f32 * 0.04 / storing_warps(problem, tile) as f32
 }
 
 /// The rows of 128 bytes in one copy of a factor. The engine is quicker with few large copies, and
@@ -162,7 +156,7 @@ impl<'p> Hopper<'p> {
 impl Launch for Hopper<'_> {
     fn describe(&self, key: &mut Key) {
         self.epilogue.describe(key);
-        key.add(self.problem.plan.runs() > 1);
+        key.add((self.problem.plan.runs() > 1, self.tile.stages(self.problem)));
     }
 
     fn arguments(&self, argument: &mut impl FnMut(Arg, u64)) {
@@ -213,11 +207,15 @@ impl Launch for Hopper<'_> {
     }
 
     fn grid(&self) -> Result<Blocks> {
-        // As few blocks as need no further round, which then have more of the L2 cache's bandwidth.
         let tiles = linear_grid(self.tile.count(self.problem) as u64)?.blocks[0];
-        let rounds = tiles.div_ceil(self.problem.gpu.count as u32);
+        let multiprocessors = self.problem.gpu.count as u32;
+        // Over a few rounds, blocks that would idle in the last one are better left out.
+        let blocks = match tiles.div_ceil(multiprocessors) {
+            rounds @ ..=16 => tiles.div_ceil(rounds),
+            _ => multiprocessors,
+        };
         Ok(Blocks {
-            blocks: [tiles.div_ceil(rounds), 1, 1],
+            blocks: [blocks, 1, 1],
             threads: [self.threads(), 1, 1],
             shared_bytes: self.tile.shared_bytes(self.problem) as u32,
         })

@@ -175,7 +175,9 @@ impl Tile {
             }
             _ => room,
         };
-        (room / stage).clamp(2, self.stages)
+        // Reading many tiles ahead only crowds the L2 cache.
+        let is_short = self.core == Core::Wgmma && problem.depth() <= 2 * self.depth();
+        (room / stage).clamp(2, if is_short { 4 } else { self.stages })
     }
 
     pub(super) fn shared_bytes(&self, problem: &Problem<'_>) -> usize {
