@@ -46,8 +46,8 @@ pub(crate) fn add_bf16(a: u16, b: u16, mut sum: u16) -> u16 {
     sum
 }
 
-/// `1 / x`, correctly rounded if both are normal. It is the assembler's own sequence, less a branch
-/// for other numbers, which would keep a thread's elements from overlapping.
+/// `1 / x`, correctly rounded if both are normal. It is the assembler's own sequence for sm_75 to
+/// sm_120, less a branch for other numbers, which would keep a thread's elements from overlapping.
 #[inline(always)]
 pub(crate) fn recip_of_normal(x: f32) -> f32 {
     use super::Ieee;

@@ -251,6 +251,12 @@ fn shortcuts_equal_the_long_way() -> Outcome {
         assert_bits(&found.to_vec()?, &expected, format!("tanh on {device}"));
     }
     for gpu in gpus() {
+        // Every `f32` whose `tanh` takes a reciprocal that shows in the result.
+        let floats: Vec<u32> = (0.69f32.to_bits()..9.1f32.to_bits()).collect();
+        let floats = ArrayView::<f32>::from(bytemuck::cast_slice(&floats));
+        let found = floats.to_device(&gpu)?.tanh().eval()?.to_vec()?;
+        assert_bits(&found, &floats.tanh().eval()?.to_vec()?, "tanh");
+
         let x = Array::from_slice(&gpu, &all)?;
         let (column, row) = (x.step_axis(0, 37)?, x.view());
         let column = column.insert_axis(1)?;

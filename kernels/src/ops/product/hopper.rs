@@ -10,10 +10,3 @@ pub const MULTIPLYING_THREADS: u32 = 256;
 pub const STASHED_BYTES: u32 = 512;
 /// The shared memory after the stages and the sums.
 pub const BARRIER_BYTES: u32 = 256;
-
-#[cfg(target_arch = "nvptx64")]
-pub(super) use kernel::multiply;
-
-#[cfg(target_arch = "nvptx64")]
-#[path = "warpgroups.rs"]
-mod kernel;

@@ -70,30 +70,37 @@ impl<T: Narrow> Instruction for OfNarrow<T> {
     }
 }
 
-/// `f64`, four terms in a step. The instruction is a hole, as each generation has its own.
+/// `f64`, eight terms in a step. The instruction is a hole, as each generation has its own.
 pub(super) struct OfDouble<F>(pub(super) F);
 
-impl<F: Fn(([f64; 4], [f64; 2], f64)) -> [f64; 4]> Instruction for OfDouble<F> {
+impl<F: Fn(([f64; 4], [[f64; 2]; 2], [f64; 2])) -> [f64; 4]> Instruction for OfDouble<F> {
     type Sum = f64;
-    type Fragment = [f64; 2];
+    type Fragment = [[f64; 2]; 2];
 
     #[inline(always)]
-    unsafe fn load(place: &Place, stage: u32, (side, line, step): (usize, u32, u32)) -> [f64; 2] {
+    unsafe fn load(
+        place: &Place,
+        stage: u32,
+        (side, line, step): (usize, u32, u32),
+    ) -> Self::Fragment {
         let staged = place.factors[side];
         let own = stage + staged.at(line + place.lane / 4, place.lane % 4);
-        let shift = |down: u32| down * staged.line_pitch + 4 * step * staged.term_pitch;
-        // SAFETY: the elements are in the stage, which no write races with.
-        [0, 8].map(|down| unsafe { shared::read::<f64, 1>(own + shift(down))[0] })
+        let read = |down: u32, deeper: u32| {
+            let shift = down * staged.line_pitch + (8 * step + deeper) * staged.term_pitch;
+            // SAFETY: the element is in the stage, which no write races with.
+            unsafe { shared::read::<f64, 1>(own + shift)[0] }
+        };
+        [0, 4].map(|deeper| [read(0, deeper), read(8, deeper)])
     }
 
     #[inline(always)]
     unsafe fn multiply(
         &self,
         sums: [f64; 4],
-        [left, right]: [[f64; 2]; 2],
+        [left, right]: [Self::Fragment; 2],
         half: usize,
     ) -> [f64; 4] {
-        self.0((sums, left, right[half]))
+        self.0((sums, left, [right[0][half], right[1][half]]))
     }
 }
 

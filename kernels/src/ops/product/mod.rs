@@ -19,6 +19,8 @@ mod pipeline;
 #[cfg(any(not(target_arch = "nvptx64"), feature = "entry-points"))]
 pub mod templates;
 mod tile;
+#[cfg(target_arch = "nvptx64")]
+mod warpgroups;
 
 pub use direct::SUMS;
 pub use fma::swaps_sums;

@@ -75,8 +75,10 @@ pub unsafe fn run(call: &Call<'_>) {
         "fma_f64_8x16", 32, Fma::<f64, 2, 1, 1>::new;
         "fma_u64_16x32", 16, Fma::<u64, 2, 2, 2>::new;
         "fma_u64_8x16", 32, Fma::<u64, 2, 1, 1>::new;
+        "mma_f64_64x32", 2, |place| Mma::<_, 4, 2>(OfDouble(hole!(call: "multiply")), place);
         "mma_f64_32x32", 4, |place| Mma::<_, 2, 2>(OfDouble(hole!(call: "multiply")), place);
-        "mma_f64_16x16", 8, |place| Mma::<_, 1, 1>(OfDouble(hole!(call: "multiply")), place);
+        "mma_f64_32x32", 2, |place| Mma::<_, 2, 2>(OfDouble(hole!(call: "multiply")), place);
+        "mma_f64_16x16", 4, |place| Mma::<_, 1, 1>(OfDouble(hole!(call: "multiply")), place);
     }
     narrow_pipelines!(call; f16: f16::ZERO, bf16: bf16::ZERO, i8: 0i8);
 
@@ -88,9 +90,10 @@ pub unsafe fn run(call: &Call<'_>) {
     });
 
     accesses!(call; 2, u16: 1; 4, u32: 1 2 4; 8, u64: 1 2;);
-    template!(call: "product_mma_f64_sm_80", |sums: [[f64; 2]; 2], left: [f64; 2], right: f64| {
+    template!(call: "product_mma_f64_sm_80", |sums: [[f64; 2]; 2], left: [[f64; 2]; 2], right: [f64; 2]| {
         // SAFETY: the host joins it where the whole warp runs it.
-        [0, 1].map(|half| unsafe { tensor::mma_f64_8(sums[half], left[half], right) })
+        let add = |sums, half: usize, nth: usize| unsafe { tensor::mma_f64_8(sums, left[nth][half], right[nth]) };
+        [0, 1].map(|half| add(add(sums[half], half, 0), half, 1))
     });
 }
 
@@ -99,7 +102,7 @@ pub unsafe fn run(call: &Call<'_>) {
 mod on_gpu {
     use super::*;
     use crate::arch::async_copy;
-    use crate::ops::product::hopper;
+    use crate::ops::product::warpgroups;
 
     macro_rules! warpgroups {
         ($($element:ident),*) => {$(
@@ -113,7 +116,7 @@ mod on_gpu {
                 |tiles: u32, rings: [u32; 2], are_deep: [bool; 2], epilogue: Epilogue| {
                     let block = (hole!("tiling")(()), tiles, rings, are_deep, epilogue);
                     // SAFETY: it is the whole kernel, and the host provides its maps and shared memory.
-                    unsafe { hopper::multiply::<$element, $sums>(block, hole!("ends"), hole!("store")) }
+                    unsafe { warpgroups::multiply::<$element, $sums>(block, hole!("ends"), hole!("store")) }
                 }
             );
         };
@@ -134,7 +137,7 @@ mod on_gpu {
 
     template!(
         "product_mma_f64_sm_90",
-        |sums: [f64; 4], left: [f64; 2], right: f64| {
+        |sums: [f64; 4], left: [[f64; 2]; 2], right: [f64; 2]| {
             // SAFETY: the host joins it where the whole warp runs it.
             unsafe { tensor::mma_f64_16(sums, left, right) }
         }

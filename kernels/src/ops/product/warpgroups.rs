@@ -1,6 +1,9 @@
 //! The roles of a block's warpgroups on sm_90a.
 
-use super::{HEIGHT, MULTIPLYING_THREADS, STASHED_BYTES};
+use super::epilogue::{Epilogue, Piece};
+use super::hopper::{HEIGHT, MULTIPLYING_THREADS, STASHED_BYTES};
+use super::mma::stash_rows;
+use super::tile::{Tile, Tiling, split};
 use crate::arch::async_copy::TensorMap;
 use crate::arch::current::rolled;
 use crate::arch::gpu::{barrier, shared};
@@ -8,14 +11,11 @@ use crate::arch::mbarrier::Mbarrier;
 use crate::arch::tensor::store_matrices;
 use crate::arch::warpgroup::{self, BOX_BYTES, Boxes, RoundPair, Wgmma};
 use crate::ops::axis::WARP;
-use crate::ops::product::epilogue::{Epilogue, Piece};
-use crate::ops::product::mma::stash_rows;
-use crate::ops::product::tile::{Tile, Tiling, split};
 use crate::ops::{block, thread};
 use crate::thread::grid_dim_x;
 use crate::warp::{shuffle, sync_warp};
 
-/// A block whose threads hold `N` sums each, of elements of `SIZE` bytes.
+/// A block whose threads hold `N` sums each.
 #[derive(Clone, Copy)]
 struct Block<const N: usize> {
     tiling: Tiling,
@@ -300,7 +300,7 @@ impl<const N: usize> Block<N> {
 /// It is the whole kernel, whose parameters start with the factors' tensor maps. Its shared memory is
 /// aligned to 1,024 bytes, and holds the stages, the sums and the barriers.
 #[inline(always)]
-pub(in crate::ops::product) unsafe fn multiply<T: Wgmma<N> + RoundPair, const N: usize>(
+pub(super) unsafe fn multiply<T: Wgmma<N> + RoundPair, const N: usize>(
     (tiling, tiles, [stages, stashes], are_deep, epilogue): (
         Tiling,
         u32,

@@ -22,6 +22,10 @@ pub(super) struct Times {
 /// each further instruction for one element.
 const COPY: usize = 4;
 const INSTRUCTION: f32 = 0.005;
+/// The nanoseconds for an element that is copied by itself, and for packing a factor.
+const SINGLE_COPY: f32 = 0.01;
+const LAUNCH: f32 = 2000.0;
+const PACKED_BYTE: f32 = 0.0005;
 
 const fn tile(
     (core, size): (Core, usize),
@@ -50,11 +54,12 @@ const fn tile(
 
 /// Those of two bytes serve one byte too. The times of `Fma` over eight are estimates.
 #[rustfmt::skip]
-pub(super) static TILES: [(Tile, Times); 25] = [
+pub(super) static TILES: [(Tile, Times); 26] = [
     //               a warp's sums, warps   steps, stages, resident
     tile((Fma, 4),   [[32, 64], [4, 2]],    [32, 3, 2],  [80.0, 84.0, 1500.0]),
     tile((Fma, 4),   [[32, 64], [2, 2]],    [16, 3, 3],  [42.0, 49.0, 600.0]),
-    tile((Fma, 4),   [[32, 64], [2, 1]],    [16, 3, 6],  [24.0, 46.0, 440.0]),
+    tile((Fma, 4),   [[32, 64], [4, 1]],    [16, 3, 3],  [42.0, 49.0, 600.0]),
+    tile((Fma, 4),   [[32, 64], [2, 1]],    [16, 3, 6],  [25.4, 46.0, 440.0]),
     tile((Fma, 4),   [[16, 32], [4, 2]],    [16, 4, 3],  [28.0, 30.0, 420.0]),
     tile((Fma, 4),   [[16, 32], [2, 1]],    [16, 4, 8],  [8.0, 14.3, 280.0]),
     tile((Fma, 4),   [[8, 16], [2, 2]],     [64, 5, 2],  [7.0, 7.6, 360.0]),
@@ -63,11 +68,11 @@ pub(super) static TILES: [(Tile, Times); 25] = [
     tile((Fma, 8),   [[16, 32], [2, 1]],    [16, 3, 4],  [15.0, 26.0, 500.0]),
     tile((Fma, 8),   [[8, 16], [2, 2]],     [32, 4, 2],  [12.0, 13.0, 500.0]),
     tile((Fma, 8),   [[8, 16], [4, 1]],     [32, 4, 2],  [13.0, 14.0, 500.0]),
-    tile((Mma, 8),   [[32, 32], [4, 2]],    [4, 3, 2],   [34.5, 38.0, 1500.0]),
-    tile((Mma, 8),   [[32, 32], [2, 2]],    [4, 4, 3],   [18.4, 20.8, 660.0]),
-    tile((Mma, 8),   [[16, 16], [2, 2]],    [8, 4, 4],   [7.3, 9.5, 440.0]),
-    tile((Mma, 8),   [[16, 16], [1, 2]],    [8, 6, 4],   [5.3, 7.9, 620.0]),
-    tile((Mma, 8),   [[16, 16], [2, 1]],    [8, 6, 4],   [5.4, 8.1, 590.0]),
+    tile((Mma, 8),   [[64, 32], [2, 4]],    [2, 4, 1],   [68.0, 68.0, 3200.0]),
+    tile((Mma, 8),   [[32, 32], [2, 2]],    [2, 6, 2],   [18.4, 20.8, 660.0]),
+    tile((Mma, 8),   [[16, 16], [2, 2]],    [4, 4, 4],   [7.3, 9.5, 440.0]),
+    tile((Mma, 8),   [[16, 16], [1, 2]],    [4, 6, 4],   [5.3, 7.9, 620.0]),
+    tile((Mma, 8),   [[16, 16], [2, 1]],    [4, 6, 4],   [5.4, 8.1, 590.0]),
     tile((Mma, 2),   [[64, 32], [2, 4]],    [4, 3, 1],   [12.8, 12.8, 1860.0]),
     tile((Mma, 2),   [[32, 32], [2, 2]],    [4, 6, 2],   [5.0, 5.0, 830.0]),
     tile((Mma, 2),   [[16, 16], [2, 2]],    [8, 4, 4],   [2.7, 3.0, 440.0]),
@@ -89,14 +94,13 @@ pub(super) fn candidates<'p>(problem: &'p Problem<'p>) -> impl Iterator<Item = (
         };
         let size = size.filter(|size| tile.size == *size.max(&2))?;
         let tile = Tile { size, ..tile };
-        let is_wide = |side: usize| {
-            let factor = &problem.factors[side];
-            (factor.is_aligned && !factor.is_deep) || tile.packing(problem, side).is_some()
+        let is_whole = |side: usize| {
+            tile.copies_whole(&problem.factors[side]) || tile.packing(problem, side).is_some()
         };
         let can_run = match (tile.core, tile.warp, tile.steps) {
             (Wgmma, ..) => problem.gpu.target == Target::Sm90a && hopper::can_run(problem, &tile),
             // Its registers hold only the copies of the widest kind.
-            (Fma, [32, 64], 32) => problem.plan.dtype() == DType::F32 && (0..2).all(is_wide),
+            (Fma, [32, 64], 32) => problem.plan.dtype() == DType::F32 && (0..2).all(is_whole),
             _ => true,
         };
         (can_run && tile.shared_bytes(problem) <= problem.gpu.shared_bytes)
@@ -110,6 +114,15 @@ fn time(problem: &Problem<'_>, tile: &Tile, times: Times) -> f32 {
     let [height, width] = tile.sides();
     let formula =
         (height * width * problem.plan.program.cost().saturating_sub(COPY)) as f32 * INSTRUCTION;
+    let (mut single_copies, mut packing) = (0.0, 0.0);
+    for (side, factor) in problem.factors.iter().enumerate() {
+        if tile.packing(problem, side).is_some() {
+            let bytes = problem.elements(side) as f32 * factor.size() as f32;
+            packing += LAUNCH + bytes * PACKED_BYTE;
+        } else if !tile.copies_whole(factor) {
+            single_copies += tile.sides()[side] as f32 * SINGLE_COPY;
+        }
+    }
     let block = |term: f32| match tile.core {
         // The copy engine sets the pace, and other warps run the formula meanwhile.
         Wgmma => {
@@ -117,10 +130,10 @@ fn time(problem: &Problem<'_>, tile: &Tile, times: Times) -> f32 {
             let slowness = 8.0 / hopper::storing_warps(problem, tile) as f32;
             (terms * term * share).max(formula * slowness) + times.fixed
         }
-        Fma | Mma => terms * term + formula + times.fixed,
+        Fma | Mma => terms * (term + single_copies) + formula + times.fixed,
     };
     let blocks = tile.count(problem).div_ceil(problem.gpu.count) as f32;
-    (blocks * block(times.shared)).max(block(times.alone))
+    packing + (blocks * block(times.shared)).max(block(times.alone))
 }
 
 /// `None` where each thread should load its own terms.

@@ -2,7 +2,7 @@
 
 use super::epilogue::Epilogue;
 use super::problem::Problem;
-use super::tiles::{Core, Staged, Tile};
+use super::tiles::{Staged, Tile};
 use crate::Result;
 use crate::cuda::codegen::{self, Arg, Joiner, Reg, WIDEST};
 use crate::cuda::driver::Target;
@@ -35,9 +35,11 @@ impl<'p> Pipeline<'p> {
     pub(super) fn new(problem: &'p Problem<'p>, tile: &'p Tile) -> Self {
         let copies = [0, 1].map(|side| {
             let (factor, staged) = (&problem.factors[side], tile.staged(problem)[side]);
-            let is_transposed = factor.is_deep && tile.core == Core::Fma;
-            let is_whole = factor.is_aligned && factor.size() == tile.size && !is_transposed;
-            let run = if is_whole { WIDEST / tile.size } else { 1 };
+            let run = if tile.copies_whole(factor) {
+                WIDEST / tile.size
+            } else {
+                1
+            };
             let close = if factor.is_deep {
                 tile.depth()
             } else {

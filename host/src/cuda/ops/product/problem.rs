@@ -69,6 +69,14 @@ impl<'p> Problem<'p> {
         self.plan.batches().iter().product()
     }
 
+    /// The elements of the factor on this `side`, with a matrix that is broadcast counted once.
+    pub(super) fn elements(&self, side: usize) -> usize {
+        let (plan, factor) = (self.plan, &self.plan.factors[side]);
+        let batches =
+            (plan.batches().iter().zip(factor.walk.strides)).filter(|&(_, stride)| stride != 0);
+        batches.map(|(extent, _)| extent).product::<usize>() * self.factors[side].lines * plan.depth
+    }
+
     /// The terms of the longest run.
     pub(super) fn depth(&self) -> usize {
         self.plan.terms(self.plan.runs() - 1).len()

@@ -6,7 +6,7 @@ use ironwarp_kernels::ops::product::swaps_sums;
 use ironwarp_kernels::scalar::DType;
 
 use super::epilogue::Stash;
-use super::problem::Problem;
+use super::problem::{Factor, Problem};
 use crate::cuda::codegen::WIDEST;
 use crate::cuda::driver::Target;
 
@@ -57,6 +57,7 @@ impl Tile {
     pub(super) fn depth(&self) -> usize {
         match self.core {
             Core::Fma => self.steps,
+            Core::Mma if self.size == 8 => self.steps * 8,
             Core::Mma | Core::Wgmma => self.steps * 32 / self.size,
         }
     }
@@ -84,6 +85,12 @@ impl Tile {
         }
     }
 
+    /// Whether its stages take the factor in the widest accesses, which can neither transpose nor widen.
+    pub(super) fn copies_whole(&self, factor: &Factor) -> bool {
+        let is_transposed = factor.is_deep && self.core == Core::Fma;
+        factor.is_aligned && factor.size() == self.size && !is_transposed
+    }
+
     /// If the factor on this `side` is first copied, whether that copy is deep.
     pub(super) fn packing(&self, problem: &Problem<'_>, side: usize) -> Option<bool> {
         let (factor, uses) = (&problem.factors[side], problem.factors[1 - side].lines);
@@ -98,7 +105,7 @@ impl Tile {
                 factor.is_deep || factor.lines * 2 < WIDEST,
             ),
             (Core::Fma, 4) if factor.size() == 4 && is_worth_it => {
-                (factor.is_aligned && !factor.is_deep, false)
+                (self.copies_whole(factor), false)
             }
             _ => return None,
         };
