@@ -2,7 +2,8 @@
 //! the L1 cache merges the loads of its neighbours.
 
 use crate::arch::current::rolled;
-use crate::ops::{THREADS, block, thread};
+use crate::ops::{block, thread};
+use crate::thread::block_dim_x;
 
 /// The most sums of a thread.
 pub const SUMS: usize = 16;
@@ -18,7 +19,7 @@ pub(super) fn multiply<S: Copy + Default>(
     add: impl Fn((u64, u32, [S; SUMS])) -> [S; SUMS],
     store: impl Fn((u64, [S; SUMS])),
 ) {
-    let patch = u64::from(block()) * u64::from(THREADS) + u64::from(thread());
+    let patch = u64::from(block()) * block_dim_x() as u64 + u64::from(thread());
     if patch >= patches {
         return;
     }

@@ -76,7 +76,6 @@ pub unsafe fn run(call: &Call<'_>) {
         "fma_u64_16x32", 16, Fma::<u64, 2, 2, 2>::new;
         "fma_u64_8x16", 32, Fma::<u64, 2, 1, 1>::new;
         "mma_f64_64x32", 2, |place| Mma::<_, 4, 2>(OfDouble(hole!(call: "multiply")), place);
-        "mma_f64_32x32", 4, |place| Mma::<_, 2, 2>(OfDouble(hole!(call: "multiply")), place);
         "mma_f64_32x32", 2, |place| Mma::<_, 2, 2>(OfDouble(hole!(call: "multiply")), place);
         "mma_f64_16x16", 4, |place| Mma::<_, 1, 1>(OfDouble(hole!(call: "multiply")), place);
     }

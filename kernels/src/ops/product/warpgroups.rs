@@ -3,7 +3,7 @@
 use super::epilogue::{Epilogue, Piece};
 use super::hopper::{HEIGHT, MULTIPLYING_THREADS, STASHED_BYTES};
 use super::mma::stash_rows;
-use super::tile::{Tile, Tiling, split};
+use super::tile::{Tiling, split};
 use crate::arch::async_copy::TensorMap;
 use crate::arch::current::rolled;
 use crate::arch::gpu::{barrier, shared};

@@ -54,7 +54,7 @@ const fn tile(
 
 /// Those of two bytes serve one byte too. The times of `Fma` over eight are estimates.
 #[rustfmt::skip]
-pub(super) static TILES: [(Tile, Times); 26] = [
+pub(super) static TILES: [(Tile, Times); 27] = [
     //               a warp's sums, warps   steps, stages, resident
     tile((Fma, 4),   [[32, 64], [4, 2]],    [32, 3, 2],  [80.0, 84.0, 1500.0]),
     tile((Fma, 4),   [[32, 64], [2, 2]],    [16, 3, 3],  [42.0, 49.0, 600.0]),
@@ -69,7 +69,8 @@ pub(super) static TILES: [(Tile, Times); 26] = [
     tile((Fma, 8),   [[8, 16], [2, 2]],     [32, 4, 2],  [12.0, 13.0, 500.0]),
     tile((Fma, 8),   [[8, 16], [4, 1]],     [32, 4, 2],  [13.0, 14.0, 500.0]),
     tile((Mma, 8),   [[64, 32], [2, 4]],    [2, 4, 1],   [68.0, 68.0, 3200.0]),
-    tile((Mma, 8),   [[32, 32], [2, 2]],    [2, 6, 2],   [18.4, 20.8, 660.0]),
+    tile((Mma, 8),   [[32, 32], [2, 2]],    [2, 4, 2],   [18.4, 21.5, 660.0]),
+    tile((Mma, 8),   [[32, 32], [2, 2]],    [2, 6, 2],   [19.4, 20.8, 760.0]),
     tile((Mma, 8),   [[16, 16], [2, 2]],    [4, 4, 4],   [7.3, 9.5, 440.0]),
     tile((Mma, 8),   [[16, 16], [1, 2]],    [4, 6, 4],   [5.3, 7.9, 620.0]),
     tile((Mma, 8),   [[16, 16], [2, 1]],    [4, 6, 4],   [5.4, 8.1, 590.0]),

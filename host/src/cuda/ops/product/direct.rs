@@ -1,5 +1,6 @@
 //! The launch in which each thread loads its own terms, and those loads.
 
+use ironwarp_kernels::ops::axis::WARP;
 use ironwarp_kernels::ops::product::{RUN, SUMS};
 use ironwarp_kernels::ops::{Divisor, THREADS};
 
@@ -45,14 +46,13 @@ pub(super) fn can_run(problem: &Problem<'_>) -> bool {
 fn rows_and_turn(plan: &ProductPlan<'_>, columns: usize, budget: usize) -> (usize, usize) {
     let fits = |&rows: &usize| plan.rows().is_multiple_of(rows) && rows * columns <= budget;
     let rows = (1..=SIDE).rfind(fits).unwrap_or(1);
-    (
-        rows,
-        if plan.depth <= 4 || rows * columns > 4 {
-            4
-        } else {
-            16
-        },
-    )
+    let turn = match (plan.depth, rows * columns) {
+        (..=4, _) | (_, 5..) => 4,
+        // Long dot products are few, so each must have many loads on their way.
+        (1024.., 1) => 256 / plan.dtype().size().max(4),
+        _ => 16,
+    };
+    (rows, turn)
 }
 
 /// In nanoseconds on an H200: that of all loads, or of one thread's turns.
@@ -62,7 +62,7 @@ pub(super) fn time(problem: &Problem<'_>) -> f32 {
     let (rows, turn) = rows_and_turn(plan, columns, SUMS);
     let patches = plan.nest.len() / (rows * columns) / problem.gpu.count;
     let loads = patches as f32 * ((depth + 4) * (rows + columns)) as f32;
-    (0.05 * loads).max(600.0 * depth.div_ceil(turn) as f32)
+    (0.05 * loads).max((600 + 5 * turn) as f32 * depth.div_ceil(turn) as f32)
 }
 
 impl<'p> Direct<'p> {
@@ -226,6 +226,12 @@ impl Launch for Direct<'_> {
     }
 
     fn grid(&self) -> Result<Blocks> {
-        linear_grid(self.patches.div_ceil(THREADS.into()))
+        // Few patches are spread over all multiprocessors, and so over their L1 caches.
+        let is_few = self.patches < u64::from(THREADS) * self.problem.gpu.count as u64;
+        let threads = if is_few { WARP } else { THREADS };
+        Ok(Blocks {
+            threads: [threads, 1, 1],
+            ..linear_grid(self.patches.div_ceil(threads.into()))?
+        })
     }
 }

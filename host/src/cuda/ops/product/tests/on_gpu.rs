@@ -130,6 +130,12 @@ edges! {
 #[test]
 fn every_kernel_cuts_a_long_sum_alike() {
     on_each_target(|card| {
+        let (dot, term) = (
+            Case::new([f32::DTYPE; 2], [1, 1, 8192 + 100]),
+            awkward(1e-26),
+        );
+        computed::<f32>(card, Case { batches: 70, ..dot }, None, &term)
+            .check::<f32, f32, f32>(&term, "dots");
         for tile in kernels([f32::DTYPE; 2], card.1) {
             let (case, term) = (
                 Case::new([f32::DTYPE; 2], [5, 8, 2 * 8192 + 5]),
