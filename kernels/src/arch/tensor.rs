@@ -65,21 +65,34 @@ pub unsafe fn mma_f64_8(mut sums: [f64; 2], left: f64, right: f64) -> [f64; 2] {
     sums
 }
 
-/// [`mma_f64_8`] of 16 rows, 8 deep, which needs sm_90 and has its full rate. Each factor gives four
-/// terms, and then the next four.
+/// [`mma_f64_8`] of 16 rows, for one or two `FOURS` of terms. It needs sm_90, and has its full rate.
 ///
 /// # Safety
 /// All threads of the warp make this same call.
 #[inline(always)]
-pub unsafe fn mma_f64_16(mut sums: [f64; 4], left: [[f64; 2]; 2], right: [f64; 2]) -> [f64; 4] {
-    // SAFETY: it uses only registers, and the whole warp runs it.
-    unsafe {
-        asm!(
-            "mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {{{0}, {1}, {2}, {3}}}, {{{4}, {5}, {6}, {7}}}, {{{8}, {9}}}, {{{0}, {1}, {2}, {3}}};",
-            inout(reg64) sums[0], inout(reg64) sums[1], inout(reg64) sums[2], inout(reg64) sums[3],
-            in(reg64) left[0][0], in(reg64) left[0][1], in(reg64) left[1][0], in(reg64) left[1][1],
-            in(reg64) right[0], in(reg64) right[1], options(nomem, nostack),
-        );
+pub unsafe fn mma_f64_16<const FOURS: usize>(
+    mut sums: [f64; 4],
+    left: [[f64; 2]; FOURS],
+    right: [f64; FOURS],
+) -> [f64; 4] {
+    macro_rules! mma {
+        ($depth:literal, $factors:literal, $($operand:expr),*) => {
+            // SAFETY: it uses only registers, and the whole warp runs it.
+            unsafe {
+                asm!(
+                    concat!("mma.sync.aligned.m16n8k", $depth, ".row.col.f64.f64.f64.f64 {{{0}, {1}, {2}, {3}}}, ", $factors, ", {{{0}, {1}, {2}, {3}}};"),
+                    inout(reg64) sums[0], inout(reg64) sums[1], inout(reg64) sums[2], inout(reg64) sums[3],
+                    $(in(reg64) $operand,)* options(nomem, nostack),
+                )
+            }
+        };
+    }
+    match (left.as_flattened(), &right[..]) {
+        (&[a, b], &[x]) => mma!(4, "{{{4}, {5}}}, {{{6}}}", a, b, x),
+        (&[a, b, c, d], &[x, y]) => {
+            mma!(8, "{{{4}, {5}, {6}, {7}}}, {{{8}, {9}}}", a, b, c, d, x, y)
+        }
+        _ => super::gpu::trap(),
     }
     sums
 }

@@ -70,12 +70,16 @@ impl<T: Narrow> Instruction for OfNarrow<T> {
     }
 }
 
-/// `f64`, eight terms in a step. The instruction is a hole, as each generation has its own.
-pub(super) struct OfDouble<F>(pub(super) F);
+/// `f64`, with `FOURS` times four terms in a step. Two take less power, and one fewer registers. The
+/// instruction is a hole, as each generation has its own.
+pub(super) struct OfDouble<F, const FOURS: usize>(pub(super) F);
 
-impl<F: Fn(([f64; 4], [[f64; 2]; 2], [f64; 2])) -> [f64; 4]> Instruction for OfDouble<F> {
+impl<F, const FOURS: usize> Instruction for OfDouble<F, FOURS>
+where
+    F: Fn(([f64; 4], [[f64; 2]; FOURS], [f64; FOURS])) -> [f64; 4],
+{
     type Sum = f64;
-    type Fragment = [[f64; 2]; 2];
+    type Fragment = [[f64; 2]; FOURS];
 
     #[inline(always)]
     unsafe fn load(
@@ -85,12 +89,13 @@ impl<F: Fn(([f64; 4], [[f64; 2]; 2], [f64; 2])) -> [f64; 4]> Instruction for OfD
     ) -> Self::Fragment {
         let staged = place.factors[side];
         let own = stage + staged.at(line + place.lane / 4, place.lane % 4);
-        let read = |down: u32, deeper: u32| {
-            let shift = down * staged.line_pitch + (8 * step + deeper) * staged.term_pitch;
+        let read = |down: u32, nth: usize| {
+            let shift = down * staged.line_pitch
+                + 4 * (FOURS as u32 * step + nth as u32) * staged.term_pitch;
             // SAFETY: the element is in the stage, which no write races with.
             unsafe { shared::read::<f64, 1>(own + shift)[0] }
         };
-        [0, 4].map(|deeper| [read(0, deeper), read(8, deeper)])
+        from_fn(|nth| [read(0, nth), read(8, nth)])
     }
 
     #[inline(always)]
@@ -100,7 +105,7 @@ impl<F: Fn(([f64; 4], [[f64; 2]; 2], [f64; 2])) -> [f64; 4]> Instruction for OfD
         [left, right]: [Self::Fragment; 2],
         half: usize,
     ) -> [f64; 4] {
-        self.0((sums, left, [right[0][half], right[1][half]]))
+        self.0((sums, left, right.map(|pair| pair[half])))
     }
 }
 

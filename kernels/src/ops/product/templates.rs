@@ -57,6 +57,24 @@ macro_rules! accesses {
     )*)*};
 }
 
+/// Each generation's instructions for `f64`, by their terms.
+macro_rules! doubles {
+    ($call:ident; $($depth:literal),*) => {$(
+        template!($call: concat!("product_sm_80_mma_f64_", $depth), |sums: [[f64; 2]; 2], left: [[f64; 2]; $depth / 4], right: [f64; $depth / 4]| {
+            [0, 1].map(|half| {
+                // SAFETY: the host joins it where the whole warp runs it.
+                let add = |sums, nth: usize| unsafe { tensor::mma_f64_8(sums, left[nth][half], right[nth]) };
+                (0..$depth / 4).fold(sums[half], add)
+            })
+        });
+        #[cfg(target_arch = "nvptx64")]
+        template!(concat!("product_sm_90_mma_f64_", $depth), |sums: [f64; 4], left: [[f64; 2]; $depth / 4], right: [f64; $depth / 4]| {
+            // SAFETY: the host joins it where the whole warp runs it.
+            unsafe { tensor::mma_f64_16(sums, left, right) }
+        });
+    )*};
+}
+
 /// Exports the templates on the GPU. On the CPU, it runs the one that `call` names, if it is here.
 ///
 /// # Safety
@@ -75,9 +93,9 @@ pub unsafe fn run(call: &Call<'_>) {
         "fma_f64_8x16", 32, Fma::<f64, 2, 1, 1>::new;
         "fma_u64_16x32", 16, Fma::<u64, 2, 2, 2>::new;
         "fma_u64_8x16", 32, Fma::<u64, 2, 1, 1>::new;
-        "mma_f64_64x32", 2, |place| Mma::<_, 4, 2>(OfDouble(hole!(call: "multiply")), place);
-        "mma_f64_32x32", 2, |place| Mma::<_, 2, 2>(OfDouble(hole!(call: "multiply")), place);
-        "mma_f64_16x16", 4, |place| Mma::<_, 1, 1>(OfDouble(hole!(call: "multiply")), place);
+        "mma_f64_64x32", 2, |place| Mma::<_, 4, 2>(OfDouble::<_, 2>(hole!(call: "multiply")), place);
+        "mma_f64_32x32", 4, |place| Mma::<_, 2, 2>(OfDouble::<_, 1>(hole!(call: "multiply")), place);
+        "mma_f64_16x16", 8, |place| Mma::<_, 1, 1>(OfDouble::<_, 1>(hole!(call: "multiply")), place);
     }
     narrow_pipelines!(call; f16: f16::ZERO, bf16: bf16::ZERO, i8: 0i8);
 
@@ -89,11 +107,7 @@ pub unsafe fn run(call: &Call<'_>) {
     });
 
     accesses!(call; 2, u16: 1; 4, u32: 1 2 4; 8, u64: 1 2;);
-    template!(call: "product_mma_f64_sm_80", |sums: [[f64; 2]; 2], left: [[f64; 2]; 2], right: [f64; 2]| {
-        // SAFETY: the host joins it where the whole warp runs it.
-        let add = |sums, half: usize, nth: usize| unsafe { tensor::mma_f64_8(sums, left[nth][half], right[nth]) };
-        [0, 1].map(|half| add(add(sums[half], half, 0), half, 1))
-    });
+    doubles!(call; 4, 8);
 }
 
 /// What only a GPU can run.
@@ -133,12 +147,4 @@ mod on_gpu {
     }
     copies!(bytes: 4 8 16, pending: 0 1 2 3 4 5 6);
     template!("product_commit", || async_copy::commit());
-
-    template!(
-        "product_mma_f64_sm_90",
-        |sums: [f64; 4], left: [[f64; 2]; 2], right: [f64; 2]| {
-            // SAFETY: the host joins it where the whole warp runs it.
-            unsafe { tensor::mma_f64_16(sums, left, right) }
-        }
-    );
 }

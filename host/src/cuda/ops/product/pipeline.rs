@@ -209,10 +209,14 @@ impl Launch for Pipeline<'_> {
                             .map(|side| self.factor(joiner, side, &batch))
                             .concat();
                     }
-                    "multiply" if target == Target::Sm90a => {
-                        return joiner.call("product_mma_f64_sm_90", given).to_vec();
+                    "multiply" => {
+                        let generation = if target == Target::Sm90a { 90 } else { 80 };
+                        let name = format!(
+                            "product_sm_{generation}_mma_f64_{}",
+                            tile.depth() / tile.steps
+                        );
+                        return joiner.call(&name, given).to_vec();
                     }
-                    "multiply" => return joiner.call("product_mma_f64_sm_80", given).to_vec(),
                     "copy first" | "copy" => {
                         let (stage, zeros) = (given[2 * FEED], given.get(2 * FEED + 1).copied());
                         for side in 0..2 {

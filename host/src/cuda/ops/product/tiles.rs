@@ -57,7 +57,8 @@ impl Tile {
     pub(super) fn depth(&self) -> usize {
         match self.core {
             Core::Fma => self.steps,
-            Core::Mma if self.size == 8 => self.steps * 8,
+            // The largest part of a warp has the registers for twice the terms.
+            Core::Mma if self.size == 8 && self.warp[0] == 64 => self.steps * 8,
             Core::Mma | Core::Wgmma => self.steps * 32 / self.size,
         }
     }
