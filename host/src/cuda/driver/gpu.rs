@@ -15,7 +15,8 @@ use super::mailbox::LazyMailbox;
 use super::pool::Pool;
 use super::status::{Status, call, check};
 use super::target::{self, Target};
-use super::{fork, startup, tensor_map};
+use super::tensor_map::TensorMaps;
+use super::{fork, startup};
 use crate::error::{Error, ErrorKind, Result, fail};
 
 /// The kernels are compiled for sm_70.
@@ -42,7 +43,7 @@ pub(crate) struct Gpu {
     /// The largest pitch that a two-dimensional copy accepts.
     pub(super) max_pitch: usize,
     pub(super) early_launch: Option<EarlyLaunch>,
-    pub(super) encode_tensor_map: Option<tensor_map::Encode>,
+    pub(crate) tensor_maps: Option<TensorMaps>,
     pub(super) pool: Pool,
     pub(super) mailbox: LazyMailbox,
     pub(super) cells: Cells,
@@ -120,11 +121,11 @@ impl Gpu {
         let shared_bytes = CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN;
         let capability = target::lowered((major, minor))?;
         let early_launch = EarlyLaunch::find(capability)?;
-        let encode_tensor_map = early_launch.map_or(Ok(None), |_| tensor_map::find(capability))?;
+        let tensor_maps = early_launch.map_or(Ok(None), |_| TensorMaps::find(capability))?;
         let multiprocessors = Multiprocessors {
             count: attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
             shared_bytes: attribute(device, shared_bytes)? as usize,
-            target: Target::of(capability, encode_tensor_map.is_some()),
+            target: Target::of(capability, tensor_maps.is_some()),
         };
         let total_bytes = check("cuDeviceTotalMem", || device.total_memory())?;
 
@@ -147,7 +148,7 @@ impl Gpu {
             multiprocessors,
             max_pitch,
             early_launch,
-            encode_tensor_map,
+            tensor_maps,
             pool,
             mailbox: LazyMailbox::default(),
             cells: Cells::default(),

@@ -2,7 +2,6 @@
 
 use super::early_launch::look_up;
 use super::status::{Status, check_code};
-use super::stream::Entered;
 use crate::Result;
 
 const RANK: usize = 5;
@@ -27,7 +26,7 @@ pub(crate) struct TensorMap(pub(crate) [u64; 16]);
 
 /// `cuTensorMapEncodeTiled`, which is newer than `cust`. The last four are the interleave, the
 /// swizzle, the L2 promotion and the fill.
-pub(super) type Encode = unsafe extern "system" fn(
+type Encode = unsafe extern "system" fn(
     &mut TensorMap,
     u32,
     u32,
@@ -42,30 +41,32 @@ pub(super) type Encode = unsafe extern "system" fn(
     u32,
 ) -> u32;
 
-/// `None` unless the GPU is Hopper. The driver is one that has early launches.
-pub(super) fn find(capability: (u32, u32)) -> Status<Option<Encode>> {
-    if capability != (9, 0) {
-        return Ok(None);
-    }
-    // SAFETY: `Encode` is that function's type.
-    unsafe { look_up(c"cuTensorMapEncodeTiled") }
-}
+/// The driver's function that makes maps.
+#[derive(Clone, Copy)]
+pub(crate) struct TensorMaps(Encode);
 
-impl Entered<'_> {
-    /// The GPU's target is [`Sm90a`](super::Target::Sm90a).
-    pub(crate) fn tensor_map(&self, shape: &TensorShape) -> Result<TensorMap> {
+impl TensorMaps {
+    /// `None` unless the GPU is Hopper. The driver is one that has early launches.
+    pub(super) fn find(capability: (u32, u32)) -> Status<Option<Self>> {
+        if capability != (9, 0) {
+            return Ok(None);
+        }
+        // SAFETY: `Encode` is that function's type.
+        Ok(unsafe { look_up(c"cuTensorMapEncodeTiled") }?.map(Self))
+    }
+
+    /// The GPU's context is current.
+    pub(crate) fn encode(self, shape: &TensorShape) -> Result<TensorMap> {
         const NOT_INTERLEAVED: u32 = 0;
         const SWIZZLE_128_BYTES: u32 = 3;
         const PROMOTE_128_BYTES: u32 = 2;
         const FILL_WITH_ZEROS: u32 = 0;
 
-        let encode = self.stream().gpu().encode_tensor_map;
-        let encode = encode.expect("that target has the function");
         // The engine only moves bits, so the types are `UINT8` and `UINT16`.
         let (mut map, dtype) = (TensorMap::default(), shape.size.ilog2());
         // SAFETY: the lists are as long as the rank says, and the driver does not use the address.
         let code = unsafe {
-            encode(
+            self.0(
                 &mut map,
                 dtype,
                 RANK as u32,

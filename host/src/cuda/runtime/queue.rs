@@ -72,6 +72,7 @@ impl Queue for OnStream<'_> {
     }
 
     fn tensor_map(&self, shape: &TensorShape) -> Result<TensorMap> {
-        self.0.tensor_map(shape)
+        let maps = self.0.stream().gpu().tensor_maps;
+        maps.expect("only sm_90a asks for one").encode(shape)
     }
 }

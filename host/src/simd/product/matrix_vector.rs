@@ -10,7 +10,6 @@ use std::mem::{transmute, transmute_copy};
 use ironwarp_kernels::scalar::Scalar;
 
 use super::vector::Vector;
-use super::x86::Avx2;
 use super::{COLUMN_ROWS, Tiles};
 
 const LANES: usize = 8;
@@ -23,9 +22,10 @@ const LAG: usize = 4 * LINE;
 /// For tiles of [`COLUMN_ROWS`] rows and one column.
 ///
 /// # Safety
-/// As for a [`Microkernel`](super::Microkernel). `T` has 32 bits, and A's terms are contiguous.
+/// As for a [`Microkernel`](super::Microkernel). `V` is eight `T` of 32 bits, and A's terms are
+/// contiguous.
 #[target_feature(enable = "avx2,fma")]
-pub(super) unsafe fn multiply<T: Scalar>(tiles: &Tiles) {
+pub(super) unsafe fn multiply<T: Scalar, V: Vector>(tiles: &Tiles) {
     let Tiles {
         a, b, sums, depth, ..
     } = *tiles;
@@ -37,11 +37,11 @@ pub(super) unsafe fn multiply<T: Scalar>(tiles: &Tiles) {
                 sums.start
                     .offset(turn * sums.tile + row as isize * sums.row)
             };
-            let add_term = |sum: &mut Avx2<T>, column: __m256, term: usize| {
-                let element = Avx2::splat(b.start.offset(turn * b.tile + term as isize * b.term));
-                *sum = Avx2::mul_add(transmute_copy(&column), element, *sum);
+            let add_term = |sum: &mut V, column: __m256, term: usize| {
+                let element = V::splat(b.start.offset(turn * b.tile + term as isize * b.term));
+                *sum = V::mul_add(transmute_copy(&column), element, *sum);
             };
-            let mut tile = [Avx2::<T>::zero(); COLUMN_ROWS / LANES];
+            let mut tile = [V::zero(); COLUMN_ROWS / LANES];
             for (i, sum) in tile.iter_mut().enumerate().filter(|_| tiles.resumes) {
                 *sum = transmute_copy(&column(sum_at(i * LANES), sums.row));
             }

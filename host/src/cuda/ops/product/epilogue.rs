@@ -1,11 +1,10 @@
 //! The tiles of a launch, and the way from their sums in shared memory to the output.
 
 use ironwarp_kernels::ops::product::GROUP;
-use ironwarp_kernels::scalar::DType;
 
 use super::formula::Formula;
 use super::problem::Problem;
-use super::tiles::Tile;
+use super::tiles::{Stash, Tile};
 use crate::cuda::codegen::{self, Arg, Extent, Joiner, Patch, Reg, WIDEST, divisor_arguments};
 use crate::cuda::runtime::cache::Key;
 
@@ -13,17 +12,6 @@ use crate::cuda::runtime::cache::Key;
 const MOST_LANES: usize = 8;
 /// Each has addresses of its own, which take registers.
 const MOST_ROWS: usize = 8;
-
-/// Rows of sums in shared memory.
-#[derive(Clone, Copy, Hash)]
-pub(super) struct Stash {
-    pub(super) dtype: DType,
-    /// Whether each two neighbours have changed places.
-    pub(super) is_swapped: bool,
-    pub(super) width: usize,
-    /// In bytes.
-    pub(super) pitch: usize,
-}
 
 pub(super) struct Epilogue<'p> {
     pub(super) formula: Formula<'p>,

@@ -5,7 +5,6 @@ use ironwarp_kernels::ops::product::hopper::{BARRIER_BYTES, STASHED_BYTES};
 use ironwarp_kernels::ops::product::swaps_sums;
 use ironwarp_kernels::scalar::DType;
 
-use super::epilogue::Stash;
 use super::problem::{Factor, Problem};
 use crate::cuda::codegen::WIDEST;
 use crate::cuda::driver::Target;
@@ -40,6 +39,17 @@ pub(super) struct Staged {
     pub(super) end: usize,
     /// From one line to the next, and from one term to the next.
     pub(super) pitches: [usize; 2],
+}
+
+/// Rows of sums in shared memory.
+#[derive(Clone, Copy, Hash)]
+pub(super) struct Stash {
+    pub(super) dtype: DType,
+    /// Whether each two neighbours have changed places.
+    pub(super) is_swapped: bool,
+    pub(super) width: usize,
+    /// In bytes.
+    pub(super) pitch: usize,
 }
 
 impl Tile {
