@@ -64,6 +64,7 @@ pub trait Float:
     + SealedFloat
     + Neg<Output = Self>
     + Operators<Self, Self>
+    + Operators<Array<Self>, Expr<'static, Self>>
     + for<'a> Operators<&'a Array<Self>, Expr<'a, Self>>
     + for<'a> Operators<ArrayView<'a, Self>, Expr<'a, Self>>
     + for<'a, 'b> Operators<&'b ArrayView<'a, Self>, Expr<'a, Self>>

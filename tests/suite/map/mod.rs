@@ -8,5 +8,6 @@ mod functions;
 mod huge;
 mod layouts;
 mod limits;
+mod operands;
 mod operators;
 mod properties;

@@ -234,6 +234,25 @@ macro_rules! writing {
             let new = formula(old.clone()).into_expr();
             during("update", || expr::store(&new, output(self), Some(&old)))
         }
+
+        /// [`update`](Self::update) with a closure that can use `?`. If that fails, nothing is written.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[1, 2, 3])?;
+        /// let mut y = Array::full(x.device(), [2], 10)?;
+        /// y.try_update(|y| Ok(y - x.slice(1..)?))?;
+        /// assert_eq!(y.to_vec()?, [8, 7]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
+        pub fn try_update<'e, E: IntoExpr<'e, T>>(
+            &mut self,
+            formula: impl FnOnce(Expr<'e, T>) -> Result<E>,
+        ) -> Result<()> {
+            let old = Expr::placeholder();
+            let new = formula(old.clone())?.into_expr();
+            during("try_update", || expr::store(&new, output(self), Some(&old)))
+        }
     };
 }
 

@@ -269,8 +269,17 @@ pub(crate) trait Operand<T> {
 impl<T: Element> Operand<T> for T {}
 impl<T: Element> Operand<T> for Expr<'_, T> {}
 impl<T: Element> Operand<T> for &Expr<'_, T> {}
+impl<T: Element> Operand<T> for Array<T> {}
 
 /// An operand of a formula: a scalar, an array, a view or an expression. This trait is sealed.
+///
+/// An array that is passed by value moves into the formula, and is freed with it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an operand for a formula of `{T}`",
+    label = "not a scalar, an array, a view or an expression of `{T}`",
+    note = "types never mix: convert an array with `.cast::<{T}>()`, and write a scalar as `2.0` for a float and `2` for an integer",
+    note = "a `Result` needs `?`, a `&mut` array `&*x` or `x.view()`, and a slice `ArrayView::from(slice)`"
+)]
 pub trait IntoExpr<'a, T: Element>: Operand<T> {
     /// The operand as an expression.
     fn into_expr(self) -> Expr<'a, T>;
@@ -291,6 +300,12 @@ impl<'a, 'e: 'a, T: Element> IntoExpr<'a, T> for Expr<'e, T> {
 impl<'a, 'e: 'a, T: Element> IntoExpr<'a, T> for &Expr<'e, T> {
     fn into_expr(self) -> Expr<'a, T> {
         self.clone()
+    }
+}
+
+impl<'a, T: Element> IntoExpr<'a, T> for Array<T> {
+    fn into_expr(self) -> Expr<'a, T> {
+        Expr::owning(self)
     }
 }
 

@@ -10,12 +10,46 @@ use crate::plan::layout::{Layout, MAX_RANK};
 
 pub(crate) trait List {
     fn list(&self) -> &[usize];
+
+    /// Whether a new array keeps them, with extent 1.
+    fn are_kept(&self) -> bool {
+        false
+    }
 }
 
 /// One axis, as a `usize`, or several, as an array or a slice. This trait is sealed.
 ///
-/// The order in which they are named does not matter.
+/// The order in which they are named does not matter. The result lacks them, unless they are in a [`Keep`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an axis or a list of axes",
+    note = "write `1`, `[0, 2]` or `Keep(1)`; axes are `usize`, so the last one is `x.rank() - 1` and not `-1`"
+)]
 pub trait Axes: List {}
+
+/// Axes that the result of a reduction keeps with extent 1, so that it broadcasts against the input.
+///
+/// ```
+/// use ironwarp::{Keep, prelude::*};
+///
+/// let x = Array::from_slice(&Device::best(), &[1.0f32, 3.0, 10.0, 20.0])?.into_shape([2, 2])?;
+/// let centred = (&x - x.mean_axis(Keep(1))?).eval()?;
+/// assert_eq!(centred.to_vec()?, [-1.0, 1.0, -5.0, 5.0]);
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
+#[doc(alias = "keepdims")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Keep<A>(pub A);
+
+impl<A: Axes> List for Keep<A> {
+    fn list(&self) -> &[usize] {
+        self.0.list()
+    }
+
+    fn are_kept(&self) -> bool {
+        true
+    }
+}
+impl<A: Axes> Axes for Keep<A> {}
 
 impl List for usize {
     fn list(&self) -> &[usize] {
@@ -105,7 +139,7 @@ impl AxisSet {
     }
 
     /// The shape with extent 1 along these axes.
-    fn collapsed(self, layout: &Layout) -> Shape {
+    pub(super) fn collapsed(self, layout: &Layout) -> Shape {
         self.extents(layout)
             .map(|(extent, has)| if has { 1 } else { extent })
             .collect()

@@ -35,9 +35,9 @@ macro_rules! reductions {
             during(stringify!($into), || $kind($this.into_expr()).store(None, output(out)))
         }
 
-        #[doc = concat!("[`", stringify!($name), "`](Self::", stringify!($name), ") along one or more axes, which the result lacks.")]
+        #[doc = concat!("[`", stringify!($name), "`](Self::", stringify!($name), ") along one or more axes, which the result lacks unless they are in a [`Keep`](crate::Keep).")]
         pub fn $axis($($receiver)*, axes: impl Axes) -> Result<Array<$element>> {
-            during(stringify!($axis), || $kind($this.into_expr()).along(axes.list()))
+            during(stringify!($axis), || $kind($this.into_expr()).along(axes.list(), axes.are_kept()))
         }
 
         #[doc = concat!("[`", stringify!($axis), "`](Self::", stringify!($axis), ") into `out`, which may keep those axes with extent 1.")]

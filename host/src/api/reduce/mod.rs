@@ -13,7 +13,7 @@ mod transposed;
 use ironwarp_kernels::reducers;
 use ironwarp_kernels::scalar::Scalar;
 
-pub use axes::Axes;
+pub use axes::{Axes, Keep};
 pub(crate) use kinds::{norm, working_sum};
 
 use crate::api::array::fill;
@@ -124,16 +124,20 @@ impl<'a, 'f, S: Scalar, U: Element> Reduction<'a, 'f, S, U> {
         self.run(&mut prepared, out)
     }
 
-    fn new_array(&self, prepared: &mut Prepared<'_, '_>) -> Result<Array<U>> {
-        let layout = Layout::packed(&prepared.along.removed(&prepared.layout))?;
+    fn new_array(&self, prepared: &mut Prepared<'_, '_>, keeps: bool) -> Result<Array<U>> {
+        let layout = Layout::packed(&match keeps {
+            true => prepared.along.collapsed(&prepared.layout),
+            false => prepared.along.removed(&prepared.layout),
+        })?;
         Array::written_by(prepared.job.device(), layout, |out| self.run(prepared, out))
     }
 
-    pub(crate) fn along(&self, axes: &[usize]) -> Result<Array<U>> {
+    /// The results in a new array. If it `keeps` the axes, they have extent 1.
+    pub(crate) fn along(&self, axes: &[usize], keeps: bool) -> Result<Array<U>> {
         if self.items.has_stages() {
-            return self.settled(Some(axes), None)?.along(axes);
+            return self.settled(Some(axes), None)?.along(axes, keeps);
         }
-        self.new_array(&mut self.prepare(&mut Job::default(), Some(axes))?)
+        self.new_array(&mut self.prepare(&mut Job::default(), Some(axes))?, keeps)
     }
 
     /// The result of all elements, on the host. `None` if there are none, and that has no result.
