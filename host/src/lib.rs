@@ -159,7 +159,9 @@ pub use api::array::{Array, ArrayView, ArrayViewMut, AsView, AsViewMut};
 pub use api::bindings;
 pub use api::device::{Event, Pool, PoolStats};
 pub use api::element::{Bits, Element, Float, Integer, Number};
-pub use api::expr::{Expr, IntoExpr, MAX_INPUTS, MAX_OPERATIONS};
+pub use api::expr::{
+    Expr, Formulas, IntoExpr, MAX_INPUTS, MAX_OPERATIONS, Outputs, assign_all, update_all,
+};
 pub use api::graph::{ArrayList, Arrays, Graph};
 pub use api::image::{
     AsImage, AsImageMut, Border, ColorRange, ColorStandard, Flip, Image, ImageView, ImageViewMut,

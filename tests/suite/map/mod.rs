@@ -11,3 +11,4 @@ mod limits;
 mod operands;
 mod operators;
 mod properties;
+mod several;

@@ -8,11 +8,11 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::node::{Node, Operation};
+use crate::Result;
 use crate::dispatch::job::Job;
 use crate::error::fail;
 use crate::memory::storage::Strided;
 use crate::plan::{Step, Value};
-use crate::{Error, ErrorKind, Result};
 
 /// The most distinct arrays and views that one expression can read. A later release may raise it.
 pub const MAX_INPUTS: usize = 256;
@@ -56,15 +56,32 @@ enum Task<'j> {
     Finish(&'j Arc<Node>),
 }
 
-/// Appends `root`, which has no stages, to `job`. `updated` is a placeholder, and the view that it stands for.
+/// An output, and the placeholder of its old elements if it has one.
+pub(super) type Target<'e> = (&'e Strided<'e>, Option<&'e Node>);
+
+/// The output whose old elements `placeholder` stands for.
+pub(super) fn target_of<'e>(placeholder: &Node, targets: &[Target<'e>]) -> Result<&'e Strided<'e>> {
+    let is_its = |(_, old): &&Target<'e>| old.is_some_and(|old| ptr::eq(old, placeholder));
+    let Some(&(out, _)) = targets.iter().find(is_its) else {
+        fail!(
+            InvalidArgument,
+            "the placeholder of an `update` is used outside the result of its closure"
+        );
+    };
+    Ok(out)
+}
+
+/// Appends `roots`, which have no stages, to `job`, and gives the value of each.
 pub(super) fn lower<'j>(
-    root: &'j Arc<Node>,
-    updated: Option<(&Node, &'j Strided<'j>)>,
+    roots: &'j [Arc<Node>],
+    targets: &[Target<'j>],
     job: &mut Job<'j>,
-) -> Result<Value> {
+) -> Result<SmallVec<[Value; 16]>> {
     let (mut shared, mut calls) = (Memo::new(), Memo::new());
     let mut tasks: SmallVec<[Task<'j>; 16]> = SmallVec::new();
-    tasks.push(Task::Visit(root));
+    for root in roots.iter().rev() {
+        tasks.push(Task::Visit(root));
+    }
     let mut values = SmallVec::<[Value; 16]>::new();
     let mut operations = 0;
     while let Some(task) = tasks.pop() {
@@ -107,10 +124,7 @@ pub(super) fn lower<'j>(
             // Equal scalars are not merged: the kernel would then depend on their values.
             (&Node::Scalar(register, dtype), _) => job.raw_scalar(register, dtype),
             (Node::View(view) | Node::Owned(view, _), _) => input(job, view)?,
-            (Node::Placeholder, _) => match updated {
-                Some((placeholder, view)) if ptr::eq(placeholder, &**node) => input(job, view)?,
-                _ => return Err(stray_placeholder()),
-            },
+            (Node::Placeholder, _) => input(job, target_of(node, targets)?)?,
             // SAFETY: an input or a scalar has no arguments, and the back end or `Finish` provides it.
             (&Node::Argument(step), _) => unsafe { job.push(step) },
             (Node::Invalid(error), _) => return Err(error.clone()),
@@ -122,14 +136,7 @@ pub(super) fn lower<'j>(
         }
         values.push(value);
     }
-    Ok(values[0])
-}
-
-pub(super) fn stray_placeholder() -> Error {
-    Error::new(
-        ErrorKind::InvalidArgument,
-        "the placeholder of an `update` is used outside the result of its closure",
-    )
+    Ok(values)
 }
 
 fn input<'j>(job: &mut Job<'j>, view: &'j Strided<'j>) -> Result<Value> {

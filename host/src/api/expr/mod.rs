@@ -6,11 +6,13 @@ mod methods;
 mod node;
 mod operators;
 mod planner;
+mod several;
 mod sources;
 mod stage;
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::slice;
 use std::sync::Arc;
 
 use ironwarp_kernels::functions::{self, Select};
@@ -19,6 +21,7 @@ use ironwarp_kernels::reducers;
 pub(crate) use finish::Finish;
 pub use lower::{MAX_INPUTS, MAX_OPERATIONS};
 use node::{Node, Operation};
+pub use several::{Formulas, Outputs, assign_all, update_all};
 pub(crate) use stage::Stage;
 
 use crate::api::array::{Elements, fast_slice};
@@ -129,7 +132,7 @@ impl<'a, T> Expr<'a, T> {
 
     /// Adds the formula, which has no stages, to `job`.
     pub(crate) fn lower<'j>(&'j self, job: &mut Job<'j>) -> Result<Value> {
-        lower::lower(&self.node, None, job)
+        Ok(lower::lower(slice::from_ref(&self.node), &[], job)?[0])
     }
 
     /// The job whose result is this formula, and the packed layout of its shape. The inputs are
@@ -238,12 +241,9 @@ pub(crate) fn store<T: Element>(
         return planner::store(&value.node, out, old.map(|old| &*old.node));
     }
     let mut job = Job::default();
-    let value = lower::lower(
-        &value.node,
-        old.map(|old| (&*old.node, out.view())),
-        &mut job,
-    )?;
-    job.store(&[(value, out)])
+    let target = (out.view(), old.map(|old| &*old.node));
+    let values = lower::lower(slice::from_ref(&value.node), &[target], &mut job)?;
+    job.store(&[(values[0], out)])
 }
 
 impl<T: Element> fmt::Debug for Expr<'_, T> {

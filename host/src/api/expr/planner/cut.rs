@@ -5,13 +5,12 @@
 //! the time of planning is linear in the graph.
 
 use std::cmp::Reverse;
-use std::ptr;
 use std::sync::Arc;
 
 use ironwarp_kernels::scalar::DType;
 use smallvec::SmallVec;
 
-use crate::api::expr::lower::{MAX_INPUTS, Memo, stray_placeholder};
+use crate::api::expr::lower::{MAX_INPUTS, Memo, Target, target_of};
 use crate::api::expr::node::{Node, Staged};
 use crate::dispatch::job::{check_same_device, walk};
 use crate::memory::storage::{HOST, Strided, bytes_of};
@@ -31,10 +30,19 @@ const SEVERAL: usize = LAST - 2;
 pub(super) enum Consumer<'e> {
     /// They go to a new array.
     NewArray,
-    /// They go to this view, whose old elements a placeholder may stand for.
-    Store(&'e Strided<'e>, Option<&'e Node>),
+    /// Each goes to its own output. Those have one shape and one device.
+    Store(&'e [Target<'e>]),
     /// A pass that can hold no stage. It runs on this device, or else on that of the first input.
     Other(Option<&'e Device>),
+}
+
+impl<'e> Consumer<'e> {
+    pub(super) fn targets(self) -> &'e [Target<'e>] {
+        match self {
+            Self::Store(targets) => targets,
+            _ => &[],
+        }
+    }
 }
 
 /// A node, and what is known of its elements.
@@ -85,16 +93,18 @@ impl<'e> Cuts<'e> {
         cuts.layout = cuts.joint_layout(&cuts.roots)?;
         let (of_inputs, mut len) = (cuts.joint_device(&cuts.roots)?, Some(cuts.layout.len()));
         cuts.device = match consumer {
-            Consumer::Store(out, _) => out.device(),
+            Consumer::Store(targets) => targets[0].0.device(),
             Consumer::Other(Some(device)) => device,
             _ => of_inputs.unwrap_or(HOST.device()),
         };
         of_inputs.map_or(Ok(()), |device| check_same_device(device, cuts.device))?;
         match consumer {
             Consumer::NewArray => drop(bytes_of(&cuts.layout, cuts.values[cuts.roots[0]].dtype)?),
-            Consumer::Store(out, _) => {
+            Consumer::Store(targets) => {
+                let (out, _) = targets[0];
                 walk(&out.part(cuts.layout), out.layout.shape())?;
-                len = Some(out.layout.len());
+                // A stage can store only one output.
+                len = (targets.len() == 1).then_some(out.layout.len());
             }
             Consumer::Other(_) => len = None,
         }
@@ -176,10 +186,7 @@ impl<'e> Cuts<'e> {
         };
         let (layout, dtype) = match (&*node, self.consumer) {
             (Node::View(view) | Node::Owned(view, _), _) => of_view(view)?,
-            (Node::Placeholder, Consumer::Store(out, Some(old))) if ptr::eq(old, &*node) => {
-                of_view(out)?
-            }
-            (Node::Placeholder, _) => return Err(stray_placeholder()),
+            (Node::Placeholder, consumer) => of_view(target_of(&node, consumer.targets())?)?,
             (Node::Invalid(error), _) => return Err(error.clone()),
             (&Node::Scalar(_, dtype), _) => (Layout::packed(&[])?, dtype),
             (Node::Call(operation, ..), _) => (self.joint_layout(&arguments)?, operation.dtype()),

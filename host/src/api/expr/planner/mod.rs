@@ -11,6 +11,7 @@ mod passes;
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
+use super::lower::Target;
 use super::node::{Node, Staged};
 use super::{Expr, Stage};
 use crate::dispatch::offload::Decision;
@@ -116,7 +117,8 @@ impl<'a, T> Expr<'a, T> {
 
     /// The decision for the longest of the passes that store this formula in `out`.
     pub(crate) fn decide_passes_into(&self, out: &Strided<'_>) -> Result<Decision> {
-        let cuts = Cuts::new(&[&self.node], Consumer::Store(out, None))?;
+        let targets = [(out, None)];
+        let cuts = Cuts::new(&[&self.node], Consumer::Store(&targets))?;
         cuts.decide(&|last| last.decide(out))
     }
 
@@ -142,8 +144,21 @@ pub(super) fn store(value: &Arc<Node>, out: Output<'_>, old: Option<&Node>) -> R
         // SAFETY: `out` fits.
         return unsafe { bare.store(out) };
     }
-    let cuts = Cuts::new(&[value], Consumer::Store(out.view(), old))?;
+    let targets = [(out.view(), old)];
+    let cuts = Cuts::new(&[value], Consumer::Store(&targets))?;
     cuts.compute()?.store(out)
+}
+
+/// Computes the stages of formulas for two or more outputs, and gives `last` what is left of them.
+#[inline(never)]
+pub(super) fn before_several(
+    formulas: &[Arc<Node>],
+    targets: &[Target<'_>],
+    last: &dyn Fn(&[Arc<Node>]) -> Result<()>,
+) -> Result<()> {
+    assert!(targets.len() > 1);
+    let cuts = Cuts::new(&Vec::from_iter(formulas), Consumer::Store(targets))?;
+    last(&cuts.compute()?.formulas)
 }
 
 fn settle(

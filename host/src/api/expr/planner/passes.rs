@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::cut::{Consumer, Cuts, LAST, Value};
+use super::cut::{Cuts, LAST, Value};
 use crate::Result;
-use crate::api::expr::lower::lower;
+use crate::api::expr::lower::{lower, target_of};
 use crate::api::expr::node::{Node, Staged};
 use crate::api::expr::stage::Stage;
 use crate::dispatch::job::Job;
@@ -45,10 +45,8 @@ impl Pass<'_> {
             job.input(&result);
             operands.extend(nodes.iter().map(|node| memory_of(node)));
         }
-        for formula in &self.formulas {
-            let value = lower(formula, None, &mut job)?;
-            job.program.results.push(value);
-        }
+        let values = lower(&self.formulas, &[], &mut job)?;
+        job.program.results.extend_from_slice(&values);
         body(&mut job, &operands)
     }
 
@@ -173,7 +171,8 @@ impl Cuts<'_> {
                     self.part_from_output(&mut selected, value, store)?;
                     selected
                 }
-                (Node::Placeholder, Consumer::Store(out, _)) => {
+                (Node::Placeholder, consumer) => {
+                    let out = target_of(&value.node, consumer.targets())?;
                     // SAFETY: the consumer's view outlives these cuts, and so their passes.
                     Arc::new(unsafe { Node::view(out) })
                 }
@@ -202,8 +201,8 @@ impl Cuts<'_> {
         value: &Value<'_>,
         store: Storing<'_>,
     ) -> Result<()> {
-        if matches!(self.consumer, Consumer::Store(out, _) if out.address == memory_of(node).address)
-        {
+        let address = memory_of(node).address;
+        if (self.consumer.targets().iter()).any(|(out, _)| out.address == address) {
             let copy = Pass {
                 formulas: smallvec![Arc::clone(node)],
                 stage: None,
