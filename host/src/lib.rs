@@ -44,6 +44,7 @@ mod api {
     pub(crate) mod array;
     pub mod bindings;
     pub mod blas;
+    pub(crate) mod border;
     pub(crate) mod device;
     pub(crate) mod element;
     pub(crate) mod explain;
@@ -154,9 +155,12 @@ mod simd;
 mod error;
 mod sys;
 
-pub use api::array::{Array, ArrayView, ArrayViewMut, AsView, AsViewMut};
+#[doc(hidden)]
+pub use api::array::SliceItem;
+pub use api::array::{Array, ArrayView, ArrayViewMut, AsView, AsViewMut, NewAxis, Slices, Slicing};
 #[doc(hidden)]
 pub use api::bindings;
+pub use api::border::Border;
 pub use api::device::{Event, Pool, PoolStats};
 pub use api::element::{Bits, Element, Float, Integer, Number};
 pub use api::expr::{
@@ -164,7 +168,7 @@ pub use api::expr::{
 };
 pub use api::graph::{ArrayList, Arrays, Graph};
 pub use api::image::{
-    AsImage, AsImageMut, Border, ColorRange, ColorStandard, Flip, Image, ImageView, ImageViewMut,
+    AsImage, AsImageMut, ColorRange, ColorStandard, Flip, Image, ImageView, ImageViewMut,
     IndexPixel, Interpolation, Pixel, Rect, Size, Threshold, Turn,
 };
 #[cfg(feature = "cuda")]

@@ -230,7 +230,7 @@ macro_rules! writing {
             &mut self,
             formula: impl FnOnce(Expr<'e, T>) -> E,
         ) -> Result<()> {
-            let old = Expr::placeholder();
+            let old = Expr::placeholder(&self.raw.layout);
             let new = formula(old.clone()).into_expr();
             during("update", || expr::store(&new, output(self), Some(&old)))
         }
@@ -249,7 +249,7 @@ macro_rules! writing {
             &mut self,
             formula: impl FnOnce(Expr<'e, T>) -> Result<E>,
         ) -> Result<()> {
-            let old = Expr::placeholder();
+            let old = Expr::placeholder(&self.raw.layout);
             let new = formula(old.clone())?.into_expr();
             during("try_update", || expr::store(&new, output(self), Some(&old)))
         }

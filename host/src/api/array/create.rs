@@ -92,6 +92,27 @@ impl<T: Element> Array<T> {
             })
         })
     }
+
+    /// `parts`, which have one shape and one device, along a new axis at position `axis`.
+    pub fn stack(axis: usize, parts: &[impl AsView<T>]) -> Result<Self> {
+        during("stack", || {
+            let widened = parts.iter().map(|part| {
+                access::check_same_shape(parts[0].raw(), part.raw())?;
+                part.as_view().insert_axis(axis)
+            });
+            Self::concatenate(axis, &widened.collect::<Result<Vec<_>>>()?)
+        })
+    }
+
+    /// A matrix of zeros, with ones on its main diagonal.
+    #[doc(alias = "identity")]
+    pub fn eye(device: &Device, shape: [usize; 2]) -> Result<Self> {
+        during("eye", || {
+            let mut matrix = Self::zeros(device, shape)?;
+            matrix.diagonal_mut()?.fill(cast(1u8))?;
+            Ok(matrix)
+        })
+    }
 }
 
 fn joined_layout(axis: usize, first: &Strided<'_>, parts: &[&Strided<'_>]) -> Result<Layout> {

@@ -2,7 +2,7 @@
 
 use std::ops::RangeBounds;
 
-use super::{Array, ArrayView, ArrayViewMut, on_arrays};
+use super::{Array, ArrayView, ArrayViewMut, Slicing, on_arrays};
 use crate::dispatch::job::check_same_device;
 use crate::error::during;
 use crate::memory::storage::Strided;
@@ -68,8 +68,8 @@ macro_rules! method {
 }
 
 derivations! {
-    /// A range of the first axis.
-    fn slice, slice_mut(range: impl RangeBounds<usize>) = |layout| layout.slice(0, range);
+    /// A range of the first axis, or what [`s!`](crate::s) describes.
+    fn slice, slice_mut(slices: impl Slicing) = |layout| slices.select(layout);
     /// A range of `axis`.
     fn slice_axis, slice_axis_mut(axis: usize, range: impl RangeBounds<usize>) =
         |layout| layout.slice(axis, range);
@@ -82,10 +82,12 @@ derivations! {
     /// The axes in another order: axis `i` of the result is axis `order[i]` of this.
     fn permute, permute_mut(order: impl AsRef<[usize]>) = |layout| layout.permute(order.as_ref());
     /// The same elements, in the same row-major order, under another shape. It is an error if no
-    /// strides can express that.
+    /// strides can express that, but a [formula's](crate::Expr::reshape) takes any.
     fn reshape, reshape_mut(shape: impl AsRef<[usize]>) = |layout| layout.reshape(shape.as_ref());
     /// With a new axis of extent 1 at position `axis`.
     fn insert_axis, insert_axis_mut(axis: usize) = |layout| layout.insert_axis(axis);
+    /// The main diagonal of the last two axes, as one last axis. For another, slice first.
+    fn diagonal, diagonal_mut() = Layout::diagonal;
 }
 
 macro_rules! shared_only {
@@ -100,6 +102,20 @@ macro_rules! shared_only {
         /// or for host data, [through a GPU](Device::auto). `device` has the memory that they are in.
         pub fn on($($receiver)*, device: &'a Device) -> Result<ArrayView<'a, T>> {
             run_by($this.view().raw, "on", device).map(ArrayView::new)
+        }
+
+        /// Each run of `size` neighbours along `axis`. That axis counts the runs, and a new last
+        /// axis goes along one.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[1, 2, 3, 4])?;
+        /// assert_eq!(x.windows(0, 3)?.to_vec()?, [1, 2, 3, 2, 3, 4]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
+        #[doc(alias = "sliding_window_view", alias = "unfold")]
+        pub fn windows($($receiver)*, axis: usize, size: usize) -> Result<ArrayView<'a, T>> {
+            derive($this.view().raw, "windows", |layout| layout.windows(axis, size)).map(ArrayView::new)
         }
 
         /// Repeated to fill `shape`, by NumPy's rules.

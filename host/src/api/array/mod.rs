@@ -6,12 +6,14 @@ mod create;
 mod derive;
 mod display;
 mod pinned;
+mod slicing;
 
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 pub(crate) use access::{check_same_shape, fill};
 pub(crate) use borrow::{fast_slice, fast_slice_mut, fast_slices, output};
+pub use slicing::{NewAxis, SliceItem, Slices, Slicing};
 
 use crate::error::during;
 use crate::memory::storage::{Storage, Strided};

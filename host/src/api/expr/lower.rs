@@ -1,5 +1,6 @@
 //! Turns an expression's graph into a program, in which each distinct value is computed once.
 
+use std::cmp::Reverse;
 use std::hash::Hash;
 use std::ptr;
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use smallvec::SmallVec;
 use super::node::{Node, Operation};
 use crate::Result;
 use crate::dispatch::job::Job;
+use crate::dispatch::output::Output;
 use crate::error::fail;
 use crate::memory::storage::Strided;
 use crate::plan::{Step, Value};
@@ -124,7 +126,7 @@ pub(super) fn lower<'j>(
             // Equal scalars are not merged: the kernel would then depend on their values.
             (&Node::Scalar(register, dtype), _) => job.raw_scalar(register, dtype),
             (Node::View(view) | Node::Owned(view, _), _) => input(job, view)?,
-            (Node::Placeholder, _) => input(job, target_of(node, targets)?)?,
+            (Node::Placeholder(_), _) => input(job, target_of(node, targets)?)?,
             // SAFETY: an input or a scalar has no arguments, and the back end or `Finish` provides it.
             (&Node::Argument(step), _) => unsafe { job.push(step) },
             (Node::Invalid(error), _) => return Err(error.clone()),
@@ -137,6 +139,32 @@ pub(super) fn lower<'j>(
         values.push(value);
     }
     Ok(values)
+}
+
+/// Stores each of `roots`, which have no stages, in its output.
+pub(super) fn lower_and_store(
+    roots: &[Arc<Node>],
+    targets: &[Target<'_>],
+    outputs: &[Output<'_>],
+) -> Result<()> {
+    let mut job = Job::default();
+    let values = lower(roots, targets, &mut job)?;
+    store_values(&mut job, &values, outputs)
+}
+
+pub(super) fn store_values(
+    job: &mut Job<'_>,
+    values: &[Value],
+    outputs: &[Output<'_>],
+) -> Result<()> {
+    let mut stores: SmallVec<[_; 8]> = values
+        .iter()
+        .copied()
+        .zip(outputs.iter().copied())
+        .collect();
+    // A pass follows its first output, and the widest has the most bytes to move.
+    stores.sort_by_key(|(_, out)| Reverse(out.source.size()));
+    job.store(&stores)
 }
 
 fn input<'j>(job: &mut Job<'j>, view: &'j Strided<'j>) -> Result<Value> {

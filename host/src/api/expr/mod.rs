@@ -7,8 +7,10 @@ mod node;
 mod operators;
 mod planner;
 mod several;
+mod shape;
 mod sources;
 mod stage;
+mod views;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -37,7 +39,8 @@ use crate::{Array, ArrayView, ArrayViewMut, Element, Error, Result};
 /// Building one computes nothing. [`eval`](Self::eval), [`assign`](Array::assign) and
 /// [`update`](Array::update) run all of it in one pass over memory, with no temporary arrays.
 /// Shapes broadcast by NumPy's rules; those calls report shapes that don't. A formula with
-/// [matrix products](Self::matmul) takes a pass for each, and may need temporaries.
+/// [matrix products](Self::matmul) takes a pass for each, and may need temporaries. So may one with
+/// very many [views](Self::slice) of one part.
 ///
 /// Cloning is cheap, and a clone that is used twice is computed once. On a GPU each formula is
 /// compiled on first use. New scalars reuse that kernel, and all sizes share a few.
@@ -195,8 +198,9 @@ impl<'a, T: Element> Expr<'a, T> {
         ))
     }
 
-    pub(crate) fn placeholder() -> Self {
-        Self::new(Node::Placeholder)
+    /// It stands for the old elements of an output with this layout.
+    pub(crate) fn placeholder(out: &Layout) -> Self {
+        Self::new(Node::Placeholder(*out))
     }
 
     /// `if_true` where `mask` is set, and `if_false` elsewhere.

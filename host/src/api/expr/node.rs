@@ -7,8 +7,9 @@ use ironwarp_kernels::scalar::DType;
 use smallvec::SmallVec;
 
 use super::stage::Stage;
+use super::views::View;
 use crate::memory::storage::{Storage, Strided};
-use crate::plan::layout::{Labels, Layout};
+use crate::plan::layout::{Labels, Layout, Shifted};
 use crate::plan::{Function, Reducer, Source, Step};
 use crate::{Device, Error, Result};
 
@@ -19,7 +20,7 @@ pub(crate) enum Node {
     Owned(Strided<'static>, Arc<Storage>),
     Scalar(u64, DType),
     /// The old elements of the output of one `update`, which knows it by its address.
-    Placeholder,
+    Placeholder(Layout),
     /// An input or a scalar of the last step of a reduction or a scan.
     Argument(Step),
     /// An error from building, which evaluation reports.
@@ -44,6 +45,8 @@ pub(crate) enum Staged {
     Selected(Labels, Labels),
     /// A formula of the operands, which can be built once their shapes are known.
     Deferred(Box<Expansion>),
+    /// A view of the one operand, which joins the pass that uses it.
+    Viewed(Arc<View>),
 }
 
 #[derive(Clone, Copy)]
@@ -100,11 +103,25 @@ impl Node {
         Self::Owned(Strided::of(storage, source, layout), owner)
     }
 
-    /// Some elements of a node that is in memory. `layout` comes from its own.
-    pub(super) fn with_layout(&self, layout: Layout) -> Self {
+    /// Some elements of a node that is an input. `derived` comes from its own layout.
+    pub(super) fn with_layout(&self, derived: impl Into<Shifted>) -> Self {
+        self.with_view(|view| view.part(derived))
+    }
+
+    /// A counter from `start`, which counts as reading this input.
+    pub(super) fn counting(&self, start: usize, layout: Layout) -> Self {
+        self.with_view(|view| Strided {
+            address: start,
+            source: Source::Counter,
+            layout,
+            ..*view
+        })
+    }
+
+    fn with_view(&self, derive: impl FnOnce(&Strided<'static>) -> Strided<'static>) -> Self {
         match self {
-            Self::View(view) => Self::View(view.part(layout)),
-            Self::Owned(view, owner) => Self::Owned(view.part(layout), Arc::clone(owner)),
+            Self::View(view) => Self::View(derive(view)),
+            Self::Owned(view, owner) => Self::Owned(derive(view), Arc::clone(owner)),
             _ => unreachable!("only a view has a layout"),
         }
     }
@@ -113,6 +130,13 @@ impl Node {
     pub(super) fn memory(&self) -> Option<&Strided<'_>> {
         match self {
             Self::View(view) | Self::Owned(view, _) if view.source != Source::Counter => Some(view),
+            _ => None,
+        }
+    }
+
+    pub(super) fn as_view(&self) -> Option<&View> {
+        match self {
+            Self::Stage(Staged::Viewed(view), ..) => Some(view),
             _ => None,
         }
     }

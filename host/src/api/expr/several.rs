@@ -1,15 +1,14 @@
 //! Several outputs from one pass.
 
-use std::cmp::Reverse;
 use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::lower::{Target, lower};
+use super::lower::{Target, lower_and_store};
 use super::node::Node;
 use super::{Expr, IntoExpr, planner};
 use crate::api::array::output;
-use crate::dispatch::job::{Job, check_same_device};
+use crate::dispatch::job::check_same_device;
 use crate::dispatch::output::Output;
 use crate::error::{during, fail};
 use crate::{AsViewMut, Element, Result};
@@ -27,7 +26,7 @@ pub(crate) trait FormulaList<'a, T> {
 
 pub(crate) trait Placeholders: Sized {
     /// New placeholders, and their nodes.
-    fn new() -> (Self, Each<Arc<Node>>);
+    fn new(outputs: &[Output<'_>]) -> (Self, Each<Arc<Node>>);
 }
 
 /// A tuple of 2 to 8 outputs, whose element types are the tuple `T`. Each is a `&mut` array, or a
@@ -80,8 +79,8 @@ macro_rules! tuple {
         impl<'a, $($T: Element, $A: IntoExpr<'a, $T>),*> Formulas<'a, ($($T,)*)> for ($($A,)*) {}
 
         impl<$($T: Element),*> Placeholders for ($(Expr<'_, $T>,)*) {
-            fn new() -> (Self, Each<Arc<Node>>) {
-                let old = ($(Expr::<$T>::placeholder(),)*);
+            fn new(outputs: &[Output<'_>]) -> (Self, Each<Arc<Node>>) {
+                let old = ($(Expr::<$T>::placeholder(&outputs[$nth].layout),)*);
                 let nodes = smallvec![$(Arc::clone(&old.$nth.node)),*];
                 (old, nodes)
             }
@@ -139,9 +138,10 @@ pub fn update_all<'a, T, O: Outputs<T>, F: Formulas<'a, T>>(
     mut outputs: O,
     formulas: impl FnOnce(O::Old<'a>) -> F,
 ) -> Result<()> {
-    let (old, placeholders) = Placeholders::new();
+    let outputs = outputs.list();
+    let (old, placeholders) = Placeholders::new(&outputs);
     let new = formulas(old).nodes();
-    during("update_all", || store(&new, &outputs.list(), &placeholders))
+    during("update_all", || store(&new, &outputs, &placeholders))
 }
 
 /// `placeholders` has one for each output, or none.
@@ -158,16 +158,8 @@ fn store(formulas: &[Arc<Node>], outputs: &[Output<'_>], placeholders: &[Arc<Nod
         check_same_device(outputs[0].device(), out.device())?;
         targets.push((out.view(), placeholders.get(nth).map(|old| &**old)));
     }
-    let last = |formulas: &[Arc<Node>]| {
-        let mut job = Job::default();
-        let values = lower(formulas, &targets, &mut job)?;
-        let mut stores = Each::from_iter(values.into_iter().zip(outputs.iter().copied()));
-        // A pass follows its first output, and the widest has the most bytes to move.
-        stores.sort_by_key(|(_, out)| Reverse(out.source.size()));
-        job.store(&stores)
-    };
     match formulas.iter().any(|formula| formula.height() > 0) {
-        true => planner::before_several(formulas, &targets, &last),
-        false => last(formulas),
+        true => planner::store_several(formulas, &targets, outputs),
+        false => lower_and_store(formulas, &targets, outputs),
     }
 }

@@ -24,7 +24,6 @@ pub use geometry::{Rect, Size};
 pub use orientation::{Flip, Turn};
 pub use pointwise::Threshold;
 pub use resize::Interpolation;
-pub use separable::Border;
 
 use crate::api::array::Elements;
 use crate::error::{during, fail};

@@ -10,22 +10,7 @@ use crate::dispatch::ops::separable::separable;
 use crate::error::{during, fail};
 use crate::plan::{FilterFunctions, MAX_TAPS};
 use crate::sys::float_mode::in_default_mode;
-use crate::{Float, Result};
-
-/// What a filter takes to lie beyond the edge of its source. A region's edge counts as one, so
-/// pixels outside it are never read.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Border {
-    /// This value, in every channel. It is not rounded or clamped to the source's type.
-    Constant(f64),
-    /// `a a a | a b c`.
-    Replicate,
-    /// `c b a | a b c`, as OpenCV's `BORDER_REFLECT`.
-    Reflect,
-    /// `c b | a b c`, as OpenCV's default, `BORDER_REFLECT_101`.
-    Reflect101,
-}
+use crate::{Border, Float, Result};
 
 const SOBEL_DIFFERENCE: [f64; 3] = [-1.0, 0.0, 1.0];
 const SOBEL_SMOOTHING: [f64; 3] = [1.0, 2.0, 1.0];

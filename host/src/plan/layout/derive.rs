@@ -156,6 +156,31 @@ impl Layout {
         ))
     }
 
+    /// Each run of `size` elements along `axis`, along a new last axis.
+    pub(crate) fn windows(&self, axis: usize, size: usize) -> Result<Self> {
+        self.check_axis(axis)?;
+        let extent = self.shape[axis];
+        if !(1..=extent).contains(&size) {
+            fail!(
+                OutOfBounds,
+                "a window of {size} does not fit axis {axis} of shape {:?}: it takes 1 to {extent} elements",
+                self.shape()
+            );
+        }
+        let mut windows = self.insert_axis(self.rank())?;
+        (windows.shape[axis], windows.shape[self.rank()]) = (extent - size + 1, size);
+        windows.strides[self.rank()] = self.strides[axis];
+        Self::strided(windows.shape(), windows.strides())
+    }
+
+    /// The last two axes as one, along which both advance.
+    pub(crate) fn diagonal(&self) -> Result<Self> {
+        let ([rows, columns], batch) = (self.matrix_shape()?, self.rank() - 2);
+        let stride = self.strides[batch] + self.strides[batch + 1];
+        let diagonal = (rows.min(columns), stride);
+        Ok(Self::of_axes(self.axes().take(batch).chain([diagonal])))
+    }
+
     /// The strides that repeat this layout over `shape`, if it broadcasts to that.
     #[inline]
     pub(crate) fn strides_over(&self, shape: &[usize]) -> Option<[isize; MAX_RANK]> {

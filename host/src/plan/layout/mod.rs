@@ -10,11 +10,13 @@
 mod derive;
 mod labels;
 mod reshape;
+mod slices;
 
 use std::fmt;
 
 pub(crate) use derive::Shifted;
 pub(crate) use labels::Labels;
+pub(crate) use slices::Pick;
 
 use crate::Result;
 use crate::error::fail;
@@ -202,6 +204,14 @@ impl Layout {
         Ok(())
     }
 
+    /// The extents of the last two axes.
+    pub(crate) fn matrix_shape(&self) -> Result<[usize; 2]> {
+        let Some(&last) = self.shape().last_chunk() else {
+            fail!(Shape, "shape {:?} has fewer than two axes", self.shape());
+        };
+        Ok(last)
+    }
+
     pub(crate) fn check_axis(&self, axis: usize) -> Result<()> {
         if axis >= self.rank() {
             fail!(
@@ -225,14 +235,19 @@ impl fmt::Debug for Layout {
     }
 }
 
-fn check_shape(shape: &[usize]) -> Result<()> {
-    if shape.len() > MAX_RANK {
+#[inline]
+fn check_rank(rank: usize) -> Result<()> {
+    if rank > MAX_RANK {
         fail!(
             TooLarge,
-            "a shape of {} axes is past the limit of {MAX_RANK}",
-            shape.len()
+            "a shape of {rank} axes is past the limit of {MAX_RANK}"
         );
     }
+    Ok(())
+}
+
+fn check_shape(shape: &[usize]) -> Result<()> {
+    check_rank(shape.len())?;
     let len = shape
         .iter()
         .try_fold(1usize, |len, &extent| len.checked_mul(extent.max(1)));

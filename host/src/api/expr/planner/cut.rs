@@ -1,8 +1,8 @@
 //! Checks a graph that has stages, and cuts it into passes. Nothing here computes an element.
 //!
 //! A value is stored if it is an operand of a stage, if it depends on a stage and several passes
-//! need it, or if its stage could not be part of the next pass. So each stage is computed once, and
-//! the time of planning is linear in the graph.
+//! need it, or if its stage could not be part of the next pass, as under a view. So each stage is
+//! computed once, and the time of planning is linear in the graph.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 
 use crate::api::expr::lower::{MAX_INPUTS, Memo, Target, target_of};
 use crate::api::expr::node::{Node, Staged};
+use crate::api::expr::views::Resolver;
 use crate::dispatch::job::{check_same_device, walk};
 use crate::memory::storage::{HOST, Strided, bytes_of};
 use crate::plan::layout::{Layout, broadcast_together};
@@ -34,6 +35,8 @@ pub(super) enum Consumer<'e> {
     Store(&'e [Target<'e>]),
     /// A pass that can hold no stage. It runs on this device, or else on that of the first input.
     Other(Option<&'e Device>),
+    /// Only their shape is wanted, so they may hold any placeholder.
+    Shape,
 }
 
 impl<'e> Consumer<'e> {
@@ -58,6 +61,8 @@ pub(super) struct Value<'e> {
     pub(super) is_stored: bool,
     /// The stored value whose pass computes this one, or [`LAST`].
     pub(super) pass: usize,
+    /// Whether the last pass may read it through a view.
+    pub(super) is_viewed: bool,
 }
 
 /// A checked graph, in passes.
@@ -70,6 +75,8 @@ pub(super) struct Cuts<'e> {
     pub(super) layout: Layout,
     /// It runs every pass.
     pub(super) device: &'e Device,
+    /// `None` if there are no views.
+    pub(super) resolver: Option<Resolver>,
 }
 
 enum Task {
@@ -81,16 +88,23 @@ enum Task {
 }
 
 impl<'e> Cuts<'e> {
-    pub(super) fn new(roots: &[&'e Arc<Node>], consumer: Consumer<'e>) -> Result<Self> {
+    /// With its values and its layout, but no passes yet.
+    pub(super) fn listed(roots: &[&'e Arc<Node>], consumer: Consumer<'e>) -> Result<Self> {
         let mut cuts = Self {
             values: Vec::with_capacity(4),
             roots: Numbers::new(),
             consumer,
             layout: Layout::vector(0),
             device: HOST.device(),
+            resolver: None,
         };
         cuts.list(roots)?;
         cuts.layout = cuts.joint_layout(&cuts.roots)?;
+        Ok(cuts)
+    }
+
+    pub(super) fn new(roots: &[&'e Arc<Node>], consumer: Consumer<'e>) -> Result<Self> {
+        let mut cuts = Self::listed(roots, consumer)?;
         let (of_inputs, mut len) = (cuts.joint_device(&cuts.roots)?, Some(cuts.layout.len()));
         cuts.device = match consumer {
             Consumer::Store(targets) => targets[0].0.device(),
@@ -106,7 +120,10 @@ impl<'e> Cuts<'e> {
                 // A stage can store only one output.
                 len = (targets.len() == 1).then_some(out.layout.len());
             }
-            Consumer::Other(_) => len = None,
+            Consumer::Other(_) | Consumer::Shape => len = None,
+        }
+        if cuts.resolver.is_some() {
+            cuts.store_crowded_values();
         }
         cuts.assign_passes();
         if cuts.separate_stages() {
@@ -186,7 +203,9 @@ impl<'e> Cuts<'e> {
         };
         let (layout, dtype) = match (&*node, self.consumer) {
             (Node::View(view) | Node::Owned(view, _), _) => of_view(view)?,
-            (Node::Placeholder, consumer) => of_view(target_of(&node, consumer.targets())?)?,
+            // Nothing asks for its type.
+            (Node::Placeholder(out), Consumer::Shape) => (Layout::packed(out.shape())?, DType::U8),
+            (Node::Placeholder(_), consumer) => of_view(target_of(&node, consumer.targets())?)?,
             (Node::Invalid(error), _) => return Err(error.clone()),
             (&Node::Scalar(_, dtype), _) => (Layout::packed(&[])?, dtype),
             (Node::Call(operation, ..), _) => (self.joint_layout(&arguments)?, operation.dtype()),
@@ -198,11 +217,15 @@ impl<'e> Cuts<'e> {
                 let selected = operand.layout.select(labels, wanted);
                 (Layout::packed(selected.shape())?, operand.dtype)
             }
+            (Node::Stage(Staged::Viewed(view), ..), _) => {
+                self.resolver = Some(view.resolver);
+                (view.layout, self.values[arguments[0]].dtype)
+            }
             (Node::Stage(Staged::Deferred(_), ..) | Node::Argument(_) | Node::StageResult, _) => {
                 unreachable!("the node is not a value of a user's formula")
             }
         };
-        if matches!(*node, Node::Stage(..)) {
+        if matches!(*node, Node::Stage(..)) && node.as_view().is_none() {
             for &operand in &arguments {
                 self.values[operand].is_stored = true;
             }
@@ -210,6 +233,7 @@ impl<'e> Cuts<'e> {
         self.values.push(Value {
             is_stored: matches!(*node, Node::Stage(Staged::Selected(..), ..)),
             pass: UNUSED,
+            is_viewed: false,
             node,
             arguments,
             layout,
@@ -244,7 +268,7 @@ impl<'e> Cuts<'e> {
     /// Gives each value to the pass that uses it, and stores what several would get from a stage.
     fn assign_passes(&mut self) {
         let values = &mut self.values;
-        values.iter_mut().for_each(|value| value.pass = UNUSED);
+        (values.iter_mut()).for_each(|value| (value.pass, value.is_viewed) = (UNUSED, false));
         self.roots.iter().for_each(|&root| values[root].pass = LAST);
         for number in (0..values.len()).rev() {
             let (earlier, [value, ..]) = values.split_at_mut(number) else {
@@ -254,7 +278,10 @@ impl<'e> Cuts<'e> {
             if value.is_stored {
                 value.pass = number;
             }
+            let views = matches!(value.pass, LAST | SEVERAL)
+                && (value.is_viewed || value.node.as_view().is_some());
             for &argument in &value.arguments {
+                earlier[argument].is_viewed |= views;
                 let pass = &mut earlier[argument].pass;
                 *pass = match *pass == UNUSED || *pass == value.pass {
                     true => value.pass,
@@ -281,6 +308,7 @@ impl<'e> Cuts<'e> {
             let offered: SmallVec<[_; 3]> =
                 (value.arguments.iter().copied().filter_map(stage_of)).collect();
             let kept = (offered.iter().rev())
+                .filter(|_| value.node.as_view().is_none())
                 .filter(|&&(_, stage)| values[stage].layout.len() == value.layout.len())
                 .min_by_key(|&&(argument, _)| values[argument].node.height())
                 .map(|&(_, stage)| stage);

@@ -2,16 +2,18 @@
 //!
 //! A stage needs its operands in memory, so a graph with stages takes several passes. [`cut`]
 //! checks the graph and chooses the values that are stored, and [`passes`] computes those in turn.
-//! Each pass has at most one stage, and the elementwise formula around it.
+//! Each pass has at most one stage, and the elementwise formula around it. Views of formulas come
+//! this way too, but join the pass that uses them, unless [`crowds`] finds too many.
 
 mod bare;
+mod crowds;
 mod cut;
 mod passes;
 
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
-use super::lower::Target;
+use super::lower::{Target, lower_and_store};
 use super::node::{Node, Staged};
 use super::{Expr, Stage};
 use crate::dispatch::offload::Decision;
@@ -149,16 +151,25 @@ pub(super) fn store(value: &Arc<Node>, out: Output<'_>, old: Option<&Node>) -> R
     cuts.compute()?.store(out)
 }
 
-/// Computes the stages of formulas for two or more outputs, and gives `last` what is left of them.
+/// Stores formulas with stages in two or more outputs, which are those of `targets`.
 #[inline(never)]
-pub(super) fn before_several(
+pub(super) fn store_several(
     formulas: &[Arc<Node>],
     targets: &[Target<'_>],
-    last: &dyn Fn(&[Arc<Node>]) -> Result<()>,
+    outputs: &[Output<'_>],
 ) -> Result<()> {
     assert!(targets.len() > 1);
     let cuts = Cuts::new(&Vec::from_iter(formulas), Consumer::Store(targets))?;
-    last(&cuts.compute()?.formulas)
+    let last = cuts.compute()?;
+    match last.resolver() {
+        Some(resolver) => (resolver.store)(&last.formulas, outputs),
+        None => lower_and_store(&last.formulas, targets, outputs),
+    }
+}
+
+/// The packed layout of a stage's result.
+pub(super) fn layout_of_stage(stage: &Arc<Node>) -> Result<Layout> {
+    Ok(Cuts::listed(&[stage], Consumer::Shape)?.layout)
 }
 
 fn settle(

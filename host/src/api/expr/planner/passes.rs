@@ -7,11 +7,11 @@ use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::cut::{Cuts, LAST, Value};
-use crate::Result;
+use super::cut::{Consumer, Cuts, LAST, Value};
 use crate::api::expr::lower::{lower, target_of};
 use crate::api::expr::node::{Node, Staged};
 use crate::api::expr::stage::Stage;
+use crate::api::expr::views::Resolver;
 use crate::dispatch::job::Job;
 use crate::dispatch::offload::{self, Decision};
 use crate::dispatch::output::Output;
@@ -19,39 +19,58 @@ use crate::dispatch::temporary::Temporary;
 use crate::memory::storage::{HOST, Storage, Strided};
 use crate::plan::Source;
 use crate::plan::layout::Layout;
+use crate::{Device, Result};
 
 type Nodes = SmallVec<[Arc<Node>; 3]>;
 /// A stage, and its operands, which are in memory.
 type Fused<'c> = (&'c dyn Stage, Nodes);
 
-/// Formulas with no stage in them. Only the last pass can have several.
+/// Formulas with no stage in them but views. Only the last pass can have several.
 pub(super) struct Pass<'c> {
     pub(super) formulas: Nodes,
     /// What gives their [`Node::StageResult`].
     stage: Option<Fused<'c>>,
+    resolver: Option<Resolver>,
 }
 
 impl Pass<'_> {
-    /// Gives `body` the formulas' job, and the stage's operands. `out` has the device.
+    /// What resolves the formulas' views, if they have any.
+    pub(super) fn resolver(&self) -> Option<Resolver> {
+        (self.resolver).filter(|_| self.formulas.iter().any(|formula| formula.height() > 0))
+    }
+
+    /// The formulas with no views, over a layout that they broadcast to.
+    fn resolved(&self, layout: &Layout, device: &Device) -> Nodes {
+        match self.resolver() {
+            Some(resolver) => (resolver.resolve)(&self.formulas, layout, device).into(),
+            None => self.formulas.clone(),
+        }
+    }
+
+    /// Gives `body` the formulas' job, and the stage's operands. `out` has the shape and the device.
     fn lowered<R>(
         &self,
         out: &Strided<'_>,
         body: impl FnOnce(&mut Job<'_>, &[&Strided<'_>]) -> Result<R>,
     ) -> Result<R> {
         let result;
+        let formulas = self.resolved(&out.layout, out.device());
         let (mut job, mut operands) = (Job::default(), SmallVec::<[_; 3]>::new());
         if let Some((stage, nodes)) = &self.stage {
             result = stand_in(*stage, out)?;
             job.input(&result);
             operands.extend(nodes.iter().map(|node| memory_of(node)));
         }
-        let values = lower(&self.formulas, &[], &mut job)?;
+        let values = lower(&formulas, &[], &mut job)?;
         job.program.results.extend_from_slice(&values);
         body(&mut job, &operands)
     }
 
     /// `out` is new, or is the consumer's.
     pub(super) fn store(&self, out: Output<'_>) -> Result<()> {
+        if let (None, Some(resolver)) = (&self.stage, self.resolver()) {
+            return (resolver.store)(&self.formulas, &[out]);
+        }
         self.lowered(&out, |job, operands| match self.stage {
             // SAFETY: `Cuts` checked the shapes, and fuses only a stage of the output's size. An
             // operand that was the output is a copy.
@@ -111,9 +130,9 @@ impl Cuts<'_> {
 
     /// Refuses a pass that has too many inputs or operations.
     pub(super) fn check_limits(&self) -> Result<()> {
-        let anywhere = Strided::of(&HOST, Source::Counter, self.layout);
-        let check = |pass: &Pass<'_>| pass.lowered(&anywhere, |_, _| Ok(()));
-        check(&self.rehearse(&mut |pass, _| check(pass))?)
+        let mut check = |pass: &Pass<'_>, out: &Strided<'_>| pass.lowered(out, |_, _| Ok(()));
+        let last = self.rehearse(&mut check)?;
+        check(&last, &Strided::of(&HOST, Source::Counter, self.layout))
     }
 
     /// The decision for the pass that takes the CPU longest. `of_last` must not run its pass.
@@ -171,10 +190,18 @@ impl Cuts<'_> {
                     self.part_from_output(&mut selected, value, store)?;
                     selected
                 }
-                (Node::Placeholder, consumer) => {
+                (Node::Stage(Staged::Viewed(view), ..), _) => {
+                    let viewed = Staged::Viewed(Arc::clone(view));
+                    Arc::new(Node::stage(viewed, arguments.into_iter().collect()))
+                }
+                (Node::Placeholder(_), consumer) => {
                     let out = target_of(&value.node, consumer.targets())?;
                     // SAFETY: the consumer's view outlives these cuts, and so their passes.
-                    Arc::new(unsafe { Node::view(out) })
+                    let mut old = Arc::new(unsafe { Node::view(out) });
+                    if value.is_viewed {
+                        self.part_from_output(&mut old, value, store)?;
+                    }
+                    old
                 }
                 _ => Arc::clone(&value.node),
             };
@@ -182,15 +209,29 @@ impl Cuts<'_> {
                 let pass = Pass {
                     formulas: smallvec![node],
                     stage: stages[number].take(),
+                    resolver: self.resolver,
                 };
                 node = Arc::new(store(&pass, value)?);
             }
             built[number].0 = Some(node);
         }
-        Ok(Pass {
+        let mut last = Pass {
             formulas: take(&mut built, &self.roots),
             stage: stages[count].take(),
-        })
+            resolver: self.resolver,
+        };
+        // Such a consumer lowers the formulas itself.
+        if let (Consumer::Other(_), Some(resolver)) = (self.consumer, last.resolver()) {
+            let layouts = self.layouts_of(&self.roots);
+            if layouts.iter().all(|own| **own == self.layout) {
+                last.formulas = last.resolved(&self.layout, self.device);
+            } else {
+                for (formula, layout) in last.formulas.chunks_mut(1).zip(layouts) {
+                    formula.clone_from_slice(&(resolver.resolve)(formula, layout, self.device));
+                }
+            }
+        }
+        Ok(last)
     }
 
     /// Replaces `node` with a copy if it views the output, as the last pass would overwrite
@@ -206,6 +247,7 @@ impl Cuts<'_> {
             let copy = Pass {
                 formulas: smallvec![Arc::clone(node)],
                 stage: None,
+                resolver: None,
             };
             *node = Arc::new(store(&copy, value)?);
         }

@@ -1,0 +1,55 @@
+//! Keeps views of views from multiplying a formula.
+//!
+//! Each stage of a stencil needs the one before at more places. A value that is needed at too many
+//! is stored, so the steps of a pass stay within a fixed multiple of its nodes.
+
+use super::cut::Cuts;
+use crate::api::expr::views::{Place, Places};
+
+/// The most elements of one value that are computed for an element of a pass.
+const MOST_PLACES: usize = 32;
+
+impl Cuts<'_> {
+    pub(super) fn store_crowded_values(&mut self) {
+        // Each view at most doubles the places.
+        let views = self
+            .values
+            .iter()
+            .filter(|value| value.node.as_view().is_some());
+        if views.count() <= MOST_PLACES.ilog2() as usize {
+            return;
+        }
+        let mut places = Places::default();
+        let mut needed = vec![Vec::<Place>::new(); self.values.len()];
+        for &root in &self.roots {
+            needed[root] = vec![places.whole(self.values[root].layout.shape())];
+        }
+        for number in (0..self.values.len()).rev() {
+            let (earlier, [value, ..]) = self.values.split_at_mut(number) else {
+                unreachable!("the number is in range");
+            };
+            let mut own = std::mem::take(&mut needed[number]);
+            value.is_stored |= own.len() > MOST_PLACES;
+            if value.is_stored {
+                own = vec![places.whole(value.layout.shape())];
+            }
+            if let Some(view) = value.node.as_view() {
+                let read = |place| places.through(view, place).place;
+                own = own.into_iter().filter_map(read).collect();
+            }
+            for &argument in &value.arguments {
+                let (of, known) = (&earlier[argument], &mut needed[argument]);
+                // An array is read as it is, and a stage's operand gets a pass of its own.
+                if of.is_stored || !of.node.is_deep() {
+                    continue;
+                }
+                for place in &own {
+                    let place = Places::within(of.layout.shape(), place);
+                    if known.len() <= MOST_PLACES && !known.contains(&place) {
+                        known.push(place);
+                    }
+                }
+            }
+        }
+    }
+}
