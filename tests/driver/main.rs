@@ -24,6 +24,8 @@ mod foreign_capture;
 #[cfg(feature = "cuda")]
 mod guest;
 #[cfg(feature = "cuda")]
+mod launches;
+#[cfg(feature = "cuda")]
 mod loader;
 #[cfg(feature = "cuda")]
 mod offload;

@@ -18,3 +18,4 @@ mod npp;
 mod product;
 mod separable;
 mod tour;
+mod views;

@@ -1,6 +1,6 @@
 //! Matrix products, and the formulas around them.
 
-mod counted;
+pub mod counted;
 mod model;
 
 mod edges;

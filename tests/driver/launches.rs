@@ -1,0 +1,36 @@
+//! How many kernels a formula takes.
+
+use ironwarp::prelude::*;
+use ironwarp::{Border, Result, s};
+
+use crate::child::{self, Driver};
+use crate::control;
+
+fn launches(formula: &Expr<'_, f32>) -> usize {
+    let calls = control::trace(|| drop(formula.eval().unwrap()));
+    (calls.iter().filter(|call| call.starts_with("cuLaunch"))).count()
+}
+
+fn laplacian<'a>(x: &Expr<'a, f32>) -> Result<Expr<'a, f32>> {
+    let down = x.slice(s![..-2, 1..-1])? + x.slice(s![2.., 1..-1])?;
+    let across = x.slice(s![1..-1, ..-2])? + x.slice(s![1..-1, 2..])?;
+    Ok(down + across - 4.0 * x.slice(s![1..-1, 1..-1])?)
+}
+
+#[test]
+fn a_staged_stencil_is_one_kernel() {
+    child::run(Driver::Mock(""), None, || {
+        let gpu = Device::cuda(0).unwrap();
+        let [small, large] = [100, 2000].map(|side| Array::zeros(&gpu, [side; 2]).unwrap());
+        let twice = |x| laplacian(&laplacian(&x).unwrap()).unwrap();
+        assert_eq!(launches(&twice(large.exp()).diff(0)), 1);
+        let padded = |x: Expr<'_, f32>| {
+            let rows = x.pad(0, 2, 2, Border::Reflect);
+            let both = rows.pad(1, 2, 2, Border::Constant(0.0));
+            launches(&laplacian(&laplacian(&both).unwrap()).unwrap())
+        };
+        assert_eq!(padded(small.expr()), 1);
+        // The interior, and the two ends of each axis.
+        assert_eq!(padded(large.expr()), 3);
+    });
+}

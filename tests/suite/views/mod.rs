@@ -1,0 +1,8 @@
+//! `s!`, and the lazy views of formulas.
+
+mod model;
+
+mod chains;
+mod errors;
+mod slices;
+mod stencils;

@@ -1,0 +1,139 @@
+//! Staged stencils: what they share, how deep they go, and their borders in large outputs.
+
+use ironwarp::prelude::*;
+use ironwarp::{Border, Result, s};
+
+use super::model::{BORDERS, assert_is, numbered, pad, roll};
+use crate::product::counted::Counter;
+use test_support::{Outcome, assert_bits, devices};
+
+#[test]
+fn an_element_that_views_share_is_computed_once() -> Outcome {
+    let (counter, x) = (Counter::new(), Array::full(&Device::cpu(), [6, 6], 1.0f32)?);
+    let f = counter.of(&x);
+    let calls_per_element = |formula: Expr<'_, f32>| -> Result<usize> {
+        let len = formula.eval()?.len();
+        Ok(counter.calls() / len)
+    };
+    let same = [
+        f.t().flip(0)?.t().flip(1)?,
+        f.reshape([4, 9])?.reshape([6, 6])?,
+        f.roll(1, 2).roll(0, 1).roll(1, 4).roll(0, -1),
+        f.pad(0, 1, 2, Border::Reflect).slice(s![1..-2])?,
+    ];
+    assert_eq!(
+        calls_per_element(same.iter().fold(f.clone(), |sum, x| sum + x))?,
+        1
+    );
+    assert_eq!(calls_per_element(f.diff(0).diff(0).diff(0).diff(0))?, 5);
+    assert_eq!(calls_per_element(f.diff(0).diff(1) + f.diff(1).diff(0))?, 4);
+    assert_eq!(
+        calls_per_element(f.roll(0, 1).roll(1, 1) + f.roll(1, 1).roll(0, 1))?,
+        1
+    );
+    Ok(())
+}
+
+#[test]
+fn a_product_under_views_is_computed_once() -> Outcome {
+    let (counter, a) = (Counter::new(), Array::full(&Device::cpu(), [4, 4], 1.0f32)?);
+    let product = counter.of(a.matmul(&a));
+    let sum = (product.t() + product.roll(0, 1) + &product).eval()?;
+    assert_eq!((sum.to_vec()?, counter.calls()), (vec![12.0; 16], 16));
+    Ok(())
+}
+
+/// Five points, with these borders, or else wrapped around.
+fn smooth<'a>(x: &Expr<'a, i32>, border: Option<Border>) -> Result<Expr<'a, i32>> {
+    let Some(border) = border else {
+        return Ok(x.roll(0, 1) + x.roll(0, -1) * 3 + x.roll(1, 1) * 5 + x.roll(1, -1) - x);
+    };
+    let p = x.pad(0, 1, 1, border).pad(1, 1, 1, border);
+    let down = p.slice(s![..-2, 1..-1])? + p.slice(s![2.., 1..-1])? * 3;
+    Ok(down + p.slice(s![1..-1, ..-2])? * 5 + p.slice(s![1..-1, 2..])? - x)
+}
+
+#[test]
+fn deep_stencils_equal_their_steps() -> Outcome {
+    for device in devices() {
+        let depth = if device.is_gpu() { 5 } else { 60 };
+        let x = numbered(&device, &[7, 9], 1)?;
+        for border in BORDERS.map(Some).into_iter().chain([None]) {
+            let (mut lazy, mut stored) = (x.expr(), x.to_array()?);
+            for _ in 0..depth {
+                (lazy, stored) = (
+                    smooth(&lazy, border)?,
+                    smooth(&stored.expr(), border)?.eval()?,
+                );
+            }
+            assert_is(&lazy.eval()?, &stored.to_ndarray()?, &format!("{border:?}"))?;
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn long_chains_take_no_more_than_their_length() -> Outcome {
+    let x = numbered(&Device::cpu(), &[500], 1)?;
+    let (mut turned, mut differences, mut stored) = (&x + 0, x.square(), x.square().eval()?);
+    for _ in 0..10_000 {
+        turned = turned
+            .roll(0, 1)
+            .flip(0)?
+            .reshape([20, 25])?
+            .reshape([500])?
+            .flip(0)?;
+    }
+    assert_eq!(turned.eval()?.to_vec()?, x.to_vec()?);
+    for _ in 0..300 {
+        (differences, stored) = (differences.diff(0) ^ 5, (stored.diff(0) ^ 5).eval()?);
+    }
+    assert_eq!(differences.eval()?.to_vec()?, stored.to_vec()?);
+    Ok(())
+}
+
+#[test]
+fn the_regions_of_a_large_output_meet() -> Outcome {
+    for device in devices() {
+        // Just past the size from which each device cuts.
+        let shape = if device.is_gpu() {
+            [1500, 1403]
+        } else {
+            [90, 101]
+        };
+        let x = numbered(&device, &shape, 1)?;
+        let (model, half) = (x.to_ndarray()?, shape[1] as isize / 2);
+        for border in BORDERS {
+            let ours = x.pad(0, 2, 1, border).pad(1, 3, half as usize, border);
+            let expected = pad(&pad(&model, 0, 2, 1, border), 1, 3, half as usize, border);
+            assert_is(&ours.eval()?, &expected, &format!("{border:?}"))?;
+        }
+        // In place, so that an element which two regions had would be added twice.
+        let mut y = x.to_array()?;
+        let shifted = x.roll(0, 1) + x.roll(0, -3) + x.roll(1, 1) + x.roll(1, -2);
+        y.flip_mut(1)?.update(|y| y + shifted)?;
+        y.update(|y| y + x.roll(1, half))?;
+        let mut expected =
+            roll(&model, 0, 1) + roll(&model, 0, -3) + roll(&model, 1, 1) + roll(&model, 1, -2);
+        expected.invert_axis(ndarray::Axis(1));
+        assert_is(&y, &(expected + &model + roll(&model, 1, half)), "rolls")?;
+    }
+    Ok(())
+}
+
+#[test]
+fn a_constant_border_keeps_its_bits_and_hides_the_edge() -> Outcome {
+    for device in devices() {
+        let x = Array::from_slice(&device, &[f64::NAN, f64::INFINITY])?;
+        let padded = x.pad(0, 1, 1, Border::Constant(-0.0)).eval()?;
+        assert_bits(
+            &padded.to_vec()?,
+            &[-0.0, f64::NAN, f64::INFINITY, -0.0],
+            &device,
+        );
+        let nothing = Array::<u8>::zeros(&device, [0])?;
+        let filled = nothing.pad(0, 1, 2, Border::Constant(300.0)).eval()?;
+        assert_eq!(filled.to_vec()?, [255; 3]);
+    }
+    Ok(())
+}
