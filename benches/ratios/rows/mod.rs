@@ -19,6 +19,7 @@ mod products;
 pub mod rates;
 mod reductions;
 mod regions;
+mod views;
 
 use crate::row::Row;
 
@@ -35,6 +36,7 @@ const ROW_BATCHES: [(&str, &str, [usize; 2]); 2] = [
 pub fn all() -> Vec<Row> {
     let files = [
         elementwise::rows,
+        views::rows,
         images::rows,
         regions::rows,
         frames::rows,
