@@ -7,8 +7,8 @@ use std::mem::swap;
 
 use clap::Parser;
 use common::{Outcome, report, timed};
-use ironwarp::Result;
 use ironwarp::prelude::*;
+use ironwarp::{Border, Result, s};
 
 /// Iterations between looks at the residual. A look is the only time that the host waits.
 const BATCH: usize = 25;
@@ -21,21 +21,17 @@ struct Options {
     size: u32,
 }
 
-/// The points of `grid` that are not on its border, moved by up to one: `(1, 1)` is in place.
-fn shifted<T: Float>(grid: &Array<T>, y: usize, x: usize) -> Result<ArrayView<'_, T>> {
-    let size = grid.shape()[0] - 2;
-    grid.slice(y..y + size)?.slice_axis(1, x..x + size)
-}
-
-fn interior<T: Float>(grid: &mut Array<T>) -> Result<ArrayViewMut<'_, T>> {
-    let size = grid.shape()[0] - 2;
-    grid.slice_mut(1..=size)?.slice_axis_mut(1, 1..=size)
+/// `grid` inside its grounded border.
+fn grounded<T: Float>(grid: &Array<T>) -> Expr<'_, T> {
+    let zero = Border::Constant(0.0);
+    grid.pad(0, 1, 1, zero).pad(1, 1, 1, zero)
 }
 
 /// The matrix times `grid`, as a five-point stencil.
 fn stencil<T: Float>(grid: &Array<T>) -> Result<Expr<'_, T>> {
-    let at = |y, x| shifted(grid, y, x);
-    Ok(T::from_f64(4.0) * at(1, 1)? - (at(0, 1)? + at(2, 1)? + at(1, 0)? + at(1, 2)?))
+    let (size, padded) = (grid.shape()[0], grounded(grid));
+    let at = |y: usize, x: usize| padded.slice(s![y..y + size, x..x + size]);
+    Ok(T::from_f64(4.0) * grid - (at(0, 1)? + at(2, 1)? + at(1, 0)? + at(1, 2)?))
 }
 
 /// `a / b`, or 0 once the residual has vanished between two looks.
@@ -43,14 +39,13 @@ fn ratio<'a, T: Float>(a: &'a Array<T>, b: &'a Array<T>) -> Expr<'a, T> {
     Expr::select(b.gt(T::default()), a / b, T::default())
 }
 
-/// The solution, with a border of zeros, and the iterations that it took to shrink the residual
-/// by `tolerance`. Stops after `limit` at the latest.
+/// The solution, and the iterations that it took to shrink the residual by `tolerance`. Stops after
+/// `limit` at the latest.
 fn solve<T: Float>(charges: &Array<T>, tolerance: f64, limit: usize) -> Result<(Array<T>, usize)> {
-    let (device, size) = (charges.device(), charges.shape()[0]);
-    let grid = || Array::<T>::zeros(device, [size + 2; 2]);
-    let (mut solution, mut direction) = (grid()?, grid()?);
+    let device = charges.device();
+    let (mut solution, mut direction) =
+        (Array::zeros(device, charges.shape())?, charges.to_array()?);
     let (mut residual, mut image) = (charges.to_array()?, charges.to_array()?);
-    interior(&mut direction)?.assign(&residual)?;
 
     // Arrays of rank 0 keep the scalars on the device, and broadcast into the next formula.
     let scalar = || Array::<T>::zeros(device, []);
@@ -62,16 +57,15 @@ fn solve<T: Float>(charges: &Array<T>, tolerance: f64, limit: usize) -> Result<(
     let mut iterations = 0;
     while iterations < limit && squares.get([])?.to_f64() > goal {
         for _ in 0..BATCH {
-            let along = shifted(&direction, 1, 1)?;
             image.assign(stencil(&direction)?)?;
-            (along * &image).sum_into(&mut curvature)?;
+            (&direction * &image).sum_into(&mut curvature)?;
             step.assign(ratio(&squares, &curvature))?;
-            interior(&mut solution)?.update(|x| x + &step * along)?;
+            solution.update(|x| x + &step * &direction)?;
             residual.update(|r| r - &step * &image)?;
             swap(&mut squares, &mut old_squares);
             residual.square().sum_into(&mut squares)?;
             step.assign(ratio(&squares, &old_squares))?;
-            interior(&mut direction)?.update(|p| &residual + &step * p)?;
+            direction.update(|p| &residual + &step * p)?;
         }
         iterations += BATCH;
     }
@@ -97,7 +91,7 @@ fn solve_on<T: Float>(device: &Device, size: usize, tolerance: f64) -> Result<(f
     // Afresh, as rounding makes the solver's own residual drift from the true one.
     let errors = (&charges - stencil(&solution)?).eval()?;
     let residual = blas::nrm2(&errors)?.to_f64() / blas::nrm2(&charges)?.to_f64();
-    let checksum = checksum(&solution.to_vec()?);
+    let checksum = checksum(&grounded(&solution).eval()?.to_vec()?);
     let place = if device.is_gpu() { "GPU" } else { "CPU" };
     println!("{place}: residual {residual:e}, checksum {checksum:016x}");
     report(&format!("{iterations} iterations, after a warm-up"), time);

@@ -8,8 +8,8 @@ use std::mem::swap;
 
 use clap::Parser;
 use common::{Outcome, report, timed};
-use ironwarp::Result;
 use ironwarp::prelude::*;
+use ironwarp::{Border, Result, s};
 use rayon::prelude::*;
 
 /// The share of each neighbour's difference that flows in one step. Above 0.25 it is unstable.
@@ -28,12 +28,11 @@ struct Options {
 
 /// One pass over the plate, which allocates no array.
 fn step<T: Float>(now: &Array<T>, next: &mut Array<T>) -> Result<()> {
-    let inner = now.shape()[0] - 2;
-    let shifted = |y, x| now.slice(y..y + inner)?.slice_axis(1, x..x + inner);
-    let neighbours = shifted(0, 1)? + shifted(2, 1)? + shifted(1, 0)? + shifted(1, 2)?;
+    let vertical = now.slice(s![..-2, 1..-1])? + now.slice(s![2.., 1..-1])?;
+    let neighbours = vertical + now.slice(s![1..-1, ..-2])? + now.slice(s![1..-1, 2..])?;
     let [kept, shared] = [1.0 - 4.0 * DIFFUSION, DIFFUSION].map(T::from_f64);
-    let mut interior = next.slice_mut(1..=inner)?.slice_axis_mut(1, 1..=inner)?;
-    interior.assign(kept * shifted(1, 1)? + shared * neighbours)
+    let new = kept * now.slice(s![1..-1, 1..-1])? + shared * neighbours;
+    next.slice_mut(s![1..-1, 1..-1])?.assign(new)
 }
 
 /// The same in plain Rust, with rows cut to one length so that the loop vectorises.
@@ -56,10 +55,9 @@ fn simulate<T: Float>(device: &Device, size: usize, steps: u32, epsilon: f64) ->
     // A sine wave along each axis keeps its shape, and shrinks by a known factor at each step.
     let angle = PI * (1 + size / 64) as f64 / (size - 1) as f64;
     let decay = (1.0 - 8.0 * DIFFUSION * (angle / 2.0).sin().powi(2)).powf(steps.into());
-    let wave = |axis| (Expr::axis_index(device, [size - 2; 2], axis).cast::<f64>() + 1.0) * angle;
-    let mut now = Array::<T>::zeros(device, [size, size])?;
-    let mut interior = now.slice_mut(1..size - 1)?.slice_axis_mut(1, 1..size - 1)?;
-    interior.assign((wave(0).sin() * wave(1).sin()).cast::<T>())?;
+    let wave = (Expr::index(device, [size, 1]).cast::<f64>() * angle).sin();
+    let wave = wave.slice(s![1..-1])?.pad(0, 1, 1, Border::Constant(0.0));
+    let mut now = (wave.t() * wave).cast::<T>().eval()?;
     let (mut next, start) = (now.to_array()?, now.to_vec()?);
 
     let ((), first_call) = timed(device, || step(&now, &mut next))?;
