@@ -100,8 +100,11 @@ fn around_a_product_in_its_own_pass() -> Outcome {
 fn of_the_old_elements_in_an_update() -> Outcome {
     each_case(200, |device, seed, shape| {
         let mut y = numbered(device, shape, 1)?;
-        let (old, mut expected, mut steps) =
-            (y.to_ndarray()?, Model::default(&[][..]), String::new());
+        let (old, mut expected, mut steps) = (
+            y.to_ndarray::<ndarray::IxDyn>()?,
+            Model::default(&[][..]),
+            String::new(),
+        );
         y.try_update(|y| {
             let pair = chain(y.clone(), old.clone(), seed)?;
             // Whatever its shape, its first elements go to the output, repeated if they are too few.

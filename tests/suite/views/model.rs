@@ -145,7 +145,7 @@ impl Pair<'_> {
             14 if extent > small && may_grow => {
                 let count = extent - small;
                 let parts: Vec<_> = (0..=small).map(|i| along(m, axis, i..i + count)).collect();
-                let parts: Vec<_> = parts.iter().map(Model::view).collect();
+                let parts: Vec<_> = parts.iter().map(|part| part.view()).collect();
                 (
                     x.windows(axis, small + 1)?,
                     ndarray::stack(Axis(rank), &parts).unwrap(),

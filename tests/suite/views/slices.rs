@@ -4,6 +4,7 @@ use std::ops::Bound;
 
 use ironwarp::prelude::*;
 use ironwarp::{NewAxis, s};
+use ndarray::IxDyn;
 
 use super::model::{assert_is, numbered};
 use test_support::{Outcome, devices};
@@ -11,7 +12,7 @@ use test_support::{Outcome, devices};
 #[test]
 fn every_range_and_step_is_ndarrays() -> Outcome {
     let x = numbered(&Device::cpu(), &[4, 2], 0)?;
-    let model = x.to_ndarray()?;
+    let model = x.to_ndarray::<IxDyn>()?;
     macro_rules! compare {
         ($($items:tt)*) => {
             let expected = model.slice(ndarray::s![$($items)*, ..]).to_owned().into_dyn();
@@ -40,7 +41,7 @@ fn every_range_and_step_is_ndarrays() -> Outcome {
 fn several_axes_are_read_and_written() -> Outcome {
     for device in devices() {
         let mut x = numbered(&device, &[4, 5, 6], 0)?;
-        let (mut model, second) = (x.to_ndarray()?, 1usize);
+        let (mut model, second) = (x.to_ndarray::<IxDyn>()?, 1usize);
         let ours = s![second.., NewAxis, -2, 1..-1;-2,];
         let theirs = ndarray::s![second.., ndarray::NewAxis, -2, 1..-1;-2];
         assert_is(
@@ -83,7 +84,7 @@ fn windows_diagonals_and_stacks() -> Outcome {
             [1.0, 0.0, 0.0, 0.0, 1.0, 0.0]
         );
         assert_eq!(x.tile([2, 1, 1]).shape()?, [2, 2, 3]);
-        let (parts, model) = ([x.view(), x.flip(1)?], x.to_ndarray()?);
+        let (parts, model) = ([x.view(), x.flip(1)?], x.to_ndarray::<IxDyn>()?);
         let models = [model.view(), model.slice(ndarray::s![.., ..;-1]).into_dyn()];
         for axis in 0..=2 {
             let expected = ndarray::stack(ndarray::Axis(axis), &models).unwrap();

@@ -1,7 +1,8 @@
 //! Staged stencils: what they share, how deep they go, and their borders in large outputs.
 
 use ironwarp::prelude::*;
-use ironwarp::{Border, Result, s};
+use ironwarp::{Border, Result, s, update_all};
+use ndarray::IxDyn;
 
 use super::model::{BORDERS, assert_is, numbered, pad, roll};
 use crate::product::counted::Counter;
@@ -66,7 +67,11 @@ fn deep_stencils_equal_their_steps() -> Outcome {
                     smooth(&stored.expr(), border)?.eval()?,
                 );
             }
-            assert_is(&lazy.eval()?, &stored.to_ndarray()?, &format!("{border:?}"))?;
+            assert_is(
+                &lazy.eval()?,
+                &stored.to_ndarray::<IxDyn>()?,
+                &format!("{border:?}"),
+            )?;
         }
     }
     Ok(())
@@ -102,7 +107,7 @@ fn the_regions_of_a_large_output_meet() -> Outcome {
             [90, 101]
         };
         let x = numbered(&device, &shape, 1)?;
-        let (model, half) = (x.to_ndarray()?, shape[1] as isize / 2);
+        let (model, half) = (x.to_ndarray::<IxDyn>()?, shape[1] as isize / 2);
         for border in BORDERS {
             let ours = x.pad(0, 2, 1, border).pad(1, 3, half as usize, border);
             let expected = pad(&pad(&model, 0, 2, 1, border), 1, 3, half as usize, border);
@@ -134,6 +139,23 @@ fn a_constant_border_keeps_its_bits_and_hides_the_edge() -> Outcome {
         let nothing = Array::<u8>::zeros(&device, [0])?;
         let filled = nothing.pad(0, 1, 2, Border::Constant(300.0)).eval()?;
         assert_eq!(filled.to_vec()?, [255; 3]);
+    }
+    Ok(())
+}
+
+#[test]
+fn several_outputs_see_the_shifted_old_elements_of_each() -> Outcome {
+    for device in devices() {
+        let (mut a, mut b) = (
+            numbered(&device, &[70, 80], 1)?,
+            numbered(&device, &[70, 80], 9)?,
+        );
+        let (old_a, old_b) = (a.to_ndarray::<IxDyn>()?, b.to_ndarray::<IxDyn>()?);
+        update_all((&mut a, &mut b), |(a, b)| {
+            (b.roll(0, 1) + &a, a.roll(1, -1) * b)
+        })?;
+        assert_is(&a, &(roll(&old_b, 0, 1) + &old_a), "the first")?;
+        assert_is(&b, &(roll(&old_a, 1, -1) * &old_b), "the second")?;
     }
     Ok(())
 }
