@@ -21,17 +21,11 @@ struct Options {
     size: u32,
 }
 
-/// `grid` inside its grounded border.
-fn grounded<T: Float>(grid: &Array<T>) -> Expr<'_, T> {
-    let zero = Border::Constant(0.0);
-    grid.pad(0, 1, 1, zero).pad(1, 1, 1, zero)
-}
-
-/// The matrix times `grid`, as a five-point stencil.
+/// The matrix times the interior of `grid`, as a five-point stencil.
 fn stencil<T: Float>(grid: &Array<T>) -> Result<Expr<'_, T>> {
-    let (size, padded) = (grid.shape()[0], grounded(grid));
-    let at = |y: usize, x: usize| padded.slice(s![y..y + size, x..x + size]);
-    Ok(T::from_f64(4.0) * grid - (at(0, 1)? + at(2, 1)? + at(1, 0)? + at(1, 2)?))
+    let vertical = grid.slice(s![..-2, 1..-1])? + grid.slice(s![2.., 1..-1])?;
+    let neighbours = vertical + grid.slice(s![1..-1, ..-2])? + grid.slice(s![1..-1, 2..])?;
+    Ok(T::from_f64(4.0) * grid.slice(s![1..-1, 1..-1])? - neighbours)
 }
 
 /// `a / b`, or 0 once the residual has vanished between two looks.
@@ -39,12 +33,12 @@ fn ratio<'a, T: Float>(a: &'a Array<T>, b: &'a Array<T>) -> Expr<'a, T> {
     Expr::select(b.gt(T::default()), a / b, T::default())
 }
 
-/// The solution, and the iterations that it took to shrink the residual by `tolerance`. Stops after
-/// `limit` at the latest.
+/// The solution, with a border of zeros, and the iterations that it took to shrink the residual
+/// by `tolerance`. Stops after `limit` at the latest.
 fn solve<T: Float>(charges: &Array<T>, tolerance: f64, limit: usize) -> Result<(Array<T>, usize)> {
-    let device = charges.device();
-    let (mut solution, mut direction) =
-        (Array::zeros(device, charges.shape())?, charges.to_array()?);
+    let (device, inside, zero) = (charges.device(), s![1..-1, 1..-1], Border::Constant(0.0));
+    let mut direction = charges.pad(0, 1, 1, zero).pad(1, 1, 1, zero).eval()?;
+    let mut solution = Array::<T>::zeros(device, direction.shape())?;
     let (mut residual, mut image) = (charges.to_array()?, charges.to_array()?);
 
     // Arrays of rank 0 keep the scalars on the device, and broadcast into the next formula.
@@ -57,15 +51,16 @@ fn solve<T: Float>(charges: &Array<T>, tolerance: f64, limit: usize) -> Result<(
     let mut iterations = 0;
     while iterations < limit && squares.get([])?.to_f64() > goal {
         for _ in 0..BATCH {
+            let along = direction.slice(inside)?;
             image.assign(stencil(&direction)?)?;
-            (&direction * &image).sum_into(&mut curvature)?;
+            (along * &image).sum_into(&mut curvature)?;
             step.assign(ratio(&squares, &curvature))?;
-            solution.update(|x| x + &step * &direction)?;
+            solution.slice_mut(inside)?.update(|x| x + &step * along)?;
             residual.update(|r| r - &step * &image)?;
             swap(&mut squares, &mut old_squares);
             residual.square().sum_into(&mut squares)?;
             step.assign(ratio(&squares, &old_squares))?;
-            direction.update(|p| &residual + &step * p)?;
+            (direction.slice_mut(inside)?).update(|p| &residual + &step * p)?;
         }
         iterations += BATCH;
     }
@@ -91,7 +86,7 @@ fn solve_on<T: Float>(device: &Device, size: usize, tolerance: f64) -> Result<(f
     // Afresh, as rounding makes the solver's own residual drift from the true one.
     let errors = (&charges - stencil(&solution)?).eval()?;
     let residual = blas::nrm2(&errors)?.to_f64() / blas::nrm2(&charges)?.to_f64();
-    let checksum = checksum(&grounded(&solution).eval()?.to_vec()?);
+    let checksum = checksum(&solution.to_vec()?);
     let place = if device.is_gpu() { "GPU" } else { "CPU" };
     println!("{place}: residual {residual:e}, checksum {checksum:016x}");
     report(&format!("{iterations} iterations, after a warm-up"), time);
