@@ -24,6 +24,13 @@ fn a_staged_stencil_is_one_kernel() {
         let [small, large] = [100, 2000].map(|side| Array::zeros(&gpu, [side; 2]).unwrap());
         let twice = |x| laplacian(&laplacian(&x).unwrap()).unwrap();
         assert_eq!(launches(&twice(large.exp()).diff(0)), 1);
+        let square = small.matmul(&small).reshape([100, 10, 10]).unwrap();
+        let turned = square.permute([1, 0, 2]).unwrap();
+        // The second product reads the first through its views.
+        assert_eq!(
+            launches(&turned.clone().matmul(turned.permute([0, 2, 1]).unwrap())),
+            2
+        );
         let padded = |x: Expr<'_, f32>| {
             let rows = x.pad(0, 2, 2, Border::Reflect);
             let both = rows.pad(1, 2, 2, Border::Constant(0.0));

@@ -82,6 +82,24 @@ fn of_products() -> Outcome {
 }
 
 #[test]
+fn between_products() -> Outcome {
+    for device in devices() {
+        let mut a = numbered(&device, &[6, 6], 1)?;
+        let heads = |x: Expr<'_, i32>| {
+            let heads = x.reshape([6, 2, 3])?.permute([1, 0, 2])?;
+            let scores = heads.clone().matmul(heads.flip(0)?.permute([0, 2, 1])?);
+            scores.slice(s![1])?.eval()?.to_ndarray()
+        };
+        let expected: Model = heads(a.matmul(&a).eval()?.expr())?;
+        assert_eq!(heads(a.matmul(&a))?, expected);
+        let expected = a.flip(0)?.matmul(a.t()).eval()?.to_ndarray()?;
+        a.try_update(|a| Ok(a.flip(0)?.matmul(a.t())))?;
+        assert_is(&a, &expected, "a product of views of the output")?;
+    }
+    Ok(())
+}
+
+#[test]
 fn around_a_product_in_its_own_pass() -> Outcome {
     for device in devices() {
         let (a, bias) = (numbered(&device, &[9, 9], 1)?, numbered(&device, &[7], 3)?);

@@ -10,13 +10,22 @@ use crate::api::expr::views::{Place, Places};
 const MOST_PLACES: usize = 32;
 
 impl Cuts<'_> {
+    /// A quick bound: a value has no more places than there are paths to it.
+    fn may_be_crowded(&self) -> bool {
+        let mut paths = vec![0; self.values.len()];
+        self.roots.iter().for_each(|&root| paths[root] += 1);
+        (self.values.iter().enumerate().rev()).any(|(number, value)| {
+            let own = paths[number];
+            value
+                .arguments
+                .iter()
+                .for_each(|&argument| paths[argument] += own);
+            own > MOST_PLACES && value.node.is_deep()
+        })
+    }
+
     pub(super) fn store_crowded_values(&mut self) {
-        // Each view at most doubles the places.
-        let views = self
-            .values
-            .iter()
-            .filter(|value| value.node.as_view().is_some());
-        if views.count() <= MOST_PLACES.ilog2() as usize {
+        if !self.may_be_crowded() {
             return;
         }
         let mut places = Places::default();

@@ -3,6 +3,7 @@
 //! The graph is built anew from its leaves, with a temporary in place of each stored value. So a
 //! temporary is released with the last formula that reads it.
 
+use std::slice;
 use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
@@ -11,7 +12,7 @@ use super::cut::{Consumer, Cuts, LAST, Value};
 use crate::api::expr::lower::{lower, target_of};
 use crate::api::expr::node::{Node, Staged};
 use crate::api::expr::stage::Stage;
-use crate::api::expr::views::Resolver;
+use crate::api::expr::views::{Resolver, View};
 use crate::dispatch::job::Job;
 use crate::dispatch::offload::{self, Decision};
 use crate::dispatch::output::Output;
@@ -190,10 +191,7 @@ impl Cuts<'_> {
                     self.part_from_output(&mut selected, value, store)?;
                     selected
                 }
-                (Node::Stage(Staged::Viewed(view), ..), _) => {
-                    let viewed = Staged::Viewed(Arc::clone(view));
-                    Arc::new(Node::stage(viewed, arguments.into_iter().collect()))
-                }
+                (Node::Stage(Staged::Viewed(view), ..), _) => self.view_of(view, arguments),
                 (Node::Placeholder(_), consumer) => {
                     let out = target_of(&value.node, consumer.targets())?;
                     // SAFETY: the consumer's view outlives these cuts, and so their passes.
@@ -232,6 +230,19 @@ impl Cuts<'_> {
             }
         }
         Ok(last)
+    }
+
+    /// A view of a temporary is in memory if strides can express it, so a stage reads it in place.
+    fn view_of(&self, view: &Arc<View>, operand: Nodes) -> Arc<Node> {
+        let is_temporary = matches!(*operand[0], Node::Owned(..));
+        let viewed = Staged::Viewed(Arc::clone(view));
+        let node = Arc::new(Node::stage(viewed, operand.into_iter().collect()));
+        let resolve =
+            || (view.resolver.resolve)(slice::from_ref(&node), &view.layout, self.device).pop();
+        let plain = is_temporary.then(resolve).flatten();
+        plain
+            .filter(|plain| plain.memory().is_some())
+            .unwrap_or(node)
     }
 
     /// Replaces `node` with a copy if it views the output, as the last pass would overwrite

@@ -7,8 +7,9 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::{Formulas, resolve};
+use super::{Formulas, Mapping, resolve};
 use crate::api::expr::lower::{lower, store_values};
+use crate::api::expr::node::{Node, Staged};
 use crate::dispatch::job::Job;
 use crate::dispatch::output::Output;
 use crate::memory::storage::Strided;
@@ -59,6 +60,17 @@ impl Region {
 }
 
 pub(super) fn store(formulas: &Formulas, outputs: &[Output<'_>]) -> Result<()> {
+    // To reshape the output instead takes no addresses, and shows the pass a transposition.
+    if let ([formula], [out]) = (formulas, outputs)
+        && let Node::Stage(Staged::Viewed(view), operand, _) = &**formula
+        && matches!(view.mapping, Mapping::Reshaped)
+        && let Ok(layout) = out.layout.reshape(view.operand.shape())
+    {
+        let reshaped = out.part(layout);
+        // SAFETY: these are the same elements, and nothing under a view reads them.
+        let reshaped = unsafe { Output::new(&reshaped) };
+        return store_from(operand, [0; MAX_RANK], &[reshaped], DEPTH);
+    }
     store_from(formulas, [0; MAX_RANK], outputs, DEPTH)
 }
 
