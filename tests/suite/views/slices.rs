@@ -43,6 +43,7 @@ fn several_axes_are_read_and_written() -> Outcome {
         let mut x = numbered(&device, &[4, 5, 6], 0)?;
         let (mut model, second) = (x.to_ndarray::<IxDyn>()?, 1usize);
         let ours = s![second.., NewAxis, -2, 1..-1;-2,];
+        #[expect(clippy::reversed_empty_ranges, reason = "the end is negative")]
         let theirs = ndarray::s![second.., ndarray::NewAxis, -2, 1..-1;-2];
         assert_is(
             &x.slice(ours)?.to_array()?,
