@@ -118,6 +118,15 @@ typedef enum {
     IW_UNARY_TANH = 31,
     IW_UNARY_ERF = 32,
     IW_UNARY_SIGMOID = 33,
+    IW_UNARY_ASINH = 34,
+    IW_UNARY_ACOSH = 35,
+    IW_UNARY_ATANH = 36,
+    // Gives bool.
+    IW_UNARY_IS_INFINITE = 37,
+    // Gives bool. A NaN counts as positive.
+    IW_UNARY_IS_SIGN_NEGATIVE = 38,
+    IW_UNARY_NEXT_UP = 39,
+    IW_UNARY_NEXT_DOWN = 40,
 } iw_unary;
 
 // An operation on two operands of one type.
@@ -148,13 +157,17 @@ typedef enum {
     IW_BINARY_SATURATING_ADD = 19,
     IW_BINARY_SATURATING_SUB = 20,
     IW_BINARY_SATURATING_MUL = 21,
-    // Floats, from here on.
+    // Floats, down to LOG_ADD_EXP.
     IW_BINARY_POW = 22,
     // The exponent is an i32.
     IW_BINARY_POWI = 23,
     IW_BINARY_ATAN2 = 24,
     IW_BINARY_HYPOT = 25,
     IW_BINARY_COPYSIGN = 26,
+    IW_BINARY_LOG_ADD_EXP = 27,
+    // Numbers, as is REM_FLOOR. It rounds down, as NumPy's // does.
+    IW_BINARY_DIV_FLOOR = 28,
+    IW_BINARY_REM_FLOOR = 29,
 } iw_binary;
 
 // An operation on three operands.

@@ -49,6 +49,9 @@ pub const FUNCTIONS: &[Function] = functions! {
     sinh: 2.0, Odd, |x| limited(x).sinh();
     cosh: 2.0, Even, |x| limited(x).cosh();
     tanh: 2.0, Odd, f64::tanh;
+    asinh: 2.0, Odd, libm::asinh;
+    acosh: 2.0, Neither, |x| nan_unless(x >= 1.0, || libm::acosh(x));
+    atanh: 2.0, Odd, |x| nan_unless(x.abs() <= 1.0, || libm::atanh(x));
     cbrt: 2.0, Odd, f64::cbrt;
     erf: 2.0, Odd, libm::erf;
     sigmoid: 2.0, Neither, |x| 1.0 / (1.0 + limited(-x).exp());

@@ -181,7 +181,7 @@ pub use api::interop::npy;
 pub use api::interop::npz;
 pub use api::kernel::{Grid, Module};
 pub use api::product::{Narrow, einsum};
-pub use api::reduce::{Axes, Keep};
+pub use api::reduce::{Axes, Keep, pending as reduce, reduce_all};
 pub use api::{blas, kernel};
 pub use dispatch::offload;
 pub use error::{Error, ErrorKind, Result};

@@ -14,6 +14,7 @@ mod host;
 mod image;
 mod interop;
 mod map;
+mod names;
 mod npp;
 mod product;
 mod separable;

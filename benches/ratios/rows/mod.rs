@@ -19,6 +19,7 @@ mod products;
 pub mod rates;
 mod reductions;
 mod regions;
+mod several;
 mod views;
 
 use crate::row::Row;
@@ -49,6 +50,7 @@ pub fn all() -> Vec<Row> {
         compilations::rows,
         rates::rows,
         image_rates::rows,
+        several::rows,
         lengths::rows,
         host_data::rows,
         cpu::rows,

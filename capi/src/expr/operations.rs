@@ -51,6 +51,15 @@ pub enum Unary {
     Tanh = 31,
     Erf = 32,
     Sigmoid = 33,
+    Asinh = 34,
+    Acosh = 35,
+    Atanh = 36,
+    /// Gives bool.
+    IsInfinite = 37,
+    /// Gives bool. A NaN counts as positive.
+    IsSignNegative = 38,
+    NextUp = 39,
+    NextDown = 40,
 }
 
 /// An operation on two operands of one type.
@@ -84,13 +93,17 @@ pub enum Binary {
     SaturatingAdd = 19,
     SaturatingSub = 20,
     SaturatingMul = 21,
-    /// Floats, from here on.
+    /// Floats, down to LOG_ADD_EXP.
     Pow = 22,
     /// The exponent is an i32.
     Powi = 23,
     Atan2 = 24,
     Hypot = 25,
     Copysign = 26,
+    LogAddExp = 27,
+    /// Numbers, as is REM_FLOOR. It rounds down, as NumPy's // does.
+    DivFloor = 28,
+    RemFloor = 29,
 }
 
 /// An operation on three operands.
@@ -239,6 +252,13 @@ fn unary(operation: Unary, a: &Expr) -> Result<Formula> {
         Unary::Tanh => typed!(float, a => a.tanh()),
         Unary::Erf => typed!(float, a => a.erf()),
         Unary::Sigmoid => typed!(float, a => a.sigmoid()),
+        Unary::Asinh => typed!(float, a => a.asinh()),
+        Unary::Acosh => typed!(float, a => a.acosh()),
+        Unary::Atanh => typed!(float, a => a.atanh()),
+        Unary::IsInfinite => typed!(float, a => a.is_infinite()),
+        Unary::IsSignNegative => typed!(float, a => a.is_sign_negative()),
+        Unary::NextUp => typed!(float, a => a.next_up()),
+        Unary::NextDown => typed!(float, a => a.next_down()),
     })
 }
 
@@ -270,5 +290,8 @@ fn binary(operation: Binary, a: &Expr, b: &Expr) -> Result<Formula> {
         Binary::Atan2 => typed!(float, a, b => a.atan2(b)),
         Binary::Hypot => typed!(float, a, b => a.hypot(b)),
         Binary::Copysign => typed!(float, a, b => a.copysign(b)),
+        Binary::LogAddExp => typed!(float, a, b => a.ln_add_exp(b)),
+        Binary::DivFloor => typed!(number, a, b => a.div_floor(b)),
+        Binary::RemFloor => typed!(number, a, b => a.rem_floor(b)),
     })
 }

@@ -24,6 +24,7 @@ static void float_functions(void) {
         {IW_UNARY_TAN, tan},     {IW_UNARY_ASIN, asin},   {IW_UNARY_ACOS, acos},
         {IW_UNARY_ATAN, atan},   {IW_UNARY_SINH, sinh},   {IW_UNARY_COSH, cosh},
         {IW_UNARY_TANH, tanh},   {IW_UNARY_ERF, erf},     {IW_UNARY_SIGMOID, sigmoid},
+        {IW_UNARY_ASINH, asinh}, {IW_UNARY_ACOSH, acosh}, {IW_UNARY_ATANH, atanh},
     };
     const struct {
         int operation;
@@ -45,6 +46,11 @@ static void float_functions(void) {
     iw_expr *odd = of(vector(IW_TYPE_F32, VALUES(NAN, INFINITY, 1)));
     HOLDS(UNARY(IS_NAN, odd), 1, 0, 0);
     HOLDS(UNARY(IS_FINITE, odd), 0, 0, 1);
+    HOLDS(UNARY(IS_INFINITE, odd), 0, 1, 0);
+    HOLDS(UNARY(IS_SIGN_NEGATIVE, x), 0, 1, 0);
+    HOLDS(UNARY(NEXT_UP, y), nextafter(-2, 0));
+    HOLDS(UNARY(NEXT_DOWN, y), nextafter(-2, -3));
+    NEAR(BINARY(LOG_ADD_EXP, y, y), 1e-14, log(2) - 2);
 }
 
 static void integer_operations(void) {
@@ -58,6 +64,8 @@ static void integer_operations(void) {
     HOLDS(BINARY(SUB, a, b), 126, 0, 123);
     HOLDS(BINARY(MUL, a, b), -125, 4, -4);
     HOLDS(BINARY(DIV, a, b), -42, 1, 31);
+    HOLDS(BINARY(DIV_FLOOR, a, b), -43, 1, 31);
+    HOLDS(BINARY(REM_FLOOR, a, b), 2, 0, 3);
     HOLDS(BINARY(MINIMUM, a, b), -127, 2, 4);
     HOLDS(BINARY(MAXIMUM, a, b), 3, 2, 127);
     HOLDS(BINARY(EQ, a, b), 0, 1, 0);

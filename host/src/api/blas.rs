@@ -16,7 +16,7 @@ use crate::error::{during, fail};
 use crate::memory::storage::Strided;
 use crate::plan::Value;
 use crate::sys::float_mode::in_default_mode;
-use crate::{ArrayViewMut, AsView, AsViewMut, Element, Expr, Float, Result};
+use crate::{ArrayView, ArrayViewMut, AsView, AsViewMut, Element, Expr, Float, Result};
 
 /// By its bits: a comparison would depend on the host's floating-point mode. They are hidden from
 /// the compiler, which would turn this back into that comparison.
@@ -149,8 +149,8 @@ pub fn rot<T: Float>(
 
 /// The sum of `x * y`, added as by [`sum`](crate::Expr::sum). Products of 16-bit floats stay in `f32`.
 ///
-/// To leave the result on the device, use `(&x * &y).sum_into(&mut out)`. Cast 16-bit floats first,
-/// or each product is rounded to 16 bits:
+/// Like NumPy's `vdot`, it gives one number for operands of any rank. **The product of two matrices**,
+/// which NumPy's `dot` gives, is [`a.matmul(&b)`](Expr::matmul).
 ///
 /// ```
 /// use ironwarp::{f16, prelude::*};
@@ -158,21 +158,47 @@ pub fn rot<T: Float>(
 /// let x = Array::from_slice(&Device::best(), &[300.0, -300.0].map(f16::from_f32))?;
 /// let y = x.abs().eval()?;
 /// assert_eq!(blas::dot(&x, &y)?, f16::ZERO);
-/// assert!((&x * &y).sum()?.is_nan());
-///
-/// let mut out = Array::full(x.device(), [], 1.0)?;
-/// (x.cast::<f32>() * y.cast::<f32>()).sum_into(&mut out)?;
-/// assert_eq!(out.to_vec()?, [0.0]);
+/// assert!((&x * &y).sum()?.is_nan()); // each product is rounded to 16 bits
 /// # Ok::<(), ironwarp::Error>(())
 /// ```
+#[doc(alias = "vdot")]
 pub fn dot<T: Float>(x: &impl AsView<T>, y: &impl AsView<T>) -> Result<T> {
     during("dot", || {
-        check_pair(x.raw(), y.raw())?;
-        let products = x.as_view().cast::<T::Wide>() * y.as_view().cast::<T::Wide>();
-        Ok(reduce::working_sum(products, None)
-            .of_all()?
-            .unwrap_or_default())
+        let sum = reduce::working_sum(products(x.as_view(), y.as_view())?, None);
+        Ok(sum.of_all()?.unwrap_or_default())
     })
+}
+
+/// [`dot`] into an array of rank 0, without waiting.
+pub fn dot_into<T: Float>(
+    x: &impl AsView<T>,
+    y: &impl AsView<T>,
+    out: &mut impl AsViewMut<T>,
+) -> Result<()> {
+    during("dot_into", || {
+        let products = products(x.as_view(), y.as_view())?;
+        if out.as_view().len() != 1 && x.as_view().rank() > 1 {
+            let shape = out.raw().layout.shape();
+            fail!(
+                Shape,
+                "the result is one number, but the output has shape {shape:?}; {NOT_MATMUL}"
+            );
+        }
+        reduce::working_sum::<T>(products, None).store(None, output(out))
+    })
+}
+
+const NOT_MATMUL: &str = "for a matrix product, use `a.matmul(&b)`";
+
+/// The terms of a dot product.
+#[inline]
+fn products<'a, T: Float>(x: ArrayView<'a, T>, y: ArrayView<'a, T>) -> Result<Expr<'a, T::Wide>> {
+    if x.rank().max(y.rank()) > 1 && x.shape() != y.shape() {
+        let (x, y) = (x.shape(), y.shape());
+        fail!(Shape, "the shapes {x:?} and {y:?} differ; {NOT_MATMUL}");
+    }
+    check_pair(x.raw(), y.raw())?;
+    Ok(x.cast::<T::Wide>() * y.cast::<T::Wide>())
 }
 
 /// The Euclidean norm, in one pass, with no overflow or underflow on the way.

@@ -125,7 +125,12 @@ pub(crate) enum AxisWork<'p> {
         reducer: &'static Reducer,
         finish: &'p Program,
     },
-    /// Stores running sums.
+    /// Folds each result with its own reducer, and finishes that into its own output.
+    ReduceEach {
+        reducers: &'p [&'static Reducer],
+        finishes: &'p [Program],
+    },
+    /// Stores running results.
     Scan {
         reducer: &'static Reducer,
         finish: &'p Program,
@@ -157,11 +162,15 @@ impl<'p> AxisWork<'p> {
         }
     }
 
-    /// The same work with another finishing program, if it has one.
+    /// The same work with another finishing program, if it has one. Lists of those are left empty.
     pub(crate) fn with_finish(self, finish: &Program) -> AxisWork<'_> {
         match self {
             Self::Reduce { reducer, .. } => AxisWork::Reduce { reducer, finish },
             Self::Scan { reducer, .. } => AxisWork::Scan { reducer, finish },
+            Self::ReduceEach { .. } => AxisWork::ReduceEach {
+                reducers: &[],
+                finishes: &[],
+            },
             Self::Store => AxisWork::Store,
             Self::Compact => AxisWork::Compact,
             Self::Pack { room, one_in } => AxisWork::Pack { room, one_in },

@@ -45,6 +45,11 @@ impl Reducer {
         }
     }
 
+    /// The 32-bit words of its state.
+    pub(crate) fn words(&self) -> usize {
+        self.fields().map(|(dtype, _)| dtype.size() / 4).sum()
+    }
+
     /// Each number of its state: an unsigned type of that size, and the bits of the identity.
     pub(crate) fn fields(&self) -> impl Iterator<Item = (DType, u64)> + use<> {
         let present = self

@@ -39,6 +39,21 @@ fn round_half_away<T: Real + Ieee>(x: T) -> T {
 }
 
 #[inline(always)]
+fn next_up<T: Real>(x: T) -> T {
+    let bits = x.to_register();
+    let next = match bits {
+        _ if bits == T::SIGN_BIT => 1,
+        _ if bits > T::SIGN_BIT => bits - 1,
+        _ => bits + 1,
+    };
+    if T::is_less(x, T::TOP) {
+        T::from_register(next)
+    } else {
+        x
+    }
+}
+
+#[inline(always)]
 fn uniform<T: Real>(seed: u64, mate: u64, index: u64) -> T {
     if T::DTYPE == DType::F64 {
         return cast(random::uniform_f64(seed, index));
@@ -72,6 +87,8 @@ functions! { Real:
     IsNan[1](x: T) -> bool { is_nan(x) }
     /// Whether `x` is neither infinite nor NaN.
     IsFinite[1](x: T) -> bool { Scalar::is_less(working(T::magnitude_of(x)), Scalar::TOP) }
+    /// The least number above `x`.
+    NextUp[6](x: T) -> T { next_up(x) }
 
     /// `e^x`.
     Exp[16](x: T) -> T { math!(exp(x)) }
@@ -121,6 +138,12 @@ functions! { Real:
             _ => math!(tanh(x)),
         }
     }
+    /// The inverse hyperbolic sine.
+    Asinh[65](x: T) -> T { math!(asinh(x)) }
+    /// The inverse hyperbolic cosine.
+    Acosh[65](x: T) -> T { math!(acosh(x)) }
+    /// The inverse hyperbolic tangent.
+    Atanh[50](x: T) -> T { math!(atanh(x)) }
     /// The cube root.
     Cbrt[35](x: T) -> T { math!(cbrt(x)) }
     /// The length of `(x, y)`.

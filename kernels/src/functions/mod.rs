@@ -3,6 +3,7 @@
 mod basic;
 mod convert;
 mod float;
+mod floored;
 mod norm;
 mod order;
 mod sample;
@@ -10,6 +11,7 @@ mod sample;
 pub use basic::*;
 pub use convert::*;
 pub use float::*;
+pub use floored::*;
 pub use norm::*;
 pub use order::*;
 pub use sample::*;

@@ -4,7 +4,8 @@ macro_rules! functions {
     ($float:ty) => {
         use crate::arch::Ieee;
         use crate::functions::{self, Function};
-        use crate::math::{cbrt, erf, exp, hyperbolic, hypot, inverse_trig, log, pow, rem, trig};
+        use crate::math::{cbrt, erf, exp, hyperbolic, hypot, inverse_hyperbolic, inverse_trig};
+        use crate::math::{log, pow, rem, trig};
 
         /// `a * b + c`, rounded once.
         #[inline(always)]
@@ -200,6 +201,24 @@ macro_rules! functions {
         #[inline(always)]
         pub fn tanh(x: $float) -> $float {
             hyperbolic::tanh(x)
+        }
+
+        /// The inverse hyperbolic sine.
+        #[inline(always)]
+        pub fn asinh(x: $float) -> $float {
+            inverse_hyperbolic::asinh(x)
+        }
+
+        /// The inverse hyperbolic cosine.
+        #[inline(always)]
+        pub fn acosh(x: $float) -> $float {
+            inverse_hyperbolic::acosh(x)
+        }
+
+        /// The inverse hyperbolic tangent.
+        #[inline(always)]
+        pub fn atanh(x: $float) -> $float {
+            inverse_hyperbolic::atanh(x)
         }
 
         /// The cube root; exact for cubes.

@@ -130,6 +130,22 @@ pub(super) fn ln_1p<F: Real>(x: F) -> F {
     or_special(result.copysign(x), sum)
 }
 
+/// `ln(1 + t) + doublings * ln 2`, for a `t` that is not negative. One below -1 gives NaN.
+#[inline(always)]
+pub(super) fn ln_1p_of_pair<F: Real>(t: Pair<F>, doublings: F) -> F {
+    let sum = F::ONE + t.hi;
+    let (k, f) = split_normal(sum, F::ZERO);
+    let near = k == F::ZERO;
+    // As in `ln_1p`, what is missing from `f` enters by a rough slope.
+    let missing = t.lo + select(near, F::ZERO, t.hi - (sum - F::ONE));
+    let lost = missing * (-k.at_most(F::of(100.0))).power_of_two();
+    let correction = lost.fma(f.fma(f, -f), lost);
+    or_special(
+        natural(k + doublings, select(near, t.hi, f), correction),
+        sum,
+    )
+}
+
 /// `ln x` with about 10 bits to spare, which a power needs because its exponent magnifies the
 /// error. The sign of `x` must be clear. If `hi` is not finite, `lo` is unspecified.
 #[inline(always)]

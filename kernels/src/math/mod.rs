@@ -16,6 +16,7 @@ mod erf;
 mod exp;
 mod hyperbolic;
 mod hypot;
+mod inverse_hyperbolic;
 mod inverse_trig;
 mod large_angle;
 mod log;

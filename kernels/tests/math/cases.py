@@ -75,3 +75,10 @@ for x in between(-3, 3, 16) + scales(-1060, 1020, 16):
     y = x * random.uniform(-3, 3)
     emit("atan2", mp.atan2, x, y)
     emit("hypot", mp.hypot, x, y)
+for name, f, arguments in [
+    ("asinh", mp.asinh, between(0.3, 0.45) + between(-3, 3) + scales(20, 62) + logs + tiny),
+    ("acosh", mp.acosh, between(1, 1.2) + scales(0, 62) + [x for x in logs if x > 1]),
+    ("atanh", mp.atanh, between(0.15, 0.27) + arcs + tiny),
+]:
+    for x in arguments:
+        emit(name, f, x)

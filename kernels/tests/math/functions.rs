@@ -56,6 +56,9 @@ pub(crate) const UNARY: &[Function] = &[
     unary!(sinh, 2.0),
     unary!(cosh, 2.0),
     unary!(tanh, 2.0),
+    unary!(asinh, 2.0, libm::asinh),
+    unary!(acosh, 2.0, acosh),
+    unary!(atanh, 2.0, libm::atanh),
     unary!(cbrt, 2.0, libm::cbrt),
     unary!(erf, 2.0, libm::erf),
     unary!(sigmoid, 2.0, sigmoid),
@@ -68,6 +71,10 @@ pub(crate) const BINARY: &[Function] = &[
     binary!(hypot, 2.0, f64::hypot),
     binary!(rem, 0.0, |x, y| x % y),
 ];
+
+fn acosh(x: f64) -> f64 {
+    if x >= 1.0 { libm::acosh(x) } else { f64::NAN }
+}
 
 fn sigmoid(x: f64) -> f64 {
     if x < 0.0 {

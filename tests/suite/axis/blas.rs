@@ -8,7 +8,7 @@ use ironwarp::{Result, f16};
 use crate::axis::kinds::array;
 use crate::axis::model::{self, Term, Total, assert_near, epsilon, widened};
 use crate::axis::report::{everywhere, tests};
-use test_support::{Operand, Outcome, Random, Sample, assert_bits, for_types};
+use test_support::{Operand, Outcome, Random, Sample, assert_bits, devices, for_types};
 
 /// Vectors of [`model::terms`] with an increment. The gaps hold 7, and must keep it.
 struct Vector<T> {
@@ -117,6 +117,9 @@ fn dot<T: Term + Float>() -> Outcome {
     on_vectors::<T>(|x, y| {
         let expected = products(&x.values, &y.values).converted();
         assert_bits(&[blas::dot(&x.view()?, &y.view()?)?], &[expected], "dot");
+        let mut out = Array::zeros(x.view()?.device(), [])?;
+        blas::dot_into(&x.view()?, &y.view()?, &mut out)?;
+        assert_bits(&out.to_vec()?, &[expected], "dot_into");
         Ok(())
     })
 }
@@ -306,4 +309,19 @@ fn level_1_takes_views_of_any_rank() -> Outcome {
         }
         Ok(())
     })
+}
+
+#[test]
+fn a_dot_that_was_meant_as_a_matrix_product_says_what_to_write() -> Outcome {
+    for device in devices() {
+        let m = Array::full(&device, [2, 3], 1.0f32)?;
+        let mut out = m.to_array()?;
+        for error in [
+            blas::dot(&m, &m.t()).err(),
+            blas::dot_into(&m, &m, &mut out).err(),
+        ] {
+            assert!(error.is_some_and(|error| error.to_string().contains("a.matmul(&b)")));
+        }
+    }
+    Ok(())
 }

@@ -14,5 +14,7 @@ mod huge;
 mod indexed;
 mod results;
 mod rows;
+mod scans;
+mod several;
 mod shapes;
 mod views;

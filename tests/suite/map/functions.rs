@@ -10,6 +10,22 @@ use test_support::{
 
 type Model = fn(f64, f64) -> f64;
 
+/// The next value in the direction of `sign`, which is among the neighbouring patterns.
+fn neighbour<T: Sample + Float>(x: T, sign: f64) -> T {
+    let of_zero = T::of(0.0 * sign).pattern() + 1;
+    let patterns = [
+        x.pattern().wrapping_sub(1),
+        x.pattern().wrapping_add(1),
+        of_zero,
+    ];
+    let is_beyond = |next: &T| sign * next.to_f64() > sign * x.to_f64();
+    let mut candidates = patterns
+        .map(T::with_pattern)
+        .into_iter()
+        .take(2 + usize::from(x.to_f64() == 0.0));
+    candidates.find(is_beyond).unwrap_or(x)
+}
+
 fn exact_methods<T: Sample + Float>() -> Outcome {
     let (a, b) = &pairs::<T>();
     for device in devices() {
@@ -30,6 +46,12 @@ fn exact_methods<T: Sample + Float>() -> Outcome {
             ("copysign", x.copysign(&y), |x, y| {
                 x.copysign(if y.is_nan() { 1.0 } else { y })
             }),
+            ("is_infinite", x.is_infinite().cast(), |x, _| {
+                x.is_infinite().into()
+            }),
+            ("is_sign_negative", x.is_sign_negative().cast(), |x, _| {
+                (x.is_sign_negative() && !x.is_nan()).into()
+            }),
             ("is_nan", x.is_nan().cast(), |x, _| x.is_nan().into()),
             ("is_finite", x.is_finite().cast(), |x, _| {
                 x.is_finite().into()
@@ -41,6 +63,8 @@ fn exact_methods<T: Sample + Float>() -> Outcome {
                 T::of(model(a[i].converted(), b[i].converted()))
             });
         }
+        table.exact("next_up", x.next_up(), |i| neighbour(a[i], 1.0));
+        table.exact("next_down", x.next_down(), |i| neighbour(a[i], -1.0));
         table.check(&device, &|i| format!("{:?}", (a[i], b[i])))?;
     }
     Ok(())
@@ -55,7 +79,7 @@ fn sigmoid(x: f64) -> f64 {
 fn elementary<'a, T: Float>(
     x: &'a Array<T>,
     y: &'a Array<T>,
-) -> [(&'static str, Expr<'a, T>, Model, u64); 23] {
+) -> [(&'static str, Expr<'a, T>, Model, u64); 26] {
     [
         ("exp", x.exp(), |x, _| x.exp(), 2),
         ("exp2", x.exp2(), |x, _| x.exp2(), 2),
@@ -81,6 +105,14 @@ fn elementary<'a, T: Float>(
         ("sinh", x.sinh(), |x, _| x.sinh(), 2),
         ("cosh", x.cosh(), |x, _| x.cosh(), 2),
         ("tanh", x.tanh(), |x, _| x.tanh(), 2),
+        ("asinh", x.asinh(), |x, _| libm::asinh(x), 2),
+        (
+            "acosh",
+            x.acosh(),
+            |x, _| if x < 1.0 { f64::NAN } else { libm::acosh(x) },
+            2,
+        ),
+        ("atanh", x.atanh(), |x, _| libm::atanh(x), 2),
         ("cbrt", x.cbrt(), |x, _| x.cbrt(), 2),
         ("hypot", x.hypot(y), libm::hypot, 2),
         ("erf", x.erf(), |x, _| libm::erf(x), 2),
@@ -119,6 +151,32 @@ fn elementary_functions<T: Sample + Float>() -> Outcome {
     Ok(())
 }
 for_types!(elementary_functions: floats);
+
+#[test]
+fn ln_add_exp_neither_overflows_nor_loses_a_small_term() -> Outcome {
+    use std::f32::consts::LN_2;
+    const INF: f32 = f32::INFINITY;
+    let rows = [
+        [1000.0, 1000.0, 1000.0 + LN_2],
+        [-1000.0, -2000.0, -1000.0],
+        [-40.0, 0.0, (-40f32).exp()],
+        [LN_2, 0.0, 3f32.ln()],
+        [INF, INF, INF],
+        [-INF, -INF, -INF],
+        [-INF, INF, INF],
+        [5.0, -INF, 5.0],
+        [INF, f32::NAN, f32::NAN],
+    ];
+    for device in devices() {
+        let [x, y] = [0, 1].map(|column| Array::from_slice(&device, &rows.map(|row| row[column])));
+        for (found, row) in x?.ln_add_exp(y?).eval()?.to_vec()?.into_iter().zip(rows) {
+            let is_close =
+                same_bits(found, row[2]) || ulps_eq!(found, row[2], epsilon = 0.0, max_ulps = 2);
+            assert!(is_close, "{row:?} gave {found} on {device}");
+        }
+    }
+    Ok(())
+}
 
 #[test]
 fn one_kernel_reads_five_types_and_takes_sines_of_large_angles() -> Outcome {

@@ -4,6 +4,7 @@ mod axpy;
 mod blocks;
 mod casts;
 mod expressions;
+mod floored;
 mod functions;
 mod huge;
 mod layouts;

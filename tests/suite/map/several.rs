@@ -2,13 +2,11 @@
 
 use ironwarp::prelude::*;
 use ironwarp::{ErrorKind, Graph, assign_all, update_all};
-use test_support::{Outcome, Random, assert_bits, assert_fails, devices, gpus};
+use test_support::{Outcome, Random, assert_bits, assert_fails, devices, host_devices};
 
 /// Also those that work on host data.
 fn every_device() -> Vec<Device> {
-    let through_gpus = gpus().into_iter().map(|gpu| gpu.for_host_data());
-    let all = devices().into_iter().chain([Device::auto()]);
-    all.chain(through_gpus).collect()
+    [devices(), host_devices()].concat()
 }
 
 fn floats(device: &Device, shape: [usize; 2], seed: u64) -> ironwarp::Result<Array<f32>> {

@@ -30,3 +30,9 @@ pub fn gpus() -> Vec<Device> {
 pub fn devices() -> Vec<Device> {
     iter::once(Device::cpu()).chain(gpus()).collect()
 }
+
+/// Those that may send work on host data through a GPU.
+pub fn host_devices() -> Vec<Device> {
+    let through_gpus = gpus().into_iter().map(|gpu| gpu.for_host_data());
+    iter::once(Device::auto()).chain(through_gpus).collect()
+}

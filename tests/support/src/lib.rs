@@ -17,7 +17,7 @@ mod views;
 
 pub use bulk::Bulk;
 pub use compare::{assert_bits, assert_fails, same_bits};
-pub use devices::{devices, gpus, skip};
+pub use devices::{devices, gpus, host_devices, skip};
 pub use exact::Exact;
 pub use random::Random;
 pub use sample::Sample;

@@ -29,11 +29,13 @@ macro_rules! reading {
         }
 
         /// The number of axes.
+        #[doc(alias = "ndim")]
         pub fn rank(&self) -> usize {
             self.raw.layout.rank()
         }
 
         /// The number of elements.
+        #[doc(alias = "size")]
         pub fn len(&self) -> usize {
             self.raw.layout.len()
         }
@@ -87,6 +89,7 @@ macro_rules! reading {
         }
 
         /// The elements in row-major order. Waits for the device.
+        #[doc(alias = "tolist")]
         pub fn to_vec(&self) -> Result<Vec<T>> {
             during("to_vec", || capture::refuse(READING).and_then(|()| transfer::to_vec(&self.raw)))
         }
@@ -97,6 +100,7 @@ macro_rules! reading {
         }
 
         /// A contiguous copy on the same device.
+        #[doc(alias = "clone", alias = "copy", alias = "ascontiguousarray")]
         pub fn to_array(&self) -> Result<Array<T>> {
             during("to_array", || Array::copy_of(&self.raw, self.raw.device()))
         }

@@ -23,7 +23,8 @@ use crate::{Element, Result};
 
 /// An owned, contiguous, row-major array of rank 0 to 8 on one [`Device`](crate::Device).
 ///
-/// On a GPU, calls queue their work and return. Reading a result waits for it.
+/// On a GPU, calls queue their work and return. Reading a result waits for it. A copy can fail, so there
+/// is no `Clone`: use [`to_array`](Self::to_array). `clone` of a `&Array` copies only the reference.
 ///
 /// ```
 /// use ironwarp::prelude::*;
@@ -90,6 +91,10 @@ pub(crate) trait Elements: Sized {
 ///     x.raw();
 /// }
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an array or a view of `{T}`",
+    note = "this argument is read from memory: store a formula first, with `.eval()?`"
+)]
 pub trait AsView<T: Element>: Elements {
     /// A view of all of its elements.
     fn as_view(&self) -> ArrayView<'_, T> {
@@ -104,6 +109,10 @@ pub trait AsView<T: Element>: Elements {
 /// trait Shared: AsView<u8> {}
 /// impl AsViewMut<u8> for dyn Shared {}
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a mutable array or view of `{T}`",
+    note = "pass `&mut y`, or a view from a method that ends in `_mut`; `clone` of a `&Array` is no copy, and `to_array()?` is"
+)]
 pub trait AsViewMut<T: Element>: AsView<T> {
     /// A mutable view of all of its elements.
     fn as_view_mut(&mut self) -> ArrayViewMut<'_, T> {

@@ -42,16 +42,22 @@ macro_rules! of_elements {
     ([$($receiver:tt)*] $this:ident) => {
         calls! { [$($receiver)*] $this;
             /// `self == other`, element by element.
+            #[doc(alias = "equal")]
             eq(other: T) -> bool = Equal;
             /// `self != other`, element by element.
+            #[doc(alias = "not_equal")]
             ne(other: T) -> bool = NotEqual;
             /// `self < other`, element by element.
+            #[doc(alias = "less")]
             lt(other: T) -> bool = Less;
             /// `self <= other`, element by element.
+            #[doc(alias = "less_equal")]
             le(other: T) -> bool = LessOrEqual;
             /// `self > other`, element by element.
+            #[doc(alias = "greater")]
             gt(other: T) -> bool = Greater;
             /// `self >= other`, element by element.
+            #[doc(alias = "greater_equal")]
             ge(other: T) -> bool = GreaterOrEqual;
             /// The lower of each pair. NaN wins, and -0 is below +0.
             minimum(other: T) -> T = Minimum;
@@ -60,12 +66,14 @@ macro_rules! of_elements {
         }
 
         /// `self.maximum(low).minimum(high)`. So NaN stays, and `high` wins if the bounds cross.
+        #[doc(alias = "clip")]
         pub fn clamp($($receiver)*, low: impl IntoExpr<'a, T>, high: impl IntoExpr<'a, T>) -> Expr<'a, T> {
             $this.maximum(low).minimum(high)
         }
 
         /// Rust's `as`: floats truncate and clamp on the way to an integer, and integers wrap.
         /// `bool` is 0 or 1, and anything but zero is `true`.
+        #[doc(alias = "astype")]
         pub fn cast<U: Element>($($receiver)*) -> Expr<'a, U> {
             let value = $this.into_expr();
             if T::DTYPE == U::DTYPE { value.retyped() } else { value.unary::<Cast<T, U>>() }
@@ -86,7 +94,19 @@ macro_rules! of_numbers {
             /// The absolute value. That of the lowest signed integer is itself.
             abs() -> T = Abs;
             /// -1, 0 or 1 for integers. For floats, as in Rust: 1 with the element's sign, or NaN.
+            ///
+            /// NumPy's `sign`, which is 0 at 0, is `Expr::select(x.eq(0.0), 0.0, x.signum())`.
+            #[doc(alias = "sign")]
             signum() -> T = Signum;
+            /// `self / divisor`, rounded down, as NumPy's `//`. An integer divided by 0 gives 0.
+            ///
+            /// For floats it belongs to the exact [`rem_floor`](Self::rem_floor), so 1.0 by 0.1 gives 9.
+            #[doc(alias = "floor_divide")]
+            div_floor(divisor: T) -> T = DivFloor;
+            /// The remainder of [`div_floor`](Self::div_floor), as NumPy's `%`. It has the sign of
+            /// `divisor`, where that of our `%` has the sign of `self`.
+            #[doc(alias = "remainder", alias = "mod")]
+            rem_floor(divisor: T) -> T = RemFloor;
         }
 
         /// `self * self`.
@@ -118,9 +138,10 @@ macro_rules! of_integers {
 on_operands!(impl[T: Integer] T, of_integers);
 
 macro_rules! of_floats {
-    ($receiver:tt $this:ident) => {
-        calls! { $receiver $this;
+    ([$($receiver:tt)*] $this:ident) => {
+        calls! { [$($receiver)*] $this;
             /// `1 / self`.
+            #[doc(alias = "reciprocal")]
             recip() -> T = Recip;
             /// The square root.
             sqrt() -> T = Sqrt;
@@ -133,28 +154,38 @@ macro_rules! of_floats {
             /// Rounds to the nearest integer, and halves away from zero.
             round() -> T = Round;
             /// Rounds to the nearest integer, and halves to the even one.
+            #[doc(alias = "rint")]
             round_ties_even() -> T = RoundTiesEven;
             /// The magnitude of `self` with the sign of `sign`. A NaN `sign` counts as positive.
             copysign(sign: T) -> T = Copysign;
             /// Whether each element is NaN.
+            #[doc(alias = "isnan")]
             is_nan() -> bool = IsNan;
             /// Whether each element is neither infinite nor NaN.
+            #[doc(alias = "isfinite")]
             is_finite() -> bool = IsFinite;
+            /// The least number above each element. NaN and +∞ stay.
+            #[doc(alias = "nextafter")]
+            next_up() -> T = NextUp;
             /// `e^self`.
             exp() -> T = Exp;
             /// `2^self`.
             exp2() -> T = Exp2;
             /// `e^self - 1`, accurate near 0.
+            #[doc(alias = "expm1")]
             exp_m1() -> T = ExpM1;
             /// The natural logarithm.
+            #[doc(alias = "log")]
             ln() -> T = Ln;
             /// The logarithm to base 2.
             log2() -> T = Log2;
             /// The logarithm to base 10.
             log10() -> T = Log10;
             /// `ln(1 + self)`, accurate near 0.
+            #[doc(alias = "log1p")]
             ln_1p() -> T = Ln1p;
             /// `self` to a float power.
+            #[doc(alias = "pow", alias = "power")]
             powf(exponent: T) -> T = Powf;
             /// `self` to an integer power. [`square`](Self::square) is much faster than `powi(2)`.
             powi(exponent: i32) -> T = Powi;
@@ -165,12 +196,16 @@ macro_rules! of_floats {
             /// The tangent, in radians.
             tan() -> T = Tan;
             /// The arcsine.
+            #[doc(alias = "arcsin")]
             asin() -> T = Asin;
             /// The arccosine.
+            #[doc(alias = "arccos")]
             acos() -> T = Acos;
             /// The arctangent.
+            #[doc(alias = "arctan")]
             atan() -> T = Atan;
             /// The angle of the point `(x, self)`, from -π to π.
+            #[doc(alias = "arctan2")]
             atan2(x: T) -> T = Atan2;
             /// The hyperbolic sine.
             sinh() -> T = Sinh;
@@ -178,6 +213,15 @@ macro_rules! of_floats {
             cosh() -> T = Cosh;
             /// The hyperbolic tangent.
             tanh() -> T = Tanh;
+            /// The inverse hyperbolic sine.
+            #[doc(alias = "arcsinh")]
+            asinh() -> T = Asinh;
+            /// The inverse hyperbolic cosine.
+            #[doc(alias = "arccosh")]
+            acosh() -> T = Acosh;
+            /// The inverse hyperbolic tangent.
+            #[doc(alias = "arctanh")]
+            atanh() -> T = Atanh;
             /// The cube root.
             cbrt() -> T = Cbrt;
             /// `sqrt(self² + other²)`, with no overflow or underflow on the way.
@@ -185,8 +229,38 @@ macro_rules! of_floats {
             /// The error function.
             erf() -> T = Erf;
             /// The logistic function, `1 / (1 + e^-self)`.
+            #[doc(alias = "expit")]
             sigmoid() -> T = Sigmoid;
+        }
+
+        /// The greatest number below each element. NaN and -∞ stay.
+        pub fn next_down($($receiver)*) -> Expr<'a, T> {
+            -(-$this.into_expr()).next_up()
+        }
+
+        /// Whether each element is +∞ or -∞.
+        #[doc(alias = "isinf")]
+        pub fn is_infinite($($receiver)*) -> Expr<'a, bool> {
+            $this.abs().eq(T::TOP)
+        }
+
+        /// Whether each element is below zero, or -0. A NaN counts as positive, as devices differ in its sign.
+        #[doc(alias = "signbit")]
+        pub fn is_sign_negative($($receiver)*) -> Expr<'a, bool> {
+            T::TOP.into_expr().copysign($this).eq(T::BOTTOM)
+        }
+
+        /// `ln(e^self + e^other)`, with no overflow or underflow on the way. 16-bit floats round once.
+        #[doc(alias = "logaddexp")]
+        pub fn ln_add_exp($($receiver)*, other: impl IntoExpr<'a, T>) -> Expr<'a, T> {
+            ln_add_exp::<T::Wide>($this.cast(), other.into_expr().cast()).cast()
         }
     };
 }
 on_operands!(impl[T: Float] T, of_floats);
+
+fn ln_add_exp<'a, T: Float>(a: Expr<'a, T>, b: Expr<'a, T>) -> Expr<'a, T> {
+    // Equal infinities have no difference.
+    let fall = Expr::select(a.clone().eq(&b), T::default(), -(&a - &b).abs());
+    a.maximum(b) + fall.exp().ln_1p()
+}

@@ -23,6 +23,7 @@ use ironwarp_kernels::reducers;
 pub(crate) use finish::Finish;
 pub use lower::{MAX_INPUTS, MAX_OPERATIONS};
 use node::{Node, Operation};
+pub(crate) use several::{Each, Together, each_tuple};
 pub use several::{Formulas, Outputs, assign_all, update_all};
 pub(crate) use stage::Stage;
 
@@ -204,6 +205,7 @@ impl<'a, T: Element> Expr<'a, T> {
     }
 
     /// `if_true` where `mask` is set, and `if_false` elsewhere.
+    #[doc(alias = "where")]
     pub fn select(
         mask: impl IntoExpr<'a, bool>,
         if_true: impl IntoExpr<'a, T>,

@@ -1,16 +1,19 @@
 //! Several outputs from one pass.
 
+use std::marker::PhantomData;
+use std::ops::Range;
 use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::lower::{Target, lower_and_store};
+use super::lower::{Target, lower, lower_and_store};
 use super::node::Node;
 use super::{Expr, IntoExpr, planner};
 use crate::api::array::output;
-use crate::dispatch::job::check_same_device;
+use crate::dispatch::job::{Job, check_same_device};
 use crate::dispatch::output::Output;
 use crate::error::{during, fail};
+use crate::memory::storage::Strided;
 use crate::{AsViewMut, Element, Result};
 
 /// Something for each output.
@@ -88,6 +91,7 @@ macro_rules! tuple {
     };
 }
 each_tuple!(tuple);
+pub(crate) use each_tuple;
 
 /// [`assign`](crate::Array::assign) for 2 to 8 outputs of any types, in one pass.
 ///
@@ -161,5 +165,28 @@ fn store(formulas: &[Arc<Node>], outputs: &[Output<'_>], placeholders: &[Arc<Nod
     match formulas.iter().any(|formula| formula.height() > 0) {
         true => planner::store_several(formulas, &targets, outputs),
         false => lower_and_store(formulas, &targets, outputs),
+    }
+}
+
+/// Formulas that go into one pass. Their stages have been computed.
+pub(crate) struct Together<'a>(Vec<Arc<Node>>, PhantomData<&'a ()>);
+
+impl<'a> Together<'a> {
+    /// `out` is one of the arrays that they are meant for.
+    pub(crate) fn new(formulas: &[&Expr<'a, ()>], out: &Strided<'_>) -> Result<Self> {
+        let nodes = Each::from_iter(formulas.iter().map(|formula| &formula.node));
+        let settled = match formulas.iter().any(|formula| formula.has_stages()) {
+            true => planner::settle(&nodes, Some(out), &|_| Ok(()))?,
+            false => nodes.into_iter().cloned().collect(),
+        };
+        Ok(Self(settled, PhantomData))
+    }
+
+    /// The job whose results are some of them.
+    pub(crate) fn to_job(&self, formulas: Range<usize>) -> Result<Job<'_>> {
+        let mut job = Job::default();
+        let values = lower(&self.0[formulas], &[], &mut job)?;
+        job.program.results.extend_from_slice(&values);
+        Ok(job)
     }
 }

@@ -4,9 +4,9 @@ use std::fmt;
 
 use smallvec::SmallVec;
 
-use crate::Result;
 use crate::error::fail;
 use crate::plan::layout::{Layout, MAX_RANK};
+use crate::{Error, ErrorKind, Result};
 
 pub(crate) trait List {
     fn list(&self) -> &[usize];
@@ -136,6 +136,16 @@ impl AxisSet {
             );
         }
         Ok(())
+    }
+
+    /// The error of a reduction that has no result for no elements.
+    #[cold]
+    pub(super) fn has_no_elements(self, layout: &Layout) -> Error {
+        let cause = format_args!(
+            "there are no elements along {self} of shape {:?}",
+            layout.shape()
+        );
+        Error::new(ErrorKind::Shape, cause)
     }
 
     /// The shape with extent 1 along these axes.

@@ -80,6 +80,7 @@ macro_rules! of_numbers {
     ($receiver:tt $this:ident) => {
         reductions! { $receiver $this;
             /// The product, or 1 of no elements. It widens as [`sum`](Self::sum) does.
+            #[doc(alias = "prod")]
             [product product_into product_axis product_axis_into]: kinds::product => T::Sum, T::Sum = Option::unwrap_or_default;
         }
     };
@@ -114,6 +115,7 @@ macro_rules! of_masks {
             /// Whether no element is `false`.
             [all all_into all_axis all_axis_into]: kinds::all => bool, bool = Option::unwrap_or_default;
             /// How many elements are `true`.
+            #[doc(alias = "count_nonzero")]
             [count count_into count_axis count_axis_into]: kinds::sum => u64, usize = |count| position(count).unwrap_or(0);
         }
     };

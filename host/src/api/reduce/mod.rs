@@ -6,8 +6,10 @@ mod indexed;
 mod kinds;
 mod methods;
 mod pack;
+pub mod pending;
 mod rows;
 mod scan;
+mod several;
 mod transposed;
 
 use ironwarp_kernels::reducers;
@@ -15,13 +17,13 @@ use ironwarp_kernels::scalar::Scalar;
 
 pub use axes::{Axes, Keep};
 pub(crate) use kinds::{norm, working_sum};
+pub use several::reduce_all;
 
 use crate::api::array::fill;
 use crate::api::expr::Finish;
 use crate::dispatch::capture;
 use crate::dispatch::job::{Job, check_same_device};
 use crate::dispatch::output::{Output, read_back};
-use crate::error::fail;
 use crate::memory::storage::Strided;
 use crate::plan::Reducer;
 use crate::plan::layout::Layout;
@@ -29,7 +31,7 @@ use crate::{Array, Element, Expr, Result};
 use axes::AxisSet;
 
 /// The last step, given the number of elements that each result folds.
-type FinishOf<'f, S, U> = &'f dyn Fn(usize) -> Finish<S, U>;
+type FinishOf<'f, S, U> = &'f (dyn Fn(usize) -> Finish<S, U> + Sync);
 
 /// A reduction of some formula, through results of type `S`, to elements of type `U`. Its axes are
 /// still open.
@@ -96,13 +98,7 @@ impl<'a, 'f, S: Scalar, U: Element> Reduction<'a, 'f, S, U> {
             return Ok(());
         }
         if len == 0 {
-            let Some(empty) = self.empty else {
-                fail!(
-                    Shape,
-                    "there are no elements along {along} of shape {:?}",
-                    layout.shape()
-                );
-            };
+            let empty = self.empty.ok_or_else(|| along.has_no_elements(layout))?;
             return fill(out, empty);
         }
         let finish = (self.finish)(len).to_program(job);

@@ -1,79 +1,122 @@
-//! Running sums.
+//! Running sums, products and extremes.
 
-use ironwarp_kernels::reducers::Sum;
+use ironwarp_kernels::scalar::Scalar;
 
 use super::axes::AxisSet;
 use super::transposed::{self, is_transposed};
+use super::{Reduction, kinds};
 use crate::api::array::output;
-use crate::api::expr::{Finish, on_operands};
+use crate::api::expr::on_operands;
 use crate::dispatch::ops::axis::check_output;
 use crate::dispatch::output::Output;
 use crate::error::during;
-use crate::plan::Reducer;
 use crate::plan::layout::Layout;
-use crate::{Array, AsViewMut, Element, Expr, IntoExpr, Result};
+use crate::{Array, AsViewMut, Element, Expr, IntoExpr, Number, Result};
 
-/// `out` holds `T::Sum`.
-fn scan<T: Element>(x: &Expr<'_, T>, axis: usize, out: Output<'_>) -> Result<()> {
+/// A reduction whose items, states and results are one type.
+type Kind<T, S, U> = for<'x> fn(Expr<'x, T>) -> Reduction<'x, 'static, S, U>;
+
+/// `out` holds `U`.
+fn scan<T: Element, S: Scalar, U>(
+    kind: Kind<T, S, U>,
+    x: &Expr<'_, T>,
+    axis: usize,
+    out: Output<'_>,
+) -> Result<()> {
     if x.has_stages() {
         let check = |layout: &Layout| layout.check_axis(axis).and(check_output(layout, &out));
-        return scan(&x.clone().settled(Some(&out), &check)?, axis, out);
+        return scan(kind, &x.clone().settled(Some(&out), &check)?, axis, out);
     }
-    let items = x.clone().cast::<T::Accumulator>();
-    let (mut job, layout) = items.to_job()?;
+    let reduction = kind(x.clone());
+    let (mut job, layout) = reduction.items.to_job()?;
     let along = AxisSet::new(&layout, Some(&[axis]))?;
     if axis + 1 == layout.rank()
         && job.views().any(is_transposed)
         && out.layout.is_contiguous()
         && let Some(x) = transposed::stored(x)?
     {
-        return scan(&x, axis, out);
+        return scan(kind, &x, axis, out);
     }
-    let finish = Finish::<T::Accumulator, T::Sum>::new(Expr::cast).to_program(&mut job);
-    job.scan(
-        &layout,
-        along.bits(),
-        (Reducer::of::<Sum<T::Accumulator>>(), &finish),
-        out,
-    )
+    let finish = (reduction.finish)(layout.shape()[axis]).to_program(&mut job);
+    job.scan(&layout, along.bits(), (reduction.reducer, &finish), out)
 }
 
-macro_rules! scans {
-    ([$($receiver:tt)*] $this:ident) => {
-        /// The running sums along `axis`, each including its own element.
-        ///
-        /// Types and rounding are as for [`sum`](Self::sum), and so the bits are the same on every
-        /// device. The last running sum may differ from the sum in its last bits.
-        ///
-        /// Each sum is rounded in an order of its own, so that of floats can fall by a last place even
-        /// if no element is negative. To sample from a distribution, sum its weights as integers:
-        ///
-        /// ```
-        /// # use ironwarp::prelude::*;
-        /// let weights = Array::from_slice(&Device::best(), &[1f32, 0., 0., 0., 7e-8, 0., 7e-8, 0., 0.])?;
-        /// assert!(!weights.cumsum_axis(0)?.to_vec()?.is_sorted());
-        ///
-        /// let shares = weights.cast::<f64>() / f64::from(weights.sum()?);
-        /// let ends = (shares * 2f64.powi(62)).cast::<u64>().cumsum_axis(0)?.to_vec()?;
-        /// assert!(ends.is_sorted());
-        /// // A draw below the last sum never picks a weight of zero.
-        /// let pick = |draw: u64| ends.partition_point(|&end| end <= draw);
-        /// assert_eq!([0, ends[0], ends[8] - 1].map(pick), [0, 4, 6]);
-        /// # Ok::<(), ironwarp::Error>(())
-        /// ```
-        pub fn cumsum_axis($($receiver)*, axis: usize) -> Result<Array<T::Sum>> {
-            during("cumsum_axis", || {
-                let x = $this.into_expr().settled(None, &|layout| layout.check_axis(axis))?;
-                let (job, layout) = x.to_job()?;
-                layout.check_axis(axis)?;
-                Array::written_by(job.device(), layout, |out| scan(&x, axis, out))
-            })
+fn new_array<T: Element, S: Scalar, U: Element>(
+    kind: Kind<T, S, U>,
+    x: Expr<'_, T>,
+    axis: usize,
+) -> Result<Array<U>> {
+    let x = x.settled(None, &|layout| layout.check_axis(axis))?;
+    let (job, layout) = x.to_job()?;
+    layout.check_axis(axis)?;
+    Array::written_by(job.device(), layout, |out| scan(kind, &x, axis, out))
+}
+
+/// The two forms of a scan: returned and stored.
+macro_rules! scan {
+    ([$($receiver:tt)*] $this:ident; $(#[$doc:meta])* [$name:ident $into:ident]: $kind:path => $element:ty) => {
+        $(#[$doc])*
+        pub fn $name($($receiver)*, axis: usize) -> Result<Array<$element>> {
+            during(stringify!($name), || new_array($kind, $this.into_expr(), axis))
         }
 
-        /// [`cumsum_axis`](Self::cumsum_axis) into `out`, which has the same shape.
-        pub fn cumsum_axis_into($($receiver)*, axis: usize, out: &mut impl AsViewMut<T::Sum>) -> Result<()> {
-            during("cumsum_axis_into", || scan(&$this.into_expr(), axis, output(out)))
+        #[doc = concat!("[`", stringify!($name), "`](Self::", stringify!($name), ") into `out`, which has the same shape.")]
+        pub fn $into($($receiver)*, axis: usize, out: &mut impl AsViewMut<$element>) -> Result<()> {
+            during(stringify!($into), || scan($kind, &$this.into_expr(), axis, output(out)))
         }
     };
 }
-on_operands!(impl[T: Element] T, scans);
+
+macro_rules! of_elements {
+    ($receiver:tt $this:ident) => {
+        scan! { $receiver $this;
+            /// The running sums along `axis`, each including its own element.
+            ///
+            /// Types and rounding are as for [`sum`](Self::sum), and so the bits are the same on every
+            /// device. The last running sum may differ from the sum in its last bits.
+            ///
+            /// Each sum is rounded in an order of its own, so that of floats can fall by a last place even
+            /// if no element is negative. To sample from a distribution, sum its weights as integers:
+            ///
+            /// ```
+            /// # use ironwarp::prelude::*;
+            /// let weights = Array::from_slice(&Device::best(), &[1f32, 0., 0., 0., 7e-8, 0., 7e-8, 0., 0.])?;
+            /// assert!(!weights.cumsum_axis(0)?.to_vec()?.is_sorted());
+            ///
+            /// let shares = weights.cast::<f64>() / f64::from(weights.sum()?);
+            /// let ends = (shares * 2f64.powi(62)).cast::<u64>().cumsum_axis(0)?.to_vec()?;
+            /// assert!(ends.is_sorted());
+            /// // A draw below the last sum never picks a weight of zero.
+            /// let pick = |draw: u64| ends.partition_point(|&end| end <= draw);
+            /// assert_eq!([0, ends[0], ends[8] - 1].map(pick), [0, 4, 6]);
+            /// # Ok::<(), ironwarp::Error>(())
+            /// ```
+            #[doc(alias = "cumsum", alias = "cumulative_sum")]
+            [cumsum_axis cumsum_axis_into]: kinds::sum => T::Sum
+        }
+        scan! { $receiver $this;
+            /// The highest element so far along `axis`. -0 is below +0, and from a NaN on all are NaN.
+            #[doc(alias = "cummax", alias = "accumulate")]
+            [cummax_axis cummax_axis_into]: kinds::max => T
+        }
+        scan! { $receiver $this;
+            /// The lowest element so far along `axis`, by the rules of [`cummax_axis`](Self::cummax_axis).
+            #[doc(alias = "cummin")]
+            [cummin_axis cummin_axis_into]: kinds::min => T
+        }
+    };
+}
+on_operands!(impl[T: Element] T, of_elements);
+
+macro_rules! of_numbers {
+    ($receiver:tt $this:ident) => {
+        scan! { $receiver $this;
+            /// The running products along `axis`, with the types and in the order of
+            /// [`cumsum_axis`](Self::cumsum_axis). That order multiplies runs of neighbours first, so a
+            /// run of floats may overflow or underflow where a loop from the start would not.
+            #[doc(alias = "cumprod", alias = "cumulative_prod")]
+            [cumprod_axis cumprod_axis_into]: kinds::product => T::Sum
+        }
+    };
+}
+on_operands!(impl[T: Number] T, of_numbers);

@@ -1,15 +1,16 @@
 //! Passes along lines: reductions, scans, compaction, histograms and formulas of whole rows.
 
+use ironwarp_kernels::ops::axis::open::FOLD_WORDS;
 use ironwarp_kernels::scalar::DType;
 
 use crate::cuda::{Entered, GpuPlan};
 use crate::dispatch::capture::HostStep;
-use crate::dispatch::job::{Job, walk};
+use crate::dispatch::job::{Job, check_same_device, walk};
 use crate::dispatch::offload::Pass;
 use crate::dispatch::operation::{self, Operation};
 use crate::dispatch::output::Output;
 use crate::error::fail;
-use crate::memory::device::Device;
+use crate::memory::device::{Device, Offload};
 use crate::memory::storage::Strided;
 use crate::plan::layout::{Layout, MAX_RANK};
 use crate::plan::{AxisPlan, AxisWork, Lines, Program, Reducer, Source, Value};
@@ -30,13 +31,53 @@ impl Job<'_> {
     ) -> Result<()> {
         check_result(&self.program, reducer.item);
         check_result(finish, out.source.dtype());
-        let mut kept = [1; MAX_RANK];
-        for (axis, &extent) in layout.shape().iter().enumerate() {
-            kept[axis] = if along >> axis & 1 == 1 { 1 } else { extent };
-        }
-        let out = out.part(out.layout.reshape(&kept[..layout.rank()])?);
+        let out = with_unit_axes(&out, layout, along)?;
         // SAFETY: `out` has one element of `finish`'s type for each line, and may be written.
         unsafe { self.along_lines(layout, along, AxisWork::Reduce { reducer, finish }, &out) }
+    }
+
+    /// How many of these reducers, from the first, can share a pass. That is at least one.
+    pub(crate) fn reducers_in_one_pass(reducers: &[&Reducer], device: &Device) -> usize {
+        if let Some(Offload::Always(_)) = device.offload() {
+            return 1;
+        }
+        let mut words = 0;
+        let fits = |reducer: &&&Reducer| {
+            words += reducer.words();
+            words <= FOLD_WORDS[FOLD_WORDS.len() - 1]
+        };
+        reducers.iter().take_while(fits).count()
+    }
+
+    /// [`Self::reduce`] of each result, with reducers that can share a pass.
+    pub(crate) fn reduce_each(
+        &self,
+        layout: &Layout,
+        along: u8,
+        (reducers, finishes): (&[&'static Reducer], &[Program]),
+        outputs: &[Output<'_>],
+    ) -> Result<()> {
+        if let [out] = *outputs {
+            return self.reduce(layout, along, (reducers[0], &finishes[0]), out);
+        }
+        let mut views = Vec::new();
+        for (nth, out) in outputs.iter().enumerate() {
+            assert!(self.program.size_of(self.program.results[nth]) == reducers[nth].item.size());
+            check_result(&finishes[nth], out.source.dtype());
+            check_same_device(outputs[0].device(), out.device())?;
+            views.push(with_unit_axes(out, layout, along)?);
+        }
+        let (outputs, work) = (
+            &Vec::from_iter(&views),
+            AxisWork::ReduceEach { reducers, finishes },
+        );
+        let plan = &(self.plan_outputs(layout, along, work, outputs)?).expect("some elements");
+        operation::run(Axis {
+            device: outputs[0].device(),
+            inputs: &self.inputs,
+            outputs,
+            plan,
+        })
     }
 
     /// Stores `finish` of each running result.
@@ -153,9 +194,23 @@ impl Job<'_> {
         work: AxisWork<'p>,
         out: &Strided<'_>,
     ) -> Result<Option<AxisPlan<'p>>> {
-        self.check_device(out.device())?;
+        self.plan_outputs(layout, along, work, &[out])
+    }
+
+    /// [`Self::plan_lines`] with one or more outputs, on one device.
+    #[inline]
+    pub(crate) fn plan_outputs<'p>(
+        &'p self,
+        layout: &Layout,
+        along: u8,
+        work: AxisWork<'p>,
+        outputs: &[&Strided<'_>],
+    ) -> Result<Option<AxisPlan<'p>>> {
+        self.check_device(outputs[0].device())?;
         let mut nest = self.nest(layout.shape())?;
-        nest.walks.push(walk(out, layout.shape())?);
+        for out in outputs {
+            nest.walks.push(walk(out, layout.shape())?);
+        }
         let any_order = match work {
             AxisWork::Reduce { reducer, .. } => reducer.any_order,
             other => matches!(other, AxisWork::Histogram { .. }),
@@ -180,6 +235,16 @@ pub(crate) fn check_output(layout: &Layout, out: &Strided<'_>) -> Result<()> {
         );
     }
     Ok(())
+}
+
+/// The output of a reduction of `layout`, with extent 1 along the lines.
+#[inline]
+fn with_unit_axes<'a>(out: &Strided<'a>, layout: &Layout, along: u8) -> Result<Strided<'a>> {
+    let mut kept = [1; MAX_RANK];
+    for (axis, &extent) in layout.shape().iter().enumerate() {
+        kept[axis] = if along >> axis & 1 == 1 { 1 } else { extent };
+    }
+    Ok(out.part(out.layout.reshape(&kept[..layout.rank()])?))
 }
 
 #[inline]
@@ -227,7 +292,10 @@ unsafe impl<'a> Operation<'a> for Axis<'a> {
     }
 
     fn as_pass(&self) -> Result<Pass<'_>, &'static str> {
-        Ok(Pass::Lines(self.plan))
+        match self.plan.work {
+            AxisWork::ReduceEach { .. } => Err("it has several reductions"),
+            _ => Ok(Pass::Lines(self.plan)),
+        }
     }
 
     fn keep(self) -> HostStep {
@@ -236,12 +304,21 @@ unsafe impl<'a> Operation<'a> for Axis<'a> {
         let (program, scalars) = (plan.program.clone(), plan.scalars.to_vec());
         let (lines, work) = (plan.lines.clone(), plan.work.with_finish(&NO_FINISH));
         let finish = plan.work.finish().cloned().unwrap_or_default();
+        let each = match plan.work {
+            AxisWork::ReduceEach { reducers, finishes } => {
+                Some((reducers.to_vec(), finishes.to_vec()))
+            }
+            _ => None,
+        };
         Box::new(move || {
             let plan = &AxisPlan {
                 program: &program,
                 scalars: &scalars,
                 lines: lines.clone(),
-                work: work.with_finish(&finish),
+                work: match &each {
+                    Some((reducers, finishes)) => AxisWork::ReduceEach { reducers, finishes },
+                    None => work.with_finish(&finish),
+                },
             };
             operation::run(Axis {
                 device: &device,

@@ -25,7 +25,7 @@ pub(super) struct Levels<P, const N: usize> {
 impl<P: Partial, const N: usize> Levels<P, N> {
     #[inline(always)]
     fn climb(shape: BlockShape, first_bit: u32, own: P, mut swap: impl FnMut(P, u32) -> P) -> Self {
-        let (mut total, mut siblings) = (own, [P::IDENTITY; N]);
+        let (mut total, mut siblings) = (own, [own.identity(); N]);
         for (sibling, bit) in siblings.iter_mut().zip(first_bit..) {
             if shape.is_along(bit) {
                 *sibling = swap(total, 1 << bit);
@@ -50,7 +50,7 @@ impl<P: Partial, const N: usize> Levels<P, N> {
                 before = before.join(if is_left {
                     self.siblings[level]
                 } else {
-                    P::IDENTITY
+                    before.identity()
                 });
             }
         }

@@ -20,13 +20,13 @@ pub const TURN_BITS: u32 = 4;
 /// [`in_block`] needs from 0 on.
 #[inline(always)]
 pub(super) unsafe fn fold<P: Partial>(
-    (grid, checks_last): (Grid, bool),
+    (grid, checks_last, identity): (Grid, bool, P),
     load: ByEdge<impl Fn(Cursor) -> P, impl Fn(Cursor) -> P>,
     store: impl Fn((Chunk, P)),
 ) {
     let (thread, shape) = (grid.thread(), grid.shape);
     let (mut state, mut subtrees) = (
-        P::IDENTITY,
+        identity,
         Subtrees([MaybeUninit::uninit(); TURN_BITS as usize]),
     );
     // From the warp's first thread, so that the assembler sees that its threads stay together.

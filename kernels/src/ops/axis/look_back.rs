@@ -5,7 +5,7 @@ use crate::arch::wire::wired;
 use crate::ops::axis::WARP;
 use crate::ops::axis::lookback_table::{self, FAN_BITS};
 use crate::ops::{THREADS, thread};
-use crate::reducers::Accumulator;
+use crate::scalar::Stored;
 use crate::warp;
 
 /// The words of shared memory that a block needs to look back.
@@ -33,14 +33,14 @@ pub(super) unsafe fn ticket(counter: u64, slot: u32) -> u32 {
 const POSTED: u64 = 1 << 32;
 
 #[inline(always)]
-fn to_words<T: Accumulator>(value: T, mut visit: impl FnMut(u32, u32)) {
+fn to_words<T: Stored>(value: T, mut visit: impl FnMut(u32, u32)) {
     for word in 0..size_of::<T>() as u32 / 4 {
         visit(word, (value.to_register() >> (32 * word)) as u32);
     }
 }
 
 #[inline(always)]
-fn from_words<T: Accumulator>(mut read: impl FnMut(u32) -> u32) -> T {
+fn from_words<T: Stored>(mut read: impl FnMut(u32) -> u32) -> T {
     let low = u64::from(read(0));
     T::from_register(if size_of::<T>() == 8 {
         u64::from(read(1)) << 32 | low
@@ -69,7 +69,7 @@ impl LookbackTable {
     /// # Safety
     /// The entry exists.
     #[inline(always)]
-    unsafe fn post<T: Accumulator>(self, level: u32, index: u32, total: T) {
+    unsafe fn post<T: Stored>(self, level: u32, index: u32, total: T) {
         let entry = self.entry::<T>(level, index);
         // SAFETY: the entry exists, and has a `u64` for each word of a `T`.
         to_words(total, |at, word| unsafe {
@@ -80,7 +80,7 @@ impl LookbackTable {
     /// # Safety
     /// The entry exists, and a block that has started will post it.
     #[inline(always)]
-    unsafe fn wait<T: Accumulator>(self, level: u32, index: u32) -> T {
+    unsafe fn wait<T: Stored>(self, level: u32, index: u32) -> T {
         let entry = self.entry::<T>(level, index);
         // SAFETY: the entry exists, and has a `u64` for each word of a `T`.
         from_words(|at| unsafe { gpu::wait_for(entry + 8 * u64::from(at)) } as u32)
@@ -88,17 +88,19 @@ impl LookbackTable {
 }
 
 /// Posts this chunk's `total`, and returns the sum of the chunks before it. Each warp reads one
-/// level, and leaves the subtrees that lie to the left in shared memory from `slot` on.
+/// level, and leaves the subtrees that lie to the left in shared memory from `slot` on. `join`
+/// commutes, and `nothing` is its identity.
 ///
 /// # Safety
 /// All threads of the block call it with the same arguments. Earlier chunks have started. The
 /// [`SHARED_WORDS`] from `slot` on are this call's alone.
 #[inline(always)]
-pub(super) unsafe fn look_back<T: Accumulator>(
+pub(super) unsafe fn look_back<T: Stored>(
     table: LookbackTable,
     chunk: u32,
     total: T,
     slot: u32,
+    (nothing, join): (T, impl Fn(T, T) -> T),
 ) -> T {
     let (level, lane) = (thread() / WARP, thread() % WARP);
     let levels = lookback_table::levels(table.chunks);
@@ -130,13 +132,13 @@ pub(super) unsafe fn look_back<T: Accumulator>(
                         let left = if place >> bit & 1 == 1 {
                             other
                         } else {
-                            T::NOTHING
+                            nothing
                         };
                         to_words(left, |word, value| {
                             shared::store(subtree_slot(FAN_BITS * level + bit, word), value)
                         });
                     }
-                    sum = T::sum_of(sum, other);
+                    sum = join(sum, other);
                 }
                 (at, own) = (at + 1, sum);
             }
@@ -145,10 +147,10 @@ pub(super) unsafe fn look_back<T: Accumulator>(
             }
         }
         gpu::barrier();
-        let mut before = T::NOTHING;
+        let mut before = nothing;
         for level in (0..levels).rev() {
             for bit in (0..FAN_BITS).rev() {
-                before = T::sum_of(
+                before = join(
                     before,
                     from_words(|word| shared::load(subtree_slot(FAN_BITS * level + bit, word))),
                 );

@@ -17,6 +17,7 @@ mod grid;
 pub mod histogram;
 pub mod look_back;
 pub mod lookback_table;
+pub mod open;
 mod partial;
 mod rotated;
 pub mod rows;

@@ -9,9 +9,11 @@ use crate::scalar::Stored;
 /// The state of a reducer over a run of elements. An array of them stands for several lines, or
 /// several turns, which are joined each by itself.
 pub(super) trait Partial: Copy {
-    const IDENTITY: Self;
     /// Whether the order of joins never shows.
     const ANY_ORDER: bool;
+
+    /// The state of no elements, of the same reducer.
+    fn identity(self) -> Self;
 
     fn join(self, right: Self) -> Self;
 
@@ -21,6 +23,10 @@ pub(super) trait Partial: Copy {
 
 /// The state of one line.
 pub(super) struct Of<R: Reducer>(State<R>);
+
+impl<R: Reducer> Of<R> {
+    pub(super) const IDENTITY: Self = Self(R::IDENTITY);
+}
 
 impl<R: Reducer> Clone for Of<R> {
     #[inline(always)]
@@ -43,7 +49,7 @@ impl<R: Reducer> Wire for Of<R> {
 }
 
 #[inline(always)]
-fn map_words<T: Stored>(number: T, replace: &mut impl FnMut(u32) -> u32) -> T {
+pub(super) fn map_words<T: Stored>(number: T, replace: &mut impl FnMut(u32) -> u32) -> T {
     let mut word = |shift: u32| u64::from(replace((number.to_register() >> shift) as u32)) << shift;
     match size_of::<T>() {
         0 => number,
@@ -53,8 +59,12 @@ fn map_words<T: Stored>(number: T, replace: &mut impl FnMut(u32) -> u32) -> T {
 }
 
 impl<R: Reducer> Partial for Of<R> {
-    const IDENTITY: Self = Self(R::IDENTITY);
     const ANY_ORDER: bool = R::ANY_ORDER;
+
+    #[inline(always)]
+    fn identity(self) -> Self {
+        Self::IDENTITY
+    }
 
     #[inline(always)]
     fn join(self, right: Self) -> Self {
@@ -71,8 +81,12 @@ impl<R: Reducer> Partial for Of<R> {
 }
 
 impl<P: Partial, const N: usize> Partial for [P; N] {
-    const IDENTITY: Self = [P::IDENTITY; N];
     const ANY_ORDER: bool = P::ANY_ORDER;
+
+    #[inline(always)]
+    fn identity(self) -> Self {
+        [self[0].identity(); N]
+    }
 
     #[inline(always)]
     fn join(self, right: Self) -> Self {

@@ -47,14 +47,14 @@ pub(super) fn join_lanes_of_two<P: Partial>(bit: u32, even: P, odd: P) -> P {
 
 /// The tree over `count` states, of which `read` gives each word.
 #[inline(always)]
-fn join_eight<P: Partial>(count: u32, read: impl Fn(u32, u32) -> u32) -> P {
+fn join_eight<P: Partial>(identity: P, count: u32, read: impl Fn(u32, u32) -> u32) -> P {
     let states: [P; 8] = from_fn(|nth| {
         let mut words = 0..;
         match nth as u32 {
             nth if nth < count => {
-                P::IDENTITY.map_words(true, &mut |_| read(nth, words.next().unwrap_or(0)))
+                identity.map_words(true, &mut |_| read(nth, words.next().unwrap_or(0)))
             }
-            _ => P::IDENTITY,
+            _ => identity,
         }
     });
     Tree::over(states).total()
@@ -82,7 +82,7 @@ pub(super) unsafe fn join_warps<P: Partial>(along_bits: u32, slot: u32, own: P) 
             word
         });
         gpu::barrier();
-        join_eight(threads / WARP, |warp, word| {
+        join_eight(own.identity(), threads / WARP, |warp, word| {
             shared::load(first + warp * WARP + word * THREADS)
         })
     }
@@ -124,7 +124,7 @@ pub(super) unsafe fn join_blocks<P: Partial>(blocks: u32, nth: u32, slot: u32, o
             word
         });
         cluster::receive(thread() == 0, 2 * nth, 4 * words * blocks * WARP);
-        join_eight(blocks, |block, word| {
+        join_eight(own.identity(), blocks, |block, word| {
             shared::load(first + block * WARP + word * THREADS)
         })
     }

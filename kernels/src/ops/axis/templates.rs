@@ -6,12 +6,13 @@ use super::look_back::{LookbackTable, look_back, ticket};
 use super::partial::Of;
 use super::rotated::RotatedRun;
 use super::scan::{RUN_ACROSS, RUN_ALONG, TURNS_ACROSS};
-use super::{compact, fold, histogram, rows, scan};
+use super::{compact, fold, histogram, open, rows, scan};
 use crate::arch::ports::{Call, hole, template};
 use crate::ops;
 use crate::reducers::{
-    Deviation, FirstLargest, Highest, Largest, Norm, Product, Reducer, State, Sum,
+    Accumulator, Deviation, FirstLargest, Highest, Largest, Norm, Product, Reducer, State, Sum,
 };
+use crate::scalar::Arithmetic;
 
 macro_rules! load {
     ($call:ident) => {
@@ -31,7 +32,7 @@ macro_rules! reducers {
         template!($call: concat!("axis_finish_", $name), |state: State<$reducer>| <$reducer>::finish(state));
         $(template!($call: concat!("axis_fold_", $width, "_", $name), |grid: Grid, checks_last: bool| {
             // SAFETY: it is the whole kernel, and the host reserves its shared memory.
-            unsafe { fold::fold::<[Of<$reducer>; $width]>((grid, checks_last), load!($call), hole!($call: "store")) }
+            unsafe { fold::fold::<[Of<$reducer>; $width]>((grid, checks_last, [Of::IDENTITY; $width]), load!($call), hole!($call: "store")) }
         });)*
     )*};
 }
@@ -62,7 +63,7 @@ macro_rules! scans {
     ($call:ident; $($sum:ident: $($turns:literal)*, $($width:literal)*;)*) => {$(
         template!($call: concat!("axis_look_back_Sum_", stringify!($sum)), |table: LookbackTable, chunk: u64, total: $sum, slot: u32| {
             // SAFETY: the host joins it where all threads run it, in a block numbered by ticket.
-            unsafe { look_back(table, chunk as u32, total, slot) }
+            unsafe { look_back(table, chunk as u32, total, slot, (Accumulator::NOTHING, Arithmetic::sum_of)) }
         });
         $(scans!(@one $call, concat!("along_", $turns), $sum, 1, RUN_ALONG, $turns);)*
         $(scans!(@one $call, concat!("across_", $width), $sum, $width, RUN_ACROSS, TURNS_ACROSS);)*
@@ -74,6 +75,41 @@ macro_rules! scans {
             unsafe {
                 scan::scan::<_, $run, $turns, { scan::turns_at_once($turns, size_of::<$sum>()) }>(
                     (grid, options, [nothing; $width]), load!($call), hole!($call: "carry"), store,
+                )
+            }
+        });
+    };
+}
+
+/// The sizes of [`open::FOLD_WORDS`].
+macro_rules! open_folds {
+    ($call:ident; $($words:literal)*) => {$(
+        template!($call: concat!("axis_open_fold_", $words), |grid: Grid| {
+            // SAFETY: it is the whole kernel, and the host reserves its shared memory.
+            unsafe { open::fold::<$words>(grid, load!($call), hole!($call: "join"), hole!($call: "store")) }
+        });
+    )*};
+}
+
+/// The scans of all other reducers, by the type that holds a state. They have few variants.
+macro_rules! open_scans {
+    ($call:ident; $($state:ident)*) => {$(
+        template!($call: concat!("axis_open_look_back_", stringify!($state)), |table: LookbackTable, chunk: u64, total: $state, slot: u32, nothing: $state| {
+            let (join, store) = (hole!($call: "join"), hole!($call: "result"));
+            // SAFETY: the host joins it where all threads run it, in a block numbered by ticket.
+            let before = unsafe { look_back(table, chunk as u32, total, slot, (nothing, |a, b| join([a, b]))) };
+            let () = store(before);
+        });
+        open_scans!(@one $call, "along_", $state, RUN_ALONG, open::TURNS_ALONG);
+        open_scans!(@one $call, "across_", $state, RUN_ACROSS, TURNS_ACROSS);
+    )*};
+    (@one $call:ident, $variant:literal, $state:ident, $run:expr, $turns:expr) => {
+        template!($call: concat!("axis_open_scan_", $variant, stringify!($state)), |grid: Grid, options: scan::Options, nothing: $state| {
+            let store = ByEdge(hole!($call: "store inside"), hole!($call: "store"));
+            // SAFETY: it is the whole kernel, and the host reserves its shared memory.
+            unsafe {
+                open::scan::<_, $run, { $turns }, { scan::turns_at_once($turns, size_of::<$state>()) }>(
+                    (grid, options, nothing), load!($call), (hole!($call: "join"), hole!($call: "carry")), store,
                 )
             }
         });
@@ -130,6 +166,10 @@ pub unsafe fn run(call: &Call<'_>) {
         f32: 1 2 4 8 16, 1 2 4 8;
         f64: 1 2 4 8, 1 2 4;
     }
+    open_folds!(call; 4 8 16);
+    open_scans!(call; u32 u64);
+    template!(call: "axis_to_words", |number: u64| (number as u32, (number >> 32) as u32));
+    template!(call: "axis_from_words", |low: u32, high: u32| u64::from(high) << 32 | u64::from(low));
     compactions!(call; 1: u32, 2: u32, 4: u32, 8: u64);
     template!(call: "axis_histogram_privatized", |batches: Batches, table: histogram::Table, windows: histogram::Windows| {
         // SAFETY: it is the whole kernel, and the host checks the table and sizes the shared memory.

@@ -172,7 +172,7 @@ pub(super) fn layout_of_stage(stage: &Arc<Node>) -> Result<Layout> {
     Ok(Cuts::listed(&[stage], Consumer::Shape)?.layout)
 }
 
-fn settle(
+pub(super) fn settle(
     formulas: &[&Arc<Node>],
     out: Option<&Strided<'_>>,
     check: &dyn Fn(&[&Layout]) -> Result<()>,

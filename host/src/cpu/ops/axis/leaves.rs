@@ -68,6 +68,18 @@ impl Leaves {
         }
     }
 
+    /// With loops that take the evaluator's tiles, which those of extremes don't.
+    pub(super) fn for_scan(program: &Program, reducer: &'static Reducer, lines: &Lines) -> Self {
+        match is::<Largest<u32>>(reducer) {
+            true => Self {
+                program: program.clone(),
+                reducer,
+                loops: Loops::Plain,
+            },
+            false => Self::new(program, reducer, lines),
+        }
+    }
+
     fn extremes(program: &Program, reducer: &Reducer) -> Option<(Program, Loops)> {
         let rising = without::<RisingKey<u32>>(program);
         let falling = rising.is_none();

@@ -6,6 +6,7 @@ mod histogram;
 mod leaves;
 mod reader;
 mod scan;
+mod several;
 mod sweep;
 mod transposed;
 
@@ -27,6 +28,9 @@ pub(crate) unsafe fn axis(plan: &AxisPlan<'_>) {
     unsafe {
         match plan.work {
             AxisWork::Reduce { reducer, finish } => fold::reduce(plan, reducer, finish),
+            AxisWork::ReduceEach { reducers, finishes } => {
+                several::reduce_each(plan, reducers, finishes)
+            }
             AxisWork::Scan { reducer, finish } => scan::scan(plan, reducer, finish),
             AxisWork::Compact => compact::compact(plan),
             AxisWork::Pack { .. } => unreachable!("only a GPU packs before it has counted"),
@@ -57,12 +61,12 @@ unsafe fn store_whole_lines(plan: &AxisPlan<'_>) {
     );
 }
 
-/// The nest of a finishing program: the first `rank` loops of `nest`, over its output alone.
-fn finishing_nest(nest: &Nest, rank: usize) -> Nest {
+/// The nest of a finishing program: the first `rank` loops of `nest`, over one output alone.
+fn finishing_nest(nest: &Nest, rank: usize, output: usize) -> Nest {
     Nest {
         rank,
         extents: nest.extents,
-        walks: [nest.outputs()[0]; 3].into_iter().collect(),
+        walks: [nest.outputs()[output]; 3].into_iter().collect(),
         inputs: 2,
     }
 }

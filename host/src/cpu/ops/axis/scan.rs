@@ -1,4 +1,4 @@
-//! Running sums.
+//! Running results: sums, products and extremes.
 
 use super::finishing_nest;
 use super::fold::Partials;
@@ -21,7 +21,7 @@ pub(super) unsafe fn scan(plan: &AxisPlan<'_>, reducer: &'static Reducer, finish
     // SAFETY: the plan is sound, and the sweep is its own.
     let starts = (sweep.chunks() > 1).then(|| unsafe { starts_of_chunks(plan, &sweep, reducer) });
     let finish = Schedule::new(finish, plan.scalars);
-    let finishing = finishing_nest(&sweep.nest, sweep.nest.rank);
+    let finishing = finishing_nest(&sweep.nest, sweep.nest.rank, 0);
 
     sweep.share(&|tasks| {
         let (mut evaluator, mut stack) = (
@@ -60,10 +60,10 @@ unsafe fn starts_of_chunks(
     sweep: &Sweep,
     reducer: &'static Reducer,
 ) -> Partials {
-    let leaves = Leaves::new(plan.program, reducer, &plan.lines);
+    let leaves = Leaves::for_scan(plan.program, reducer, &plan.lines);
     let schedule = Schedule::new(&leaves.program, plan.scalars);
     // SAFETY: the sweep's inputs are valid, and the schedule is that of the leaves. The tiles of a
-    // sweep for the evaluator suit the loops of any sum.
+    // sweep for the evaluator suit the leaves of a scan.
     let partials = unsafe { Partials::fold(sweep, &schedule, &leaves) };
     let (mut stack, mut space) = (Stack::new(&reducer.loops), Space::default());
     // SAFETY: each task has a state for each line.

@@ -8,7 +8,7 @@ use ironwarp_kernels::ops::axis::scan::RUN_ACROSS;
 use ironwarp_kernels::ops::axis::{BlockShape, WARP};
 
 use crate::cuda::codegen::{Access, WIDEST, floor_power_of_two};
-use crate::plan::{AxisPlan, Lines, Program, Reducer, Source, Walk};
+use crate::plan::{AxisPlan, Lines, Program, Source, Walk};
 
 /// About the most instructions of a thread's run. It bounds registers and compile time.
 const INSTRUCTIONS: usize = 1024;
@@ -128,13 +128,9 @@ impl<'p> Pass<'p> {
     }
 }
 
-pub(super) fn state_words(reducer: &Reducer) -> usize {
-    reducer.fields().map(|(dtype, _)| dtype.size() / 4).sum()
-}
-
-/// The most lines whose states a thread carries.
-pub(super) fn most_lines(reducer: &Reducer) -> usize {
-    STATE_WORDS / state_words(reducer)
+/// The most lines whose states of `words` words a thread carries.
+pub(super) fn most_lines(words: usize) -> usize {
+    (STATE_WORDS / words).max(1)
 }
 
 /// The largest power of two that divides `number`, up to `most`.

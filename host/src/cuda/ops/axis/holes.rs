@@ -218,11 +218,11 @@ impl Tiling<'_> {
         })
     }
 
-    /// Stores a reducer's `results` through a finishing program.
+    /// Stores a reducer's `results` in an output, through a finishing program.
     pub(super) fn finish(
         &self,
         joiner: &mut impl Joiner,
-        finish: &Program,
+        (finish, output): (&Program, usize),
         pieces: &Pieces,
         results: &[Reg],
     ) {
@@ -230,9 +230,9 @@ impl Tiling<'_> {
         let values =
             codegen::evaluate_elementwise(joiner, finish, &live, |joiner, input| match input {
                 0 => results.to_vec(),
-                _ => self.load(joiner, self.pass.lines.nest.inputs, pieces),
+                _ => self.load(joiner, self.pass.lines.nest.inputs + output, pieces),
             });
-        self.store(joiner, 0, pieces, &values[0]);
+        self.store(joiner, output, pieces, &values[0]);
     }
 
     /// For each of `pieces`, its state in one of the thread's lines, whether or not it exists.
@@ -268,7 +268,8 @@ impl Tiling<'_> {
         piece: &Piece,
         items: &[Reg],
     ) -> State {
-        let is_tagged = reducer.indexes && self.pass.program.gives_short_keys();
+        let program = self.pass.program;
+        let is_tagged = reducer.indexes && program.results.len() == 1 && program.gives_short_keys();
         let tree = Tree::new(if is_tagged {
             Reducer::of::<Largest<u32>>()
         } else {

@@ -53,6 +53,9 @@ fn run(queue: &impl Queue, pass: Pass<'_>, work: AxisWork<'_>) -> Result<()> {
     }
     match work {
         AxisWork::Reduce { reducer, finish } => fold::run(queue, pass, reducer, Some(finish)),
+        AxisWork::ReduceEach { reducers, finishes } => {
+            fold::run_each(queue, pass, reducers, finishes)
+        }
         AxisWork::Scan { reducer, finish } => scan::run(queue, pass, reducer, Some(finish)),
         AxisWork::Compact => unreachable!("a GPU packs before it has counted"),
         AxisWork::Pack { room, one_in } => compact::run(queue, pass, room, one_in),

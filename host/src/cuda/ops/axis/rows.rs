@@ -7,7 +7,7 @@ use ironwarp_kernels::ops::THREADS;
 use ironwarp_kernels::ops::axis::WARP;
 use ironwarp_kernels::ops::axis::rows::CLUSTER;
 
-use super::block::{Block, CACHE_LINE_THREADS, Pass, state_words};
+use super::block::{Block, CACHE_LINE_THREADS, Pass};
 use super::holes::{Edge, Pieces, masked};
 use super::tiling::{AxisKernel, Tiling};
 use crate::Result;
@@ -130,7 +130,7 @@ fn fold_line(
         states = states.chunks(2).map(join).collect();
         paired += 1;
     }
-    let words = THREADS * state_words(reducer) as u32;
+    let words = THREADS * reducer.words() as u32;
     let has_warps = block.flexible || block.shape.along_bits > WARP.ilog2();
     let over_threads = |mut state: State| {
         state = tree.call(

@@ -1,12 +1,15 @@
 //! Running sums: one launch whose blocks look back, or three where that would cost more.
+//!
+//! Other reducers share a few kernels, which have a hole for each join.
 
 use std::hash::{Hash, Hasher};
 use std::mem::discriminant;
 
 use ironwarp_kernels::ops::axis::scan::{RUN_ACROSS, RUN_ALONG, TURNS_ACROSS, turns_at_once};
-use ironwarp_kernels::ops::axis::{look_back, lookback_table};
+use ironwarp_kernels::ops::axis::{look_back, lookback_table, open};
+use ironwarp_kernels::reducers::{Reducer as _, Sum};
 
-use super::block::{Block, CACHE_LINE_THREADS, Pass, most_lines, state_words};
+use super::block::{Block, CACHE_LINE_THREADS, Pass, most_lines};
 use super::fold::Fold;
 use super::holes::{PLACE, padded};
 use super::tiling::{AxisKernel, Tiling};
@@ -102,8 +105,19 @@ pub(super) fn with_sums_before_chunks(
     })
 }
 
+/// The type of its state, if it has no kernels of its own.
+fn open_state(reducer: &Reducer) -> Option<&'static str> {
+    let (state, _) = reducer.fields().next()?;
+    (reducer.name != Sum::<f32>::NAME).then(|| state.name())
+}
+
 fn tiling<'p>(pass: Pass<'p>, reducer: &Reducer) -> Tiling<'p> {
-    let (lines, most) = (pass.lines, most_lines(reducer));
+    let (lines, is_open) = (pass.lines, open_state(reducer).is_some());
+    let most = if is_open {
+        1
+    } else {
+        most_lines(reducer.words())
+    };
     // Scattered stores would cost more than scattered loads.
     let output = &lines.nest.outputs()[0];
     let (block, mut turns) = if lines.lie_side_by_side() || lines.lie_side_by_side_in(output) {
@@ -112,15 +126,16 @@ fn tiling<'p>(pass: Pass<'p>, reducer: &Reducer) -> Tiling<'p> {
         (block, 1)
     } else {
         let block = Block::along_line(pass, RUN_ALONG, pass.is_one_plain_line());
-        let held = (HELD_WORDS / state_words(reducer)).min(4 * pass.budget());
+        let held = (HELD_WORDS / reducer.words()).min(4 * pass.budget());
         let is_long = block.ragged && lines.len() >= LONG_LINE;
         let (turns, least) = match pass.is_small && !is_long {
             true => (SMALL_TURNS.min(held / block.run()), 1),
             false => (held / block.run(), CACHE_LINE_THREADS),
         };
+        let turns = if is_open { open::TURNS_ALONG } else { turns };
         (block.fitted(lines, turns, least).flexible_for(pass), turns)
     };
-    if !block.ragged && !pass.is_small {
+    if !block.ragged && !pass.is_small && (!is_open || block.shape.across_first) {
         turns = turns.min(block.turns_for_line(lines));
     }
     Tiling::new(pass, block, turns)
@@ -152,7 +167,19 @@ impl Scan<'_> {
                     joiner.advance(joiner.named("table"), chunk[0], joiner.named("table_step"));
                 let slot = joiner.reserve_shared(look_back::SHARED_WORDS);
                 let inputs = [table, joiner.named("chunks"), chunk[1], total, slot];
-                tree.call(joiner, "look_back", &inputs).to_vec()
+                let Some(state) = open_state(self.reducer) else {
+                    return tree.call(joiner, "look_back", &inputs).to_vec();
+                };
+                let (name, mut before) = (format!("axis_open_look_back_{state}"), Vec::new());
+                let inputs = [&inputs[..], &tree.identity()].concat();
+                joiner.fill_holes(&name, &inputs, &mut |joiner, hole, given| {
+                    if hole == "join" {
+                        return tree.call(joiner, "join", given).to_vec();
+                    }
+                    before = given.to_vec();
+                    Vec::new()
+                });
+                before
             }
         }
     }
@@ -164,7 +191,7 @@ impl AxisKernel for Scan<'_> {
 
     fn join(&self, tiling: &Tiling<'_>, joiner: &mut impl Joiner) {
         let (Block { shape, width, .. }, tree) = (tiling.block, Tree::new(self.reducer));
-        let words = state_words(self.reducer);
+        let words = self.reducer.words();
         let looks_back = matches!(self.carry, Carry::LookBack(_));
         let is_light = !shape.across_first && tiling.pass.program.cost() <= LIGHT_COST;
         if is_light || (looks_back && words == 1) {
@@ -192,7 +219,15 @@ impl AxisKernel for Scan<'_> {
             ),
         };
         let (used, room, identity) = (tiling.block.run() * width, run * width, tree.identity()[0]);
-        joiner.fill_holes(&tree.name(&variant), &inputs, &mut |joiner, hole, given| {
+        let name = match open_state(self.reducer) {
+            Some(state) if shape.across_first => format!("axis_open_scan_across_{state}"),
+            Some(state) => format!("axis_open_scan_along_{state}"),
+            None => tree.name(&variant),
+        };
+        joiner.fill_holes(&name, &inputs, &mut |joiner, hole, given| {
+            if hole == "join" {
+                return tree.call(joiner, "join", given).to_vec();
+            }
             let (place, values) = given.split_at(PLACE);
             match tiling.edge_of(hole) {
                 Some(("load", edge)) => {
@@ -209,7 +244,7 @@ impl AxisKernel for Scan<'_> {
                     let by_turn = values.chunks(room).take(turns);
                     let sums: Vec<Reg> = by_turn.flat_map(|sums| &sums[..used]).copied().collect();
                     match self.finish {
-                        Some(finish) => tiling.finish(joiner, finish, &pieces, &sums),
+                        Some(finish) => tiling.finish(joiner, (finish, 0), &pieces, &sums),
                         None => tiling.store(joiner, 0, &pieces, &sums),
                     }
                 }

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{Fold, Part};
 use crate::Result;
-use crate::cuda::ops::axis::block::{Pass, state_words};
+use crate::cuda::ops::axis::block::Pass;
 use crate::cuda::ops::axis::tiling::Tiling;
 use crate::cuda::runtime::queue::Queue;
 use crate::plan::{Lines, Source, Walk};
@@ -23,7 +23,7 @@ pub(super) fn run(queue: &impl Queue, pass: Pass<'_>, fold: Fold<'_>) -> Option<
     if pass.has_plain_lines()
         || lines.lie_side_by_side()
         || pass.is_brief()
-        || columns * pass.element_size() < ROW_PER_STATE * 4 * state_words(reducer)
+        || columns * pass.element_size() < ROW_PER_STATE * 4 * reducer.words()
     {
         return None;
     }

@@ -6,7 +6,7 @@ use ironwarp_kernels::ops::{Divisor, THREADS};
 use super::{Fold, Part};
 use crate::Result;
 use crate::cuda::codegen::{Joiner, Reg, State, Tree, floor_power_of_two};
-use crate::cuda::ops::axis::block::{Block, Pass, state_words};
+use crate::cuda::ops::axis::block::{Block, Pass};
 use crate::cuda::ops::axis::holes::{Edge, PLACE, Pieces};
 use crate::cuda::ops::axis::tiling::{AxisKernel, Tiling};
 use crate::cuda::runtime::queue::Queue;
@@ -39,7 +39,7 @@ pub(super) fn run(queue: &impl Queue, pass: Pass<'_>, fold: Fold<'_>) -> Option<
     let columns = columns(pass);
     let longest = RUNS[usize::from(!pass.is_small)];
     let run = floor_power_of_two(longest.min(columns).min(2 * pass.budget()));
-    let states_are_small = run * pass.element_size() >= RUN_PER_STATE * 4 * state_words(reducer);
+    let states_are_small = run * pass.element_size() >= RUN_PER_STATE * 4 * reducer.words();
     // The launch for the last runs numbers its blocks as if each run had one.
     let can_number = ((lines.nest.len() / run) as u64) < Divisor::SHORT_LIMIT / 2;
     if run < RUNS[0] || !states_are_small || !can_number {

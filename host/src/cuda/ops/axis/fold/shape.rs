@@ -6,7 +6,7 @@ use ironwarp_kernels::ops::axis::fold::TURN_BITS;
 
 use super::Fold;
 use crate::cuda::codegen::WIDEST;
-use crate::cuda::ops::axis::block::{Block, Pass, most_lines, state_words};
+use crate::cuda::ops::axis::block::{Block, Pass, most_lines};
 use crate::cuda::ops::axis::tiling::Tiling;
 
 /// The bytes of a run. With 64, two inputs overflow an H100's L1 cache and lose a quarter.
@@ -41,9 +41,9 @@ impl Fold<'_> {
     /// The longest run that pays, along a line.
     fn longest_run(self, pass: Pass<'_>) -> usize {
         let nest = &pass.lines.nest;
-        let bytes = if !self.lifts && pass.is_one_plain_line() && state_words(self.reducer) == 1 {
+        let bytes = if !self.lifts && pass.is_one_plain_line() && self.words() == 1 {
             LATER_RUN_BYTES
-        } else if !self.lifts && self.reducer.counts {
+        } else if !self.lifts && self.counts() {
             // Each of its joins has a division to compile.
             WIDEST
         } else if pass.budget() < LIGHT_BUDGET
@@ -62,7 +62,7 @@ impl Fold<'_> {
             false => self.block_along(pass),
         };
         // Counts that are no constants cost a division in each join.
-        block.has_inside |= self.lifts && self.reducer.counts && !pass.has_plain_lines();
+        block.has_inside |= self.lifts && self.counts() && !pass.has_plain_lines();
         block
     }
 
@@ -74,7 +74,7 @@ impl Fold<'_> {
     /// Whether the kernel should have a path for the inside of a line, and one for any end.
     fn is_ragged(self, pass: Pass<'_>, piece: usize) -> bool {
         let len = pass.lines.len();
-        let wants_constants = self.reducer.counts && len > WHOLE_ELEMENTS;
+        let wants_constants = self.counts() && len > WHOLE_ELEMENTS;
         // A small pass has one kernel for all lengths.
         pass.has_plain_lines()
             && (!is_fitted(pass) || !len.is_multiple_of(piece) || wants_constants)
@@ -82,7 +82,7 @@ impl Fold<'_> {
 
     fn block_across(self, pass: Pass<'_>) -> Block {
         let lines = pass.lines;
-        let mut block = Block::across_lines(pass, most_lines(self.reducer));
+        let mut block = Block::across_lines(pass, most_lines(self.words()));
         if Self::fits_thread(pass, block.width) {
             return Block::whole(lines, true, block.width, block.run().min(lines.len()));
         }
@@ -94,18 +94,16 @@ impl Fold<'_> {
 
     fn block_along(self, pass: Pass<'_>) -> Block {
         let (lines, len, size) = (pass.lines, pass.lines.len(), pass.element_size());
-        if let Some(block) = Block::tiny_lines(pass, most_lines(self.reducer)) {
+        if let Some(block) = Block::tiny_lines(pass, most_lines(self.words())) {
             return block;
         }
         let widest = (WIDEST / size).min(pass.budget());
         let aligned = pass.piece(lines.nest.rank - 1, widest);
         // Most turns of a longer aligned line are inside it, where counts are constants too.
-        let is_long = is_fitted(pass)
-            && self.reducer.counts
-            && aligned == widest
-            && len * size > COUNTED_BYTES;
+        let is_long =
+            is_fitted(pass) && self.counts() && aligned == widest && len * size > COUNTED_BYTES;
         let ragged = is_long || self.is_ragged(pass, widest.min(len.next_power_of_two()));
-        let is_short = self.reducer.counts || len * size <= WHOLE_BYTES;
+        let is_short = self.counts() || len * size <= WHOLE_BYTES;
         if (ragged || (is_short && !len.is_power_of_two()))
             && !is_long
             && Self::fits_thread(pass, 1)
@@ -120,7 +118,11 @@ impl Fold<'_> {
             return (block.fitted(lines, TURNS_FOR_ONE_CHUNK, WARP as usize)).flexible_for(pass);
         }
         // More threads touch fewer cache lines in each load, but may have to meet in every turn.
-        let least = if self.reducer.any_order { 4 } else { 2 };
+        let least = if self.reducer.any_order && self.others.is_empty() {
+            4
+        } else {
+            2
+        };
         let block = block.fitted(lines, RAGGED_TURNS, least);
         // Where lines fill a block, its warps past the end of a line would only take up room.
         match lines.count() >= (THREADS / WARP) as usize {
@@ -133,7 +135,7 @@ impl Fold<'_> {
         let (lines, block) = (pass.lines, self.block(pass));
         let mut turns = block.turns_for_line(lines);
         if turns > TURNS_FOR_ONE_CHUNK {
-            let least_len = (CHUNK_PER_WORD * state_words(self.reducer)).next_power_of_two();
+            let least_len = (CHUNK_PER_WORD * self.words()).next_power_of_two();
             let wanted = block.turns_to_fill(lines).max(least_len / block.turn_len());
             turns = turns.min(wanted).min(1 << TURN_BITS);
         }

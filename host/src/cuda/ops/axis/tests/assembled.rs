@@ -7,6 +7,7 @@ use ironwarp_kernels::reducers::{
 use super::super::{Pass, run};
 use crate::cuda::ptxas;
 use crate::cuda::runtime::collector::Collector;
+use crate::dispatch::job::Job;
 use crate::memory::storage::Strided;
 use crate::plan::layout::Layout;
 use crate::plan::{AxisWork, Program, Reducer};
@@ -219,6 +220,45 @@ fn ptxas_takes_scans_without_spills() {
     }
     queue.scan(input::<f32>(&[999_999]).expr(), 0);
     queue.scan(input::<f64>(&[999_999]).expr(), 0);
+    queue.assemble();
+}
+
+#[test]
+fn ptxas_takes_kernels_with_a_hole_for_each_join_without_spills() {
+    let queue = Collector::default();
+    let (single, double) = (Reducer::of::<Sum<f32>>(), Reducer::of::<Sum<f64>>());
+    for (shape, axis) in [([1, 1 << 26], 1), ([16384, 16384], 0), ([1001, 999], 1)] {
+        for reducer in [Reducer::of::<Largest<u32>>(), Reducer::of::<Product<f64>>()] {
+            let finish = &Program::copying([reducer.output]);
+            let work = AxisWork::Scan { reducer, finish };
+            match reducer.words() {
+                1 => queue.plan(
+                    &input::<u32>(&shape).expr(),
+                    1 << axis,
+                    work,
+                    &imagined::<u32>(&shape),
+                ),
+                _ => queue.plan(
+                    &input::<f64>(&shape).expr(),
+                    1 << axis,
+                    work,
+                    &imagined::<f64>(&shape),
+                ),
+            }
+        }
+        let mut kept = shape;
+        kept[axis] = 1;
+        let of_singles = (imagined::<f32>(&shape), imagined::<f32>(&kept));
+        let of_doubles = (imagined::<f64>(&shape), imagined::<f64>(&kept));
+        for (reducers, (x, out)) in [(&[single; 3][..], of_singles), (&[double; 8], of_doubles)] {
+            let mut job = Job::default();
+            job.program.results = vec![job.input(&x); reducers.len()].into();
+            let finishes = &vec![Program::copying([reducers[0].output]); reducers.len()];
+            let work = AxisWork::ReduceEach { reducers, finishes };
+            let plan = job.plan_outputs(&x.layout, 1 << axis, work, &vec![&out; reducers.len()]);
+            run(&queue, Pass::of(&plan.unwrap().unwrap()), work).unwrap();
+        }
+    }
     queue.assemble();
 }
 

@@ -218,35 +218,104 @@ fn a_thread_joins_its_sixteen_turns_as_a_tree() {
 }
 
 /// The sum before an element is that of the subtrees on its left, from the largest.
-fn running_sums<T: Accumulator>(line: &[T]) -> Vec<T> {
-    let mut before = vec![T::NOTHING];
+fn running<R: reducers::Reducer>(line: &[R::Item]) -> Vec<R::Output> {
+    let mut before = vec![R::IDENTITY];
     for end in 1..line.len() {
         let start = end & (end - 1);
-        before.push(T::sum_of(
-            before[start],
-            tree::<Sum<T>>(&line[start..end], 0).0,
-        ));
+        before.push(R::join(before[start], tree::<R>(&line[start..end], 0)));
     }
-    let with_own = |(before, &own)| T::sum_of(before, own);
+    let with_own = |(before, &own)| R::finish(R::join(before, R::lift(own, 0)));
     before.into_iter().zip(line).map(with_own).collect()
 }
 
 fn check_scan<T: Element + Accumulator>(shape: [usize; 2], axis: usize) {
-    let x = numbers::<T>(&shape);
+    check_scan_of::<T, Sum<T>>(&numbers(&shape), axis);
+}
+
+fn check_scan_of<T: Element, R: reducers::Reducer<Item = T, Output = T>>(
+    x: &Array<T>,
+    axis: usize,
+) {
+    let shape = x.shape();
     let work = AxisWork::Scan {
-        reducer: Reducer::of::<Sum<T>>(),
+        reducer: Reducer::of::<R>(),
         finish: &Program::copying([T::DTYPE]),
     };
     for is_small in [true, false] {
-        let out = numbers::<T>(&shape);
-        let memory = vec![memory(&x), memory(&out)];
+        let out = numbers::<T>(shape);
+        let memory = vec![memory(x), memory(&out)];
         execute(is_small, &[x.raw()], (1 << axis, work), out.raw(), memory);
         for (found, line) in lines_of(out.view(), axis)
             .iter()
             .zip(lines_of(x.view(), axis))
         {
-            assert_same_bits(found, &running_sums(&line), (shape, axis, is_small));
+            assert_same_bits(found, &running::<R>(&line), (shape, axis, is_small));
         }
+    }
+}
+
+#[test]
+fn scans_with_a_hole_for_each_join_follow_the_tree() {
+    for (shape, axis) in [
+        ([1, 9001], 1),
+        ([2, 4200], 1),
+        ([70, 3], 1),
+        ([9, 64], 1),
+        ([530, 8], 0),
+    ] {
+        let x = numbers::<f32>(&shape);
+        check_scan_of::<_, Product<f32>>(&(1.0 + x.sin() / 64.0).eval().unwrap(), axis);
+        let rising = Expr::index(x.device(), shape) * 99 + x.cast::<u64>();
+        check_scan_of::<_, Largest<u64>>(&rising.eval().unwrap(), axis);
+    }
+}
+
+/// Folds one input with both reducers in one pass.
+fn check_pair<T: Element, A, B>(shape: [usize; 2], axis: usize)
+where
+    A: reducers::Reducer<Item = T, Output: Element>,
+    B: reducers::Reducer<Item = T, Output: Element>,
+{
+    fn check<R: reducers::Reducer<Item: Element, Output: Element>>(
+        x: &Array<R::Item>,
+        axis: usize,
+        out: &Array<R::Output>,
+    ) {
+        let result = |line: Vec<_>| R::finish(tree::<R>(&line, 0));
+        let expected: Vec<_> = lines_of(x.view(), axis).into_iter().map(result).collect();
+        assert_same_bits(
+            &out.to_vec().unwrap(),
+            &expected,
+            (R::NAME, x.shape(), axis),
+        );
+    }
+    let (x, mut kept) = (numbers::<T>(&shape), shape);
+    kept[axis] = 1;
+    let reducers = &[Reducer::of::<A>(), Reducer::of::<B>()];
+    let finishes = &reducers.map(|reducer| Program::copying([reducer.output]));
+    let mut job = Job::default();
+    job.program.results = [job.input(x.raw()); 2].into_iter().collect();
+    for is_small in [true, false] {
+        let (a, b) = (numbers::<A::Output>(&kept), numbers::<B::Output>(&kept));
+        let work = AxisWork::ReduceEach { reducers, finishes };
+        let plan = job.plan_outputs(&x.raw().layout, 1 << axis, work, &[a.raw(), b.raw()]);
+        launch(
+            &plan.unwrap().unwrap(),
+            is_small,
+            vec![memory(&x), memory(&a), memory(&b)],
+        );
+        check::<A>(&x, axis, &a);
+        check::<B>(&x, axis, &b);
+    }
+}
+
+#[test]
+fn reducers_that_share_a_kernel_follow_their_trees() {
+    for (shape, axis) in [([1, 9000], 1), ([5, 203], 1), ([64, 3], 1), ([530, 12], 0)] {
+        check_pair::<u32, Largest<u32>, FirstLargest<u32>>(shape, axis);
+        check_pair::<u64, Sum<u64>, Largest<u64>>(shape, axis);
+        check_pair::<f32, Sum<f32>, Sum<f32>>(shape, axis);
+        check_pair::<f64, Norm, Deviation<f64>>(shape, axis);
     }
 }
 

@@ -257,6 +257,34 @@ fn every_element_is_written_once_with_aligned_accesses() {
     assert!(seen.steps_back && seen.streams);
 }
 
+#[test]
+fn a_second_output_may_have_any_layout_and_a_narrower_type() {
+    let rng = &mut TestRng::from_seed(RngAlgorithm::ChaCha, &[7; 32]);
+    random_copies::<u64>(300, |from, to, memory| {
+        let (offset, strides, len) = random_layout(rng, from.shape(), false);
+        let room = zeros::<u32>(&[len]);
+        let narrow =
+            ArrayView::from_parts(room.as_slice().unwrap(), offset, from.shape(), strides).unwrap();
+        let mut job = Job::default();
+        let whole = job.input(from.raw());
+        job.program.results = [whole, job.cast::<u64, u32>(whole)].into_iter().collect();
+        let mut plan = job.plan_map([to.raw(), narrow.raw()]).unwrap().unwrap();
+        let values = elements(&from);
+        let mut expected = holding(&to, &values);
+        expected.extend(holding(
+            &narrow,
+            &Vec::from_iter(values.iter().map(|&value| value as u32)),
+        ));
+        let stored = emulate(&MapLaunch::new(&mut plan, CACHE_BYTES), memory);
+        assert!(
+            stored == expected,
+            "{:?} beside {:?}",
+            narrow.raw().layout,
+            to.raw().layout
+        );
+    });
+}
+
 /// The views of `x` that a stencil of this many rows and columns reads.
 fn shifted<T: Element>(x: ArrayView<'_, T>, window: [usize; 2]) -> Vec<ArrayView<'_, T>> {
     let axes = [x.rank() - 2, x.rank() - 1];
