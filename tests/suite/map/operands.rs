@@ -5,7 +5,10 @@ use ironwarp::{ErrorKind, Keep};
 use test_support::{Outcome, assert_fails, devices};
 
 #[test]
-#[expect(clippy::op_ref, reason = "a reference to a view is an operand of its own")]
+#[expect(
+    clippy::op_ref,
+    reason = "a reference to a view is an operand of its own"
+)]
 fn an_owned_array_stands_on_either_side_of_any_operand() -> Outcome {
     for device in devices() {
         let owned = || Array::from_slice(&device, &[10, 20]);
