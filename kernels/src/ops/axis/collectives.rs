@@ -43,6 +43,7 @@ impl<P: Partial, const N: usize> Levels<P, N> {
     /// `before` joined with the subtrees to the thread's left, from the largest.
     #[inline(always)]
     pub(super) fn prefix(&self, mut before: P) -> P {
+        let nothing = before.identity();
         for level in (0..N).rev() {
             let bit = self.first_bit + level as u32;
             if self.shape.is_along(bit) {
@@ -50,7 +51,7 @@ impl<P: Partial, const N: usize> Levels<P, N> {
                 before = before.join(if is_left {
                     self.siblings[level]
                 } else {
-                    before.identity()
+                    nothing
                 });
             }
         }
