@@ -2,7 +2,7 @@
 
 use super::epilogue::Epilogue;
 use super::problem::Problem;
-use super::tiles::{Core, Staged, Tile};
+use super::tiles::{Staged, Tile};
 use crate::Result;
 use crate::cuda::codegen::{self, Arg, Joiner, Reg, WIDEST};
 use crate::cuda::driver::Target;
@@ -35,9 +35,11 @@ impl<'p> Pipeline<'p> {
     pub(super) fn new(problem: &'p Problem<'p>, tile: &'p Tile) -> Self {
         let copies = [0, 1].map(|side| {
             let (factor, staged) = (&problem.factors[side], tile.staged(problem)[side]);
-            let is_transposed = factor.is_deep && tile.core == Core::Fma;
-            let is_whole = factor.is_aligned && factor.size() == tile.size && !is_transposed;
-            let run = if is_whole { WIDEST / tile.size } else { 1 };
+            let run = if tile.copies_whole(factor) {
+                WIDEST / tile.size
+            } else {
+                1
+            };
             let close = if factor.is_deep {
                 tile.depth()
             } else {
@@ -207,10 +209,14 @@ impl Launch for Pipeline<'_> {
                             .map(|side| self.factor(joiner, side, &batch))
                             .concat();
                     }
-                    "multiply" if target == Target::Sm90a => {
-                        return joiner.call("product_mma_f64_sm_90", given).to_vec();
+                    "multiply" => {
+                        let generation = if target == Target::Sm90a { 90 } else { 80 };
+                        let name = format!(
+                            "product_sm_{generation}_mma_f64_{}",
+                            tile.depth() / tile.steps
+                        );
+                        return joiner.call(&name, given).to_vec();
                     }
-                    "multiply" => return joiner.call("product_mma_f64_sm_80", given).to_vec(),
                     "copy first" | "copy" => {
                         let (stage, zeros) = (given[2 * FEED], given.get(2 * FEED + 1).copied());
                         for side in 0..2 {
