@@ -21,7 +21,7 @@ fn laplacian<'a>(x: &Expr<'a, f32>) -> Result<Expr<'a, f32>> {
 fn a_staged_stencil_is_one_kernel() {
     child::run(Driver::Mock(""), None, || {
         let gpu = Device::cuda(0).unwrap();
-        let [small, large] = [100, 2000].map(|side| Array::zeros(&gpu, [side; 2]).unwrap());
+        let [small, large] = [100, 3000].map(|side| Array::zeros(&gpu, [side; 2]).unwrap());
         let twice = |x| laplacian(&laplacian(&x).unwrap()).unwrap();
         assert_eq!(launches(&twice(large.exp()).diff(0)), 1);
         let square = small.matmul(&small).reshape([100, 10, 10]).unwrap();

@@ -6,7 +6,7 @@ use ndarray::IxDyn;
 
 use super::model::{BORDERS, assert_is, numbered, pad, roll};
 use crate::product::counted::Counter;
-use test_support::{Outcome, assert_bits, devices};
+use test_support::{Outcome, assert_bits, devices, gpus};
 
 #[test]
 fn an_element_that_views_share_is_computed_once() -> Outcome {
@@ -97,31 +97,49 @@ fn long_chains_take_no_more_than_their_length() -> Outcome {
     Ok(())
 }
 
+/// Rolls of `x` added to it in place, so that an element which two regions had would get them twice.
+fn with_rolls(x: &Array<i32>) -> Result<Array<i32>> {
+    let mut y = x.to_array()?;
+    let shifted = x.roll(0, 1) + x.roll(0, -3) + x.roll(1, 1) + x.roll(1, -2);
+    y.flip_mut(1)?.update(|y| y + shifted)?;
+    y.update(|y| y + x.roll(1, x.shape()[1] as isize / 2))?;
+    Ok(y)
+}
+
 #[test]
 fn the_regions_of_a_large_output_meet() -> Outcome {
-    for device in devices() {
-        // Just past the size from which each device cuts.
-        let shape = if device.is_gpu() {
-            [1500, 1403]
-        } else {
-            [90, 101]
-        };
-        let x = numbered(&device, &shape, 1)?;
-        let (model, half) = (x.to_ndarray::<IxDyn>()?, shape[1] as isize / 2);
+    let x = numbered(&Device::cpu(), &[90, 101], 1)?;
+    let model = x.to_ndarray::<IxDyn>()?;
+    for border in BORDERS {
+        let ours = x.pad(0, 2, 1, border).pad(1, 3, 50, border);
+        let expected = pad(&pad(&model, 0, 2, 1, border), 1, 3, 50, border);
+        assert_is(&ours.eval()?, &expected, &format!("{border:?}"))?;
+    }
+    let mut rolls =
+        roll(&model, 0, 1) + roll(&model, 0, -3) + roll(&model, 1, 1) + roll(&model, 1, -2);
+    rolls.invert_axis(ndarray::Axis(1));
+    assert_is(
+        &with_rolls(&x)?,
+        &(rolls + &model + roll(&model, 1, 50)),
+        "rolls",
+    )
+}
+
+/// A GPU cuts only larger outputs. A comparison inside a reduction is never cut.
+#[test]
+fn regions_on_a_gpu_equal_the_uncut_formula() -> Outcome {
+    for gpu in gpus() {
+        let x = Expr::index(&gpu, [2900, 2903]).cast::<i32>().eval()?;
         for border in BORDERS {
-            let ours = x.pad(0, 2, 1, border).pad(1, 3, half as usize, border);
-            let expected = pad(&pad(&model, 0, 2, 1, border), 1, 3, half as usize, border);
-            assert_is(&ours.eval()?, &expected, &format!("{border:?}"))?;
+            let padded = x.pad(0, 2, 1, border).pad(1, 3, 1500, border);
+            assert!(padded.eval()?.eq(padded).all()?, "{border:?}");
         }
-        // In place, so that an element which two regions had would be added twice.
-        let mut y = x.to_array()?;
-        let shifted = x.roll(0, 1) + x.roll(0, -3) + x.roll(1, 1) + x.roll(1, -2);
-        y.flip_mut(1)?.update(|y| y + shifted)?;
-        y.update(|y| y + x.roll(1, half))?;
-        let mut expected =
-            roll(&model, 0, 1) + roll(&model, 0, -3) + roll(&model, 1, 1) + roll(&model, 1, -2);
-        expected.invert_axis(ndarray::Axis(1));
-        assert_is(&y, &(expected + &model + roll(&model, 1, half)), "rolls")?;
+        let rolls = x.roll(0, 1) + x.roll(0, -3) + x.roll(1, 1) + x.roll(1, -2);
+        assert!(
+            with_rolls(&x)?
+                .eq(rolls.flip(1)? + &x + x.roll(1, 1451))
+                .all()?
+        );
     }
     Ok(())
 }

@@ -13,7 +13,7 @@ use crate::plan::layout::Layout;
 pub(super) type Variable = usize;
 
 /// `start` plus multiples of variables, modulo 2^64.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
+#[derive(Default, PartialEq, Eq, Hash)]
 pub(in crate::api::expr) struct Sum {
     pub(super) start: isize,
     /// In the order of the variables. No factor is 0.
@@ -22,6 +22,13 @@ pub(in crate::api::expr) struct Sum {
 
 /// A coordinate for each axis of a value.
 pub(in crate::api::expr) type Place = SmallVec<[Sum; 2]>;
+
+// Unlike the derived one, this copies all parts at once.
+impl Clone for Sum {
+    fn clone(&self) -> Self {
+        self.plus(0)
+    }
+}
 
 impl Sum {
     pub(super) fn constant(start: isize) -> Self {
@@ -105,15 +112,15 @@ impl Places {
 
     /// The element of a value of `shape` that is broadcast to `place`.
     pub(in crate::api::expr) fn within(shape: &[usize], place: &[Sum]) -> Place {
-        let own = shape.iter().zip(&place[place.len() - shape.len()..]);
-        own.map(|(&extent, at)| {
-            if extent == 1 {
+        let mut own = Place::new();
+        for (&extent, at) in shape.iter().zip(&place[place.len() - shape.len()..]) {
+            own.push(if extent == 1 {
                 Sum::default()
             } else {
-                at.plus(0)
-            }
-        })
-        .collect()
+                at.clone()
+            });
+        }
+        own
     }
 
     /// What `view` reads for its element at `place`, which is [within](Self::within) its shape.
@@ -186,7 +193,14 @@ impl Places {
                 place.clear();
             }
         }
-        let place = Some(Self::within(shape, &place));
+        for (at, _) in place
+            .iter_mut()
+            .zip(shape)
+            .filter(|(_, extent)| **extent == 1)
+        {
+            *at = Sum::default();
+        }
+        let place = Some(place);
         Read { place, condition }
     }
 

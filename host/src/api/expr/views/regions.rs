@@ -18,7 +18,7 @@ use crate::{ErrorKind, Result};
 
 /// With fewer elements, more passes would cost more than the addresses do.
 const FEWEST_ON_CPU: usize = 1 << 12;
-const FEWEST_ON_GPU: usize = 1 << 21;
+const FEWEST_ON_GPU: usize = 1 << 23;
 /// A GPU would write the same sectors twice, if a region had fewer elements side by side.
 const SHORTEST_RUN_ON_GPU: usize = 32;
 /// A border of at most this share of its axis is thin.

@@ -3,7 +3,7 @@
 use std::ptr;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::{SmallVec, smallvec};
 
 use super::places::{Place, Places, Sum, Term, Variable};
@@ -18,6 +18,13 @@ use crate::plan::layout::{Layout, MAX_RANK, Shifted};
 type Index = Expr<'static, u64>;
 /// A place, by its position among those that have been seen.
 type Number = usize;
+
+/// Room for the places of a small stencil, as growing a table shows in the time of a call.
+const USUAL: usize = 24;
+
+fn table<K, V>() -> FxHashMap<K, V> {
+    FxHashMap::with_capacity_and_hasher(USUAL, FxBuildHasher)
+}
 
 /// `formulas` over all of `layout`.
 pub(super) fn whole(formulas: &Formulas, layout: &Layout, device: &Device) -> Vec<Arc<Node>> {
@@ -42,10 +49,10 @@ pub(super) fn region(
         layout,
         nothing: Arc::new(Storage::nothing(device.clone())),
         places,
-        seen: Vec::new(),
-        numbers: FxHashMap::default(),
+        seen: Vec::with_capacity(USUAL),
+        numbers: table(),
         terms: Vec::new(),
-        sums: FxHashMap::default(),
+        sums: table(),
     };
     (resolution.of(formulas, place), resolution.places.seams)
 }
@@ -81,7 +88,7 @@ impl Resolution<'_> {
 
     /// With no recursion, as a chain may be long.
     fn of(&mut self, roots: &Formulas, place: Place) -> Vec<Arc<Node>> {
-        let mut done = FxHashMap::<(*const Node, Number), Arc<Node>>::default();
+        let mut done = table::<(*const Node, Number), Arc<Node>>();
         let whole = self.number(place);
         let mut tasks = Vec::from_iter(roots.iter().rev().map(|root| (root, whole, Task::Visit)));
         let mut values = Vec::new();
