@@ -19,6 +19,10 @@ SOFTMAX_WIDTHS = (3, 1025, 4097, 50257)
 FLOATS = {"f16": torch.float16, "f32": torch.float32}
 # m, n and k, as in benches/ratios/rows/products.rs.
 LAYER = (65536, 1024, 256)
+# As in benches/ratios/rows/gathers.rs.
+TABLE = (1 << 20, 128)
+BAGS = (1 << 16, 32)
+LOGITS = (2048, 32_000)
 FACTOR = 1.23
 EPSILON = 1e-5
 
@@ -143,6 +147,22 @@ def layer_operands(dtype: torch.dtype) -> list[Tensor]:
     return [(2 * random(*shape) - 1).to(dtype) for shape in ((m, k), (n, k), (n,), (m, n))]
 
 
+def embedding_sum(table: Tensor, ids: Tensor) -> Tensor:
+    return table[ids].sum(1)
+
+
+def table_and_ids() -> list[Tensor]:
+    return [random(*TABLE), torch.randint(TABLE[0], BAGS, device="cuda")]
+
+
+def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
+    return torch.nn.functional.cross_entropy(logits, labels)
+
+
+def logits_and_labels() -> list[Tensor]:
+    return [random(*LOGITS), torch.randint(LOGITS[1], LOGITS[:1], device="cuda")]
+
+
 def all_rows() -> dict[str, dict[str, Measure]]:
     eager = {
         "saxpy": on_gpu(partial(saxpy, LEN)),
@@ -174,6 +194,8 @@ def all_rows() -> dict[str, dict[str, Measure]]:
         "fused": eager_and_compiled(fused, two_vectors),
         "frames": eager_and_compiled(normalise, frames_and_statistics),
         "image-frames": eager_and_compiled(normalise, frames_and_statistics),
+        "embedding-sum": eager_and_compiled(embedding_sum, table_and_ids),
+        "cross-entropy": eager_and_compiled(cross_entropy, logits_and_labels),
         "squared-distance": eager_and_compiled(squared_distance, two_vectors),
     }
 

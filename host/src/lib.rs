@@ -101,6 +101,8 @@ mod cpu {
     mod pool;
     mod schedule;
     mod stack;
+    pub(crate) mod strays;
+    mod table_rows;
     mod threads;
 
     pub(crate) mod ops {
@@ -128,6 +130,7 @@ mod cuda;
 mod plan {
     mod axis;
     mod concatenate;
+    pub(crate) mod gather;
     pub(crate) mod layout;
     mod map;
     mod nest;

@@ -7,6 +7,7 @@
 use core::marker::PhantomData;
 
 use crate::arch::Ieee;
+use crate::functions::{ExpOfNegative, Function, Ln1p};
 use crate::math::double;
 use crate::scalar::{Arithmetic, Real, Scalar, Stored, Whole, cast};
 
@@ -206,6 +207,48 @@ impl<T: Accumulator + Real + Ieee> Reducer for Deviation<T> {
     #[inline(always)]
     fn finish((_, squares, _): State<Self>) -> T {
         squares
+    }
+}
+
+/// The logarithm of the sum of exponentials. The state is the highest element, and the sum of the
+/// others' exponentials over that element's. So nothing overflows, and tiny terms are not lost beside 1.
+pub struct LogSumExp<T>(PhantomData<T>);
+
+impl<T: Accumulator + Real + Ieee> Reducer for LogSumExp<T> {
+    const NAME: &'static str = "LogSumExp";
+    const ANY_ORDER: bool = false;
+    // The second number of no elements would be -1. Beside any but -∞, either has no weight.
+    const IDENTITY: State<Self> = (T::LOWEST, T::NOTHING, ());
+    type Item = T;
+    type A = T;
+    type B = T;
+    type C = ();
+    type Output = T;
+
+    #[inline(always)]
+    fn lift(item: T, _: u64) -> State<Self> {
+        (item, T::NOTHING, ())
+    }
+    #[inline(always)]
+    fn join(left: State<Self>, right: State<Self>) -> State<Self> {
+        let either = |test: bool, a: T, b: T| if test { a } else { b };
+        let rises = T::is_less(left.0, right.0);
+        let (of_higher, of_lower) = (
+            either(rises, right.1, left.1),
+            either(rises, left.1, right.1),
+        );
+        // Equal infinities have no difference.
+        let gap = T::difference_of(left.0, right.0);
+        let gap = either(T::is_equal(left.0, right.0), T::NOTHING, gap);
+        let fall = T::from_register(gap.to_register() | T::SIGN_BIT);
+        let weight = ExpOfNegative::<T>::call(fall, (), ());
+        let others = T::sum_of(of_lower, T::UNIT).fma(weight, of_higher);
+        (left.0.higher(right.0), others, ())
+    }
+    #[inline(always)]
+    fn finish((highest, others, ()): State<Self>) -> T {
+        // Adding +0 keeps the sign of a highest zero from showing.
+        T::sum_of(highest, Ln1p::<T>::call(T::sum_of(others, cast(0)), (), ()))
     }
 }
 

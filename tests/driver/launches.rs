@@ -41,3 +41,18 @@ fn a_staged_stencil_is_one_kernel() {
         assert_eq!(padded(large.expr()), 3);
     });
 }
+
+#[test]
+fn an_embedding_lookup_with_a_sum_is_one_launch_and_no_wait() {
+    child::run(Driver::Mock(""), None, || {
+        let gpu = Device::cuda(0).unwrap();
+        let table = Array::<f32>::zeros(&gpu, [100, 128]).unwrap();
+        let ids = Array::<i64>::zeros(&gpu, [512, 32]).unwrap();
+        let mut sums = Array::<f32>::zeros(&gpu, [512, 128]).unwrap();
+        let mut look_up = || table.gather(0, &ids).sum_axis_into(1, &mut sums).unwrap();
+        look_up();
+        let mut calls = control::trace(look_up);
+        calls.retain(|call| !call.starts_with("cuCtx"));
+        assert_eq!(calls, ["cuLaunchKernelEx"]);
+    });
+}

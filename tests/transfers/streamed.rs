@@ -191,6 +191,42 @@ fn work_along_short_and_long_lines() -> Outcome {
 }
 
 #[test]
+fn long_scans_carry_their_sums_from_chunk_to_chunk() -> Outcome {
+    matches_the_cpu::<f32, _>(LEN, |x, y| (x - &*y).cumsum_axis(0)?.to_vec())?;
+    matches_the_cpu::<f64, _>(2 * 700_001, |x, _| {
+        x.reshape([700_001, 2])?.cumsum_axis(0)?.to_vec()
+    })?;
+    matches_the_cpu::<f32, _>(LEN, |x, _| {
+        (x + Expr::index(x.device(), [LEN]).cast::<f32>() * 1e-5)
+            .cummax_axis(0)?
+            .to_vec()
+    })?;
+    matches_the_cpu::<u8, _>((1 << 20) + 1, |x, _| x.cumsum_axis(0)?.to_vec())
+}
+
+#[test]
+fn filters_keep_their_order_across_chunks() -> Outcome {
+    for len in [5, LEN] {
+        matches_the_cpu::<f32, _>(len, |x, y| (x * 2.0).filter(y.gt(0.5))?.to_vec())?;
+    }
+    matches_the_cpu::<u8, _>(LEN, |x, _| {
+        let late = Expr::index(x.device(), [LEN]).gt(LEN as u64 / 2);
+        x.filter(x.gt(0) & late)?.to_vec()
+    })
+}
+
+#[test]
+fn gathers_read_their_tables_from_every_chunk() -> Outcome {
+    matches_the_cpu::<f32, _>(64_000, |x, y| {
+        let ids = Expr::<i32>::integers(&Device::cpu(), [3000, 4], 0..1000, 1).eval()?;
+        let rows = x.reshape([1000, 64])?.flip(0)?.slice_axis(1, 3..35)?;
+        let sums = (rows.gather(0, &ids) - rows.gather(0, 999 - &ids)).sum_axis(1)?;
+        let elements = y.gather(0, (x * 20_000.0).cast::<u32>()).eval()?;
+        Ok([sums.to_vec()?, elements.to_vec()?].concat())
+    })
+}
+
+#[test]
 fn what_needs_all_of_the_data_is_refused_and_not_left_to_the_cpu() -> Outcome {
     let size = Size {
         width: 8,
@@ -204,9 +240,7 @@ fn what_needs_all_of_the_data_is_refused_and_not_left_to_the_cpu() -> Outcome {
                 Image::<u8>::zeros(&device, size, 1)?,
             );
             let attempts = [
-                x.cumsum_axis(0).map(drop),
-                Graph::new(&device, x.to_array()?).capture(|x| x.cumsum_axis(0).map(drop)),
-                x.filter(x.gt(0.0)).map(drop),
+                Graph::new(&device, x.to_array()?).capture(|x| x.histogram(2, 0.0..=2.0).map(drop)),
                 x.take(0, &ArrayView::from(&[1u32][..])).map(drop),
                 x.histogram(2, 0.0..=2.0).map(drop),
                 image.gaussian_blur_into(

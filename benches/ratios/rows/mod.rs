@@ -8,6 +8,7 @@ mod cpu_products;
 mod elementwise;
 mod first_call;
 mod frames;
+mod gathers;
 mod host_data;
 mod image_rates;
 mod images;
@@ -44,6 +45,7 @@ pub fn all() -> Vec<Row> {
         reductions::rows,
         linear_algebra::rows,
         normalisation::rows,
+        gathers::rows,
         products::rows,
         cliffs::rows,
         first_call::rows,

@@ -5,9 +5,10 @@ use std::mem::MaybeUninit;
 use smallvec::{SmallVec, smallvec};
 
 use super::broadcast::Cycle;
-use super::gather::{Place, Tile, by_size, gather, scatter};
+use super::gather::{Place, Tile, by_size, gather, load, scatter};
 use super::line_values::LineValues;
 use super::schedule::{ChunkSpace, Schedule};
+use super::table_rows::TableRows;
 use crate::plan::{Nest, Program, Step, Value};
 use crate::simd::copy::{Loop, copy};
 use crate::simd::{CHUNK, Run};
@@ -40,6 +41,7 @@ pub(super) struct Evaluator<'s> {
     /// By the number of the input. They are made at the first tile that needs one.
     cycles: Option<Vec<Option<Cycle>>>,
     lines: Option<LineValues>,
+    table_rows: Option<Box<TableRows>>,
     /// In a finishing program, the values of input 0.
     provided: Option<*const u8>,
 }
@@ -55,8 +57,15 @@ impl<'s> Evaluator<'s> {
             runs: smallvec![Run::at(std::ptr::null()); schedule.program.steps.len()],
             cycles: None,
             lines: LineValues::new(schedule),
+            table_rows: TableRows::new(schedule, nest),
             provided: None,
         }
+    }
+
+    /// Whether the program copies a table's rows and no more. It then needs no buffer but `last`.
+    pub(super) fn only_copies_rows(&self) -> bool {
+        (self.table_rows.as_ref())
+            .is_some_and(|rows| rows.only_copies(&self.schedule.program.steps))
     }
 
     /// Computes every step for a tile that starts at `place`. If the last step has to write its
@@ -64,13 +73,18 @@ impl<'s> Evaluator<'s> {
     ///
     /// # Safety
     /// The nest's inputs are valid, the tile lies in the nest and is at most
-    /// [`longest_tile`] long, and `last` holds it.
+    /// [`longest_tile`] long, and `last` holds it. If the program [only copies
+    /// rows](Self::only_copies_rows) to `last`, the tile may be longer.
     pub(super) unsafe fn evaluate(&mut self, tile: Tile, place: &Place, last: Option<*mut u8>) {
         let (schedule, nest, len) = (self.schedule, self.nest, tile.len());
         let steps = &schedule.program.steps;
         let scratch = self.scratch.as_mut_ptr();
         // With two outputs, storing the first could overwrite an input that goes to the second.
         let may_borrow = nest.outputs().len() == 1;
+        if let Some(rows) = &mut self.table_rows {
+            // SAFETY: the inputs are valid, and the tile lies in the nest.
+            unsafe { rows.locate(schedule, nest, tile) };
+        }
         for (position, step) in steps.iter().enumerate() {
             let slot = usize::from(schedule.slots[position]);
             let buffer = match last {
@@ -81,6 +95,12 @@ impl<'s> Evaluator<'s> {
             // SAFETY: the inputs are valid over the tile. A buffer holds any tile, and arguments
             // are earlier steps of the right types.
             unsafe {
+                if let Some(rows) = &self.table_rows
+                    && rows.evaluate((position, step), tile, buffer)
+                {
+                    self.runs[position] = run;
+                    continue;
+                }
                 if let Some(lines) = (self.lines.as_mut()).filter(|lines| lines.has(position)) {
                     self.runs[position] = lines.evaluate((position, step), &self.runs, len, buffer);
                     continue;
@@ -206,18 +226,4 @@ fn only_functions_read(program: &Program, value: Value) -> bool {
     let needs_all =
         |step: &Step| matches!(*step, Step::Load(_, it) | Step::Fold(_, it) if it == value);
     !program.results.contains(&value) && !program.steps.iter().any(needs_all)
-}
-
-/// # Safety
-/// There are `len` valid addresses of `T`, and `out` has room.
-unsafe fn load<T: Copy>(addresses: *const u8, out: *mut u8, len: usize) {
-    for i in 0..len {
-        // SAFETY: `addresses` holds `len` valid addresses of `T`, and `out` has room for as many
-        // values.
-        unsafe {
-            out.cast::<T>()
-                .add(i)
-                .write((addresses.cast::<u64>().add(i).read() as *const T).read())
-        };
-    }
 }

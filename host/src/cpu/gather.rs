@@ -86,7 +86,7 @@ impl Place {
         len: usize,
         stride: isize,
     ) -> Option<*mut u8> {
-        if walk.source == Source::Counter {
+        if !matches!(walk.source, Source::Memory(_)) {
             return None;
         }
         let (mut packed, mut before) = (1, 0);
@@ -208,12 +208,14 @@ fn for_each_box(
 /// elements, unless it is the same elements.
 pub(super) unsafe fn gather(walk: &Walk, extents: &[usize], tile: Tile, buffer: *mut u8) {
     let size = walk.source.dtype().size();
+    let counter = walk.source.is_table().then(|| walk.to_counter());
+    let walk = counter.as_ref().unwrap_or(walk);
     // SAFETY: the box lies in the valid walk, and the buffer holds the tile that it is part of.
     for_each_box(walk, extents, tile, &mut |loops, address, done| unsafe {
         let to = buffer.add(done * size);
         match walk.source {
             Source::Memory(_) => by_size!(size, copy(loops, address as *const u8, to)),
-            Source::Counter => count_into(loops, address, to.cast()),
+            _ => count_into(loops, address, to.cast()),
         }
     });
 }
@@ -265,5 +267,21 @@ pub(crate) unsafe fn unpack(walk: &Walk, extents: &[usize], numbers: Range<usize
             extents,
             Tile::run(numbers.start, numbers.len()),
         )
+    }
+}
+
+/// Copies the elements at some addresses to `out`.
+///
+/// # Safety
+/// There are `len` valid addresses of `T`, and `out` has room.
+pub(super) unsafe fn load<T: Copy>(addresses: *const u8, out: *mut u8, len: usize) {
+    for i in 0..len {
+        // SAFETY: `addresses` holds `len` valid addresses of `T`, and `out` has room for as many
+        // values.
+        unsafe {
+            out.cast::<T>()
+                .add(i)
+                .write((addresses.cast::<u64>().add(i).read() as *const T).read())
+        };
     }
 }

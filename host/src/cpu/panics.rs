@@ -5,8 +5,10 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 use std::{env, thread};
 
+use super::strays;
 use crate::Result;
 use crate::plan::Panic;
+use crate::plan::gather::stray_error;
 
 thread_local! {
     static IS_CATCHING: Cell<bool> = const { Cell::new(false) };
@@ -60,13 +62,14 @@ pub(crate) fn abandon_pass(panic: Panic) -> ! {
     panic::resume_unwind(Box::new(panic))
 }
 
-/// Runs a pass that a user's function may abandon.
+/// Runs a pass that a user's function may abandon, and in which a gather's index may be out of range.
 #[inline(always)]
 pub(crate) fn guard_pass(pass: impl FnOnce() -> Result<()>) -> Result<()> {
-    panic::catch_unwind(AssertUnwindSafe(pass)).unwrap_or_else(|payload| {
-        match payload.downcast::<Panic>() {
-            Ok(panic) => Err(panic.into_error("cpu")),
-            Err(other) => panic::resume_unwind(other),
-        }
-    })
+    let outcome = panic::catch_unwind(AssertUnwindSafe(pass));
+    let stray = strays::take();
+    outcome.unwrap_or_else(|payload| match payload.downcast::<Panic>() {
+        Ok(panic) => Err(panic.into_error("cpu")),
+        Err(other) => panic::resume_unwind(other),
+    })?;
+    stray.map_or(Ok(()), |stray| Err(stray_error(stray)))
 }

@@ -13,6 +13,7 @@ use std::thread;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use super::strays;
 use crate::sys::float_mode::in_default_mode;
 use crate::sys::keep_loaded;
 use crate::sys::per_process::PerProcess;
@@ -188,10 +189,12 @@ impl Invitation {
     }
 
     fn attempt(&self, run: &dyn Fn()) {
-        if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(run))
-            && let Ok(mut slot) = self.panic.lock()
-        {
-            *slot = Some(payload);
+        if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(run)) {
+            // Or it would fail this thread's next pass.
+            strays::take();
+            if let Ok(mut slot) = self.panic.lock() {
+                *slot = Some(payload);
+            }
         }
     }
 }
@@ -204,6 +207,15 @@ fn with_helpers(threads: usize, run: &(dyn Fn() + Sync), invite: impl FnOnce(Arc
     if threads <= 1 {
         return run();
     }
+    let stray = Mutex::new(None);
+    let run: &(dyn Fn() + Sync) = &|| {
+        run();
+        if let Some(own) = strays::take()
+            && let Ok(mut first) = stray.lock()
+        {
+            *first = strays::earlier(*first, Some(own));
+        }
+    };
     let invitation = Arc::new(Invitation {
         state: AtomicUsize::new(0),
         helpers: threads - 1,
@@ -223,6 +235,7 @@ fn with_helpers(threads: usize, run: &(dyn Fn() + Sync), invite: impl FnOnce(Arc
             thread::yield_now()
         }
     }
+    strays::note(stray.lock().map_or(None, |first| *first));
     if let Some(payload) = invitation
         .panic
         .lock()

@@ -11,7 +11,9 @@ use std::task::Waker;
 use std::time::Duration;
 
 use crate::error::{Result, fail};
-use crate::plan::{AxisPlan, Blocks, Direction, MapPlan, Program, Reducer, Rows, Source, Usage};
+use crate::plan::{
+    AxisPlan, Blocks, Direction, MapPlan, Program, Reducer, Rows, Source, Usage, Walk,
+};
 
 /// Declares types that have no values, with the signatures of their `&self` methods.
 macro_rules! absent {
@@ -210,6 +212,10 @@ pub(crate) unsafe fn map_dense<'p>(
 }
 
 pub(crate) unsafe fn fold_to_states(on: &Entered<'_>, _: &AxisPlan<'_>, _: &Reducer) -> Result<()> {
+    match on.0 {}
+}
+
+pub(crate) unsafe fn continue_scan(on: &Entered<'_>, _: &AxisPlan<'_>, _: Walk) -> Result<()> {
     match on.0 {}
 }
 

@@ -18,7 +18,7 @@ pub(crate) use driver::{
     staging_bytes, wake_at,
 };
 pub(crate) use ops::GpuPlan;
-pub(crate) use ops::axis::fold_to_states;
+pub(crate) use ops::axis::{continue_scan, fold_to_states};
 pub(crate) use ops::kernel::Loaded;
 pub(crate) use ops::map::map_dense;
 

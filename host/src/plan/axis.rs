@@ -29,13 +29,15 @@ impl Lines {
     /// `along` has a bit for each axis that runs along the lines. They keep their order, which is
     /// that of the additions, unless `any_order`.
     pub(crate) fn new(mut nest: Nest, along: u8, any_order: bool) -> Self {
-        let strides = lead(&nest).map_or([0; MAX_LOOPS], |walk| walk.strides);
+        let distances = lead(&nest).map_or([0; MAX_LOOPS], |walk| {
+            std::array::from_fn(|axis| distance(walk, axis))
+        });
         let group = |is_along: bool, sorted: bool| {
             let mut axes: SmallVec<[usize; MAX_LOOPS]> = (0..nest.rank)
                 .filter(|axis| (along >> axis & 1 == 1) == is_along)
                 .collect();
             if sorted {
-                axes.sort_by_key(|&axis| Reverse(strides[axis].unsigned_abs()));
+                axes.sort_by_key(|&axis| Reverse(distances[axis]));
             }
             if axes.is_empty() {
                 // Past the rank, a loop has extent 1.
@@ -90,9 +92,17 @@ impl Lines {
 
     /// The same in one operand.
     pub(crate) fn lie_side_by_side_in(&self, walk: &Walk) -> bool {
-        let [across, along] =
-            [self.kept, self.nest.rank].map(|end| walk.strides[end - 1].unsigned_abs());
+        let [across, along] = [self.kept, self.nest.rank].map(|end| distance(walk, end - 1));
         across != 0 && (across < along || self.len() == 1)
+    }
+}
+
+/// How far apart neighbours along `axis` are. Where a table stays, its indices take it to any row.
+#[inline]
+fn distance(walk: &Walk, axis: usize) -> usize {
+    match walk.strides[axis] {
+        0 if walk.source.is_table() => usize::MAX,
+        stride => stride.unsigned_abs(),
     }
 }
 
@@ -102,7 +112,7 @@ fn lead(nest: &Nest) -> Option<&Walk> {
             .extents()
             .iter()
             .zip(walk.strides)
-            .filter(|&(_, stride)| stride != 0);
+            .filter(|&(_, stride)| stride != 0 || walk.source.is_table());
         moving.fold(walk.source.size(), |bytes, (&extent, _)| {
             bytes.saturating_mul(extent)
         })

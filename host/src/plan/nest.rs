@@ -27,6 +27,13 @@ pub(crate) enum Source {
     /// No memory: the value is the address itself, as a `u64`. This gives an element's index, and
     /// broadcasts like any operand.
     Counter,
+    /// In a nest, a counter of the addresses of a table's elements, which a gather displaces by whole
+    /// rows and loads. Its strides count elements, so that work is laid out as for those.
+    Table {
+        dtype: DType,
+        /// Whether the rows are a multiple of 16 bytes apart.
+        is_aligned: bool,
+    },
 }
 
 impl Source {
@@ -34,7 +41,7 @@ impl Source {
     #[inline]
     pub(crate) fn size(self) -> usize {
         match self {
-            Self::Memory(dtype) => dtype.size(),
+            Self::Memory(dtype) | Self::Table { dtype, .. } => dtype.size(),
             Self::Counter => 1,
         }
     }
@@ -43,8 +50,13 @@ impl Source {
     pub(crate) fn dtype(self) -> DType {
         match self {
             Self::Memory(dtype) => dtype,
-            Self::Counter => DType::U64,
+            Self::Counter | Self::Table { .. } => DType::U64,
         }
+    }
+
+    #[inline]
+    pub(crate) fn is_table(self) -> bool {
+        matches!(self, Self::Table { .. })
     }
 }
 
@@ -63,6 +75,15 @@ impl Walk {
     #[inline]
     pub(crate) fn step(&self, axis: usize) -> isize {
         self.strides[axis] * self.source.size() as isize
+    }
+
+    /// The plain counter with the values of a counter or a table.
+    pub(crate) fn to_counter(self) -> Self {
+        Self {
+            source: Source::Counter,
+            address: self.address,
+            strides: std::array::from_fn(|axis| self.step(axis)),
+        }
     }
 
     /// Moves the start by `count` elements along `axis`.

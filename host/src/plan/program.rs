@@ -48,6 +48,14 @@ impl Function {
         }
     }
 
+    /// `F`, with another loop for the CPU.
+    pub(crate) const fn with_loop<F: functions::Function>(apply: simd::Apply) -> Self {
+        Self {
+            apply,
+            ..*Self::of::<F>()
+        }
+    }
+
     /// A user's function. It equals no other, whatever its name.
     pub(crate) fn of_user<F: functions::Function>(
         template: UserTemplate,
@@ -218,6 +226,13 @@ impl Program {
     pub(crate) fn has_user_functions(&self) -> bool {
         (self.steps.iter())
             .any(|step| matches!(step, Step::Call(function, _) if function.user.is_some()))
+    }
+
+    /// Whether an element may end in an error: a user's function may panic, and an index be out of range.
+    pub(crate) fn may_fail(&self) -> bool {
+        let may_fail = |function: &Function| function.user.is_some() || function.checks_index();
+        (self.steps.iter())
+            .any(|step| matches!(step, Step::Call(function, _) if may_fail(function)))
     }
 
     /// The inputs that only name a random function's block. Any value with the same quotient by 4

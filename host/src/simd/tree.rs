@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 use std::slice;
 
-use ironwarp_kernels::reducers::{Reducer, State, Sum};
+use ironwarp_kernels::reducers::{LogSumExp, Reducer, State, Sum};
 use ironwarp_kernels::scalar::{DType, Scalar, Stored};
 
 use super::sum::tree_sum;
@@ -113,7 +113,13 @@ impl<R: Reducer, const N: usize> Uncounted<R, N> {
     }
 }
 
-/// The tree of a reducer that counts. All whole subtrees of a level have one count, so a level
+/// Whether a state is two floats and perhaps a count, which vectorise in arrays of their own.
+#[inline(always)]
+fn goes_apart<R: Reducer>() -> bool {
+    R::COUNTS || R::NAME == LogSumExp::<f32>::NAME
+}
+
+/// The tree of such a reducer. All whole subtrees of a level have one count, so a level
 /// vectorises without it.
 #[inline(always)]
 fn counted_tree<R: Reducer>(items: &[Item<R>]) -> State<R> {
@@ -147,7 +153,7 @@ pub(super) fn tree<R: Reducer>(items: &[Item<R>], first: u64) -> State<R> {
     }
     if R::ANY_ORDER {
         return in_any_order::<R>(items);
-    } else if R::COUNTS && items.len() >= 2 * LEAF {
+    } else if goes_apart::<R>() && items.len() >= 2 * LEAF {
         return counted_tree::<R>(items);
     }
     let mut even = [MaybeUninit::uninit(); LONGEST / 2];
@@ -202,7 +208,7 @@ pub(super) fn subtrees<R: Reducer>(
     states: &mut [MaybeUninit<State<R>>],
     state: impl Fn(usize, usize) -> State<R>,
 ) {
-    if height == 8 && R::COUNTS {
+    if height == 8 && goes_apart::<R>() {
         // Stores of whole states would keep the loop from vectorising.
         let (mut numbers, count) = (Uncounted::<R, 64>::EMPTY, 8);
         for (block, states) in states.chunks_mut(64).enumerate() {

@@ -8,7 +8,7 @@ use core::panic::PanicInfo;
 use core::sync::atomic::Ordering;
 
 use super::{Update, current, format, gpu};
-use crate::mailbox::{Counters, Description, LINES, Mailbox, Message, Writer};
+use crate::mailbox::{Counters, Description, LINES, Mailbox, Message, Stray, Writer};
 
 macro_rules! address_of {
     ($table:literal) => {{
@@ -68,6 +68,22 @@ unsafe fn post(message: *mut Message, writer: &mut Writer, text: &Arguments<'_>)
         format::write(writer, text, describe);
         writer.finish();
         asm!("fence.acq_rel.sys;", "st.relaxed.sys.b32 [{}], 1;", in(reg64) &raw mut (*message).is_posted, options(nostack));
+    }
+}
+
+/// Posts `stray`, unless a panic or another such index has come first.
+#[inline(always)]
+pub fn report_stray(stray: Stray) {
+    let Some((message, counter)) = panic_slot() else {
+        return;
+    };
+    // SAFETY: only the thread that finds the counter at zero writes the message, whose bytes are
+    // aligned for it. The host reads nothing before the flag, which the fence orders last.
+    unsafe {
+        if add(counter, 1) == 0 {
+            (&raw mut (*message).bytes).cast::<Stray>().write(stray);
+            asm!("fence.acq_rel.sys;", "st.relaxed.sys.b32 [{}], {};", in(reg64) &raw mut (*message).is_posted, const Stray::POSTED, options(nostack));
+        }
     }
 }
 

@@ -34,9 +34,9 @@ pub struct Counters {
 }
 
 /// One message.
-#[repr(C)]
+#[repr(C, align(8))]
 pub struct Message {
-    /// The GPU sets this last, and the host clears it.
+    /// The GPU sets this last, to 1 or [`Stray::POSTED`], and the host clears it.
     pub is_posted: u32,
     /// The bytes in use.
     pub len: u32,
@@ -53,6 +53,31 @@ pub struct Message {
     /// [`Piece`]s, each followed by its data.
     pub bytes: [u8; MESSAGE_BYTES],
 }
+
+/// A gather's index that is out of range. It takes a panic's place in the mailbox, as the first bytes
+/// of that message.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Stray {
+    /// Its row-major position among the indices.
+    pub position: u64,
+    /// Its value, cast to `u64`.
+    pub index: u64,
+    /// The extent of the axis.
+    pub extent: u64,
+    /// Not zero if its type has a sign.
+    pub is_signed: u64,
+}
+
+impl Stray {
+    /// The [`Message::is_posted`] of a message that holds one.
+    pub const POSTED: u32 = 2;
+}
+
+// SAFETY: all fields are integers, for which zero is a value.
+unsafe impl bytemuck::Zeroable for Stray {}
+// SAFETY: it is `repr(C)`, and its fields are integers of one size.
+unsafe impl bytemuck::Pod for Stray {}
 
 /// What a formatting function formats. The builder reads it from the function's name.
 #[derive(Clone, Copy, Debug)]

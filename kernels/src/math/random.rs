@@ -13,8 +13,9 @@
 //! | [`normal_f64`] | 1 | `index` |
 //! | [`uniform_word`], [`uniform_f32`] | 2 | `index / 4` |
 //! | [`normal_f32`] | 3 | `index / 4` |
+//! | [`integer`] | 4 | `index` |
 //!
-//! So the four are independent of each other. None of this is fit for cryptography.
+//! So the five are independent of each other. None of this is fit for cryptography.
 
 use core::{f32, f64};
 
@@ -26,6 +27,7 @@ const UNIFORM: u32 = 0;
 const NORMAL: u32 = 1;
 const NARROW_UNIFORM: u32 = 2;
 const NARROW_NORMAL: u32 = 3;
+const INTEGER: u32 = 4;
 
 /// One block of Philox4x32-10, the counter-based generator of Salmon, Moraes, Dror and Shaw.
 #[inline(always)]
@@ -102,6 +104,16 @@ pub fn uniform_f32(seed: u64, index: u64) -> f32 {
 #[inline(always)]
 pub fn uniform_f64(seed: u64, index: u64) -> f64 {
     (uniform_bits(seed, index) >> 11) as f64 * f64::two_to(-53)
+}
+
+/// Uniform from 0 to `last`: the whole part of `r * (last + 1) / 2^128`, where `r` is the block, with
+/// `w[0]` lowest. Each value's probability is off by less than 2^-128.
+#[inline(always)]
+pub fn integer(seed: u64, index: u64, last: u64) -> u64 {
+    let w = block(seed, index, INTEGER);
+    let times_count = |half: u64| u128::from(half) * u128::from(last) + u128::from(half);
+    let carry = times_count(join(w[0], w[1])) >> 64;
+    ((times_count(join(w[2], w[3])) + carry) >> 64) as u64
 }
 
 /// Standard normal, by the Box-Muller transform. The magnitude is below 6.77.

@@ -6,6 +6,8 @@
 
 pub mod axis;
 mod divisor;
+#[cfg(all(target_arch = "nvptx64", feature = "entry-points"))]
+mod gather;
 pub mod map;
 #[cfg(all(target_arch = "nvptx64", feature = "entry-points"))]
 mod memory;

@@ -12,6 +12,8 @@ mod fitted;
 mod host;
 mod huge;
 mod indexed;
+mod logarithms;
+mod nonzero;
 mod results;
 mod rows;
 mod scans;

@@ -1,6 +1,7 @@
 //! Lazy formulas over arrays.
 
 mod finish;
+mod gather;
 mod lower;
 mod methods;
 mod node;

@@ -1,11 +1,14 @@
 //! Expressions that read no memory: indices and random numbers.
 
-use ironwarp_kernels::functions::{Normal, NormalDraw, Uniform};
+use std::ops::{Bound, RangeBounds};
+
+use ironwarp_kernels::functions::{Normal, NormalDraw, Uniform, UpTo};
+use ironwarp_kernels::scalar::cast;
 
 use super::{Expr, IntoExpr, Node};
 use crate::memory::storage::Strided;
 use crate::plan::layout::Layout;
-use crate::{Device, Float, Result};
+use crate::{Device, Error, ErrorKind, Float, Integer, Result};
 
 impl Expr<'static, u64> {
     fn counter(device: &Device, layout: Result<Layout>) -> Self {
@@ -63,16 +66,87 @@ impl<T: Float> Expr<'static, T> {
     /// Each is a function of `seed` and its [`index`](Expr::index) alone (Philox4x32-10), so it is
     /// the same on every device and in every run. Use another seed for other numbers.
     pub fn uniform(device: &Device, shape: impl AsRef<[usize]>, seed: u64) -> Self {
-        let index = || Expr::index(device, shape.as_ref());
-        seed.into_expr().ternary::<Uniform<T>>(index(), index())
+        Self::uniform_from(device, shape, seed)
     }
 
     /// Random numbers from the standard normal distribution, repeatable as for
     /// [`uniform`](Self::uniform).
     pub fn normal(device: &Device, shape: impl AsRef<[usize]>, seed: u64) -> Self {
+        Self::normal_from(device, shape, seed)
+    }
+}
+
+impl<'a, T: Float> Expr<'a, T> {
+    /// [`uniform`](Self::uniform), with a seed that may come from an array or a formula, and so differ
+    /// between the replays of a [`Graph`](crate::Graph). It broadcasts with `shape`.
+    ///
+    /// ```
+    /// # use ironwarp::prelude::*;
+    /// let device = Device::best();
+    /// let seed = Array::full(&device, [], 7u64)?;
+    /// let drawn = Expr::<f32>::uniform_from(&device, [4], &seed + 1).eval()?;
+    /// assert_eq!(drawn.to_vec()?, Expr::<f32>::uniform(&device, [4], 8).eval()?.to_vec()?);
+    /// # Ok::<(), ironwarp::Error>(())
+    /// ```
+    pub fn uniform_from(
+        device: &Device,
+        shape: impl AsRef<[usize]>,
+        seed: impl IntoExpr<'a, u64>,
+    ) -> Self {
+        let index = || Expr::index(device, shape.as_ref());
+        seed.into_expr().ternary::<Uniform<T>>(index(), index())
+    }
+
+    /// [`normal`](Self::normal), with a seed as for [`uniform_from`](Self::uniform_from).
+    pub fn normal_from(
+        device: &Device,
+        shape: impl AsRef<[usize]>,
+        seed: impl IntoExpr<'a, u64>,
+    ) -> Self {
         let index = || Expr::index(device, shape.as_ref());
         let own = index();
         let draw = seed.into_expr().ternary::<NormalDraw<T>>(index(), &own);
         draw.binary::<Normal<T>>(own)
+    }
+}
+
+impl<'a, T: Integer> Expr<'a, T> {
+    /// Random integers, uniform in `range`, with a seed as for [`uniform_from`](Self::uniform_from).
+    ///
+    /// Each value's probability is off by less than 2^-128. Evaluation reports an empty range.
+    ///
+    /// ```
+    /// # use ironwarp::prelude::*;
+    /// let dice = Expr::<u8>::integers(&Device::best(), [1000], 1..=6, 7);
+    /// assert_eq!((dice.clone().min()?, dice.max()?), (Some(1), Some(6)));
+    /// # Ok::<(), ironwarp::Error>(())
+    /// ```
+    #[doc(alias = "randint")]
+    pub fn integers(
+        device: &Device,
+        shape: impl AsRef<[usize]>,
+        range: impl RangeBounds<T>,
+        seed: impl IntoExpr<'a, u64>,
+    ) -> Self {
+        let wide = |value: T| match value < T::default() {
+            true => i128::from(cast::<T, i64>(value)),
+            false => i128::from(cast::<T, u64>(value)),
+        };
+        let included = |bound: Bound<&T>, inward: i128, end: T| match bound {
+            Bound::Included(&value) => wide(value),
+            Bound::Excluded(&value) => wide(value) + inward,
+            Bound::Unbounded => wide(end),
+        };
+        let low = included(range.start_bound(), 1, T::BOTTOM);
+        let high = included(range.end_bound(), -1, !T::BOTTOM);
+        if low > high {
+            let cause = format_args!("the range {low}..{} of random integers is empty", high + 1);
+            return Self::invalid(Error::new(ErrorKind::InvalidArgument, cause));
+        }
+        let index = Expr::index(device, shape);
+        let above = seed
+            .into_expr()
+            .ternary::<UpTo<u64>>(index, (high - low) as u64);
+        (above + low as u64).cast()
     }
 }

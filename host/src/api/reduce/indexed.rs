@@ -48,6 +48,24 @@ fn compact<T: Element>(values: &Expr<'_, T>, mask: Expr<'_, bool>) -> Result<Arr
     })
 }
 
+fn nonzero(mask: Expr<'_, bool>) -> Result<Vec<Array<u64>>> {
+    let mask = mask.settled(None, &|_| Ok(()))?;
+    let (job, layout) = mask.to_job()?;
+    let (device, shape) = (job.device(), layout.shape());
+    if shape.is_empty() {
+        fail!(Shape, "an input of rank 0 has no coordinates");
+    }
+    let positions = compact(&Expr::index(device, shape), mask.clone())?;
+    if shape.len() == 1 {
+        return Ok(vec![positions]);
+    }
+    let coordinates = |axis: usize| {
+        let inside: usize = shape[axis + 1..].iter().product();
+        (&positions / inside as u64 % shape[axis] as u64).eval()
+    };
+    (0..shape.len()).map(coordinates).collect()
+}
+
 fn take<T: Element, I: Integer>(
     source: &Strided<'_>,
     axis: usize,
@@ -130,6 +148,21 @@ macro_rules! of_elements {
         pub fn filter($($receiver)*, mask: impl IntoExpr<'a, bool>) -> Result<Array<T>> {
             during("filter", || compact(&$this.into_expr(), mask.into_expr()))
         }
+
+        /// The coordinates of the elements that are not 0 or `false`, in row-major order: an array for
+        /// each axis. NaN is not 0. Waits for their count.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[0, 5, 0, 7, 0, 9])?.into_shape([2, 3])?;
+        /// let at = x.nonzero()?;
+        /// assert_eq!((at[0].to_vec()?, at[1].to_vec()?), (vec![0, 1, 1], vec![1, 0, 2]));
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
+        #[doc(alias = "argwhere", alias = "flatnonzero")]
+        pub fn nonzero($($receiver)*) -> Result<Vec<Array<u64>>> {
+            during("nonzero", || nonzero($this.into_expr().cast()))
+        }
     };
 }
 on_operands!(impl[T: Element] T, of_elements);
@@ -139,6 +172,7 @@ macro_rules! of_arrays {
         /// The elements at `indices` along `axis`, which the axes of `indices` replace.
         ///
         /// It waits to check the indices first. One that is negative or too large is an error.
+        /// [`gather`](Self::gather) is lazy, and does not wait.
         pub fn take<I: Integer>(&self, axis: usize, indices: &impl AsView<I>) -> Result<Array<T>> {
             during("take", || take(self.raw(), axis, indices.as_view()))
         }

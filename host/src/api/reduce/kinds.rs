@@ -1,7 +1,7 @@
 //! Each reduction as a formula of its items, a reducer, and a formula of its result.
 
 use ironwarp_kernels::functions::{self, FallingKey, FromFallingKey, FromRisingKey, RisingKey};
-use ironwarp_kernels::reducers::{Deviation, FirstLargest, Largest, Norm, Product, Sum};
+use ironwarp_kernels::reducers::{Deviation, FirstLargest, Largest, LogSumExp, Norm, Product, Sum};
 use ironwarp_kernels::scalar::{self, DType, Scalar};
 
 use super::{FinishOf, Reduction};
@@ -60,6 +60,14 @@ pub(super) fn mean<T: Float>(x: Expr<'_, T>) -> Of<'_, T::Wide, T> {
         x.cast(),
         &averaged::<T, 0, false>,
         Some(T::from_f64(f64::NAN)),
+    )
+}
+
+pub(super) fn log_sum_exp<T: Float>(x: Expr<'_, T>) -> Of<'_, T::Wide, T> {
+    Reduction::new::<LogSumExp<T::Wide>>(
+        x.cast(),
+        &converted::<T::Wide, T>,
+        Some(T::from_f64(f64::NEG_INFINITY)),
     )
 }
 

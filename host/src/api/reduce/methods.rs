@@ -92,6 +92,11 @@ macro_rules! of_floats {
         reductions! { $receiver $this;
             /// The mean, or NaN of no elements.
             [mean mean_into mean_axis mean_axis_into]: kinds::mean => T, T = Option::unwrap_or_default;
+            /// `ln(sum(exp(x)))`, with no overflow or underflow on the way. It is -∞ of no elements or
+            /// only -∞, NaN with any NaN, and otherwise +∞ with any +∞.
+            #[doc(alias = "logsumexp")]
+            [log_sum_exp log_sum_exp_into log_sum_exp_axis log_sum_exp_axis_into]:
+                kinds::log_sum_exp => T, T = Option::unwrap_or_default;
             /// The variance, with the count as divisor. A large mean does not cancel it away.
             [var var_into var_axis var_axis_into]: kinds::spread::<T, 0, false> => T, T = Option::unwrap_or_default;
             /// The variance, with one less than the count as divisor.

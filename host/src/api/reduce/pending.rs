@@ -26,6 +26,7 @@ pending! {
     sample_var[T: Float]: kinds::spread::<T, 1, false>, T => T;
     std[T: Float]: kinds::spread::<T, 0, true>, T => T;
     sample_std[T: Float]: kinds::spread::<T, 1, true>, T => T;
+    log_sum_exp[T: Float]: kinds::log_sum_exp, T => T;
     any[]: kinds::any, bool => bool;
     all[]: kinds::all, bool => bool;
     count[]: kinds::sum, bool => u64;

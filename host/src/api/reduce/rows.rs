@@ -73,6 +73,16 @@ fn softmax<'a, W: Float + reducers::Accumulator>(
     Ok(&weights * rows.sum(&weights)?.recip())
 }
 
+fn log_softmax<'a, W: Float + reducers::Accumulator>(
+    rows: &Rows,
+    x: Expr<'a, W>,
+) -> Result<Expr<'a, W>> {
+    let below = &x - rows.max(&x)?;
+    let total = rows.sum(&below.clone().unary::<ExpOfNegative<W>>())?;
+    // Adding +0 keeps the sign of a highest zero from showing.
+    Ok(below + (W::default().into_expr() - total.ln()))
+}
+
 /// A row and an epsilon that have the same norm, and whose mean and squares are safe to compute.
 fn conditioned<'a, W: Float + reducers::Accumulator>(
     rows: &Rows,
@@ -199,6 +209,24 @@ macro_rules! along_rows {
                 let out = output(out);
                 let [x] = settled([$this.into_expr()], Some(&out))?;
                 store(&x, &softmax, out)
+            })
+        }
+
+        /// The logarithm of [`softmax`](Self::softmax), which stays finite where that is 0. An element of
+        /// -∞ gives -∞. Rows are read, and give NaN, as there.
+        pub fn log_softmax($($receiver)*) -> Result<Array<T>> {
+            during("log_softmax", || {
+                let [x] = settled([$this.into_expr()], None)?;
+                new_array(&x, &log_softmax)
+            })
+        }
+
+        /// [`log_softmax`](Self::log_softmax) into `out`, which has the same shape.
+        pub fn log_softmax_into($($receiver)*, out: &mut impl AsViewMut<T>) -> Result<()> {
+            during("log_softmax_into", || {
+                let out = output(out);
+                let [x] = settled([$this.into_expr()], Some(&out))?;
+                store(&x, &log_softmax, out)
             })
         }
 

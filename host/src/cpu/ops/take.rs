@@ -23,7 +23,7 @@ struct Take<'p> {
     /// In bytes.
     step: u64,
     /// The counter that gives each start.
-    starts: &'p Walk,
+    starts: Walk,
 }
 
 /// Runs the plan if it is such a map, and laid out as these loops need. Returns whether it did.
@@ -65,12 +65,12 @@ impl<'p> Take<'p> {
         let is_take = function == Function::of::<MulAdd<u64>>()
             && arguments == [next.checked_sub(1)?, next, next + 1]
             && (address == next + 2 && *plan.program.results == [next + 3])
-            && starts.source == Source::Counter;
+            && !matches!(starts.source, Source::Memory(_));
         is_take.then(|| Self {
             plan,
             index,
             step: plan.scalars[usize::from(step)],
-            starts,
+            starts: starts.to_counter(),
         })
     }
 

@@ -1,6 +1,6 @@
 //! Joins the templates of a program's steps.
 
-use super::{Arg, Joiner, Reg, access};
+use super::{Arg, Joiner, Reg, gather};
 use crate::plan::{Function, Program, Reducer, Step};
 
 /// Past this cost, copying every function into the kernel would make compiling take seconds.
@@ -61,18 +61,22 @@ pub(in crate::cuda) fn evaluate<J: Joiner>(
             Step::Input(number, _) => supply(joiner, Request::Input(number.into())),
             Step::Scalar(number, _) => vec![joiner.argument(Arg::Scalar(number.into())); count],
             Step::Fold(reducer, items) => supply(joiner, Request::Fold(reducer, of(items))),
-            Step::Load(dtype, addresses) => (of(addresses).iter().zip(live))
-                .flat_map(|(&address, &live)| access::load(joiner, live, address, dtype.size(), 1))
-                .collect(),
+            Step::Load(dtype, addresses) => gather::load(joiner, dtype, of(addresses), live),
             Step::Call(function, _) => {
                 let template = template_name(function);
+                let mut arguments: Vec<&[Reg]> = step
+                    .arguments()
+                    .iter()
+                    .map(|&value| &of(value)[..])
+                    .collect();
+                let starts = (step.as_displacement())
+                    .map(|[index, _, start]| gather::starts_for(joiner, of(start), of(index)));
+                if let Some(starts) = &starts {
+                    arguments[2] = starts;
+                }
                 let mut calls: Vec<((Vec<Reg>, Reg), Reg)> = Vec::with_capacity(count);
                 for (element, &live) in live.iter().enumerate() {
-                    let inputs: Vec<Reg> = step
-                        .arguments()
-                        .iter()
-                        .map(|&value| of(value)[element])
-                        .collect();
+                    let inputs: Vec<Reg> = arguments.iter().map(|all| all[element]).collect();
                     let key = (inputs, function.user.map_or(Reg::TRUE, |_| live));
                     // Neighbours share their arguments where those are broadcast.
                     let known = calls
@@ -80,6 +84,7 @@ pub(in crate::cuda) fn evaluate<J: Joiner>(
                         .find(|(known, _)| *known == key)
                         .map(|&(_, result)| result);
                     let result = known.unwrap_or_else(|| match function.user {
+                        None if let [.., past @ Reg::Past(_)] = key.0[..] => past,
                         None => joiner.call(&template, &key.0)[0],
                         Some(user) => joiner.call_user((function.name, user), live, &key.0),
                     });
@@ -88,6 +93,15 @@ pub(in crate::cuda) fn evaluate<J: Joiner>(
                 calls.into_iter().map(|(_, result)| result).collect()
             }
         };
+    }
+    // Last, as no load is moved past its branch.
+    for step in &program.steps {
+        if let Step::Call(function, arguments) = *step
+            && function.checks_index()
+        {
+            let arguments = arguments.map(|value| &values[usize::from(value)][..]);
+            gather::report_stray(joiner, function, arguments, live);
+        }
     }
     program
         .results

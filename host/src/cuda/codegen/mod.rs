@@ -5,6 +5,7 @@ mod access;
 #[cfg(test)]
 pub(super) mod emulator;
 mod evaluate;
+mod gather;
 mod operands;
 mod ptx;
 mod templates;
@@ -18,6 +19,7 @@ use smallvec::SmallVec;
 
 pub(super) use access::{WIDEST, load, load_unaligned, pack, store, unpack};
 pub(super) use evaluate::{Request, evaluate, evaluate_elementwise, template_name};
+pub(super) use gather::addresses;
 pub(super) use operands::{Access, Extent, Operands, Patch};
 pub(super) use ptx::{ENTRY, MAX_PARAMETERS, Ptx};
 pub(super) use templates::{Header, Index, PRODUCT};
@@ -35,6 +37,9 @@ pub(super) enum Reg {
     Argument(usize),
     /// A template's output, of 32 or 64 bits.
     Value(usize),
+    /// Among a table's addresses, one that lies so many bytes past the first of its access. No port
+    /// gets it.
+    Past(usize),
 }
 
 impl Reg {

@@ -6,7 +6,7 @@ use std::hash::{Hash, Hasher};
 
 use smallvec::SmallVec;
 
-use super::{Arg, Joiner, Reg, access};
+use super::{Arg, Joiner, Reg, access, gather};
 use crate::plan::{Nest, Source, Walk};
 
 /// How an operand's elements of a patch are loaded or stored.
@@ -82,6 +82,7 @@ impl Hash for OperandForm {
     fn hash<H: Hasher>(&self, state: &mut H) {
         let source = match self.source {
             Source::Memory(dtype) => dtype as u16,
+            Source::Table { dtype, is_aligned } => dtype as u16 | 1 << (8 + u16::from(is_aligned)),
             Source::Counter => u16::MAX,
         };
         state.write_u64(bytemuck::cast([
@@ -280,7 +281,15 @@ impl Operands {
                 .unwrap_or_else(|| {
                     let address = self.element_address(joiner, operand, start, first);
                     let elements = match form.source {
-                        Source::Counter => vec![address],
+                        Source::Counter | Source::Table { .. } => {
+                            let is_access = form.access == Access::Lanes;
+                            gather::addresses(
+                                joiner,
+                                form.source,
+                                (address, group.len()),
+                                is_access,
+                            )
+                        }
                         Source::Memory(dtype) if group.len() > 1 && !form.access.is_aligned() => {
                             access::load_unaligned(
                                 joiner,

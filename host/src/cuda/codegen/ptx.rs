@@ -216,6 +216,7 @@ impl Ptx {
         match source {
             Reg::Constant(value) => emit!(text, "\tmov.b{bits} {target}, {value:#x};"),
             Reg::Value(number) => emit!(text, "\tmov.b{bits} {target}, %v{bits}_{number};"),
+            Reg::Past(_) => unreachable!("only a load takes a table's addresses"),
             Reg::Argument(slot) if has_table => {
                 emit!(text, "\tld.global.b{bits} {target}, [%table+{}];", 8 * slot)
             }

@@ -1,4 +1,5 @@
-//! Receives the lines and panics of users' code. `ironwarp_kernels::mailbox` has the layout.
+//! Receives the lines and panics of users' code, and gathers' bad indices, which count as panics.
+//! `ironwarp_kernels::mailbox` has the layout.
 
 use std::ffi::CStr;
 use std::io::{self, Write};
@@ -7,13 +8,14 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering}
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use cust::sys::{CUmodule, CUstream};
-use ironwarp_kernels::mailbox::{self, Counters, LINES, Message};
+use ironwarp_kernels::mailbox::{self, Counters, LINES, Message, Stray};
 
 use super::context::{Context, Current, Priority};
 use super::host_memory::HostMemory;
 use super::message;
 use super::pool::Pool;
 use super::status::{Status, call};
+use crate::plan::gather::stray_error;
 use crate::{Error, Result};
 
 /// The variable through which a module finds the mailbox. The builder defines it.
@@ -242,6 +244,11 @@ impl Mailbox {
         update(&self.room_is_stale, offset_of!(Counters, room), room)?;
         let count = |message: &Message| {
             panics.fetch_add(1, Ordering::SeqCst);
+            if message.is_posted == Stray::POSTED {
+                return stray_error(bytemuck::pod_read_unaligned(
+                    &message.bytes[..size_of::<Stray>()],
+                ));
+            }
             message::panic(message).into_error(format_args!("cuda:{}", self.context.ordinal))
         };
         // SAFETY: the message is ours, and so is the lock.

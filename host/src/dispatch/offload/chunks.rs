@@ -9,9 +9,11 @@ use std::ops::Range;
 use ironwarp_kernels::scalar::DType;
 use smallvec::SmallVec;
 
-use super::Pass;
+use super::{Pass, tables};
 use crate::cpu;
-use crate::plan::{AxisPlan, AxisWork, Lines, MapPlan, Nest, Reducer, Source, Step, Walk};
+use crate::plan::{
+    AxisPlan, AxisWork, Lines, MapPlan, Nest, Reducer, SLOT_BYTES, Source, Step, Walk,
+};
 
 /// Each operand's part of a slot starts on a multiple of this.
 const ALIGNMENT: usize = 256;
@@ -74,11 +76,11 @@ impl<'p> Routes<'p> {
         pinned: impl Fn(Range<usize>) -> Option<usize>,
     ) -> Result<Self, &'static str> {
         let line = match pass {
-            _ if pass.program().has_loads() => return Err("it reads from computed addresses"),
+            _ if tables::of(pass).is_none() => return Err("it reads from computed addresses"),
             Pass::Map(_) => 1,
             Pass::Product(_) => return Err("a product goes in panels"),
             Pass::Lines(plan) => match plan.work {
-                AxisWork::Compact | AxisWork::Pack { .. } | AxisWork::Histogram { .. } => {
+                AxisWork::Pack { .. } | AxisWork::Histogram { .. } => {
                     return Err("it writes to computed addresses");
                 }
                 _ => plan.lines.len(),
@@ -99,6 +101,8 @@ impl<'p> Routes<'p> {
                     && other.strides == walk.strides
             };
             let route = match (walk.source, even_stride(walk, extents)) {
+                _ if all.is_packed(operand) => Route::Staged,
+                (Source::Table { .. }, _) => Route::Staged,
                 (Source::Counter, Some(stride)) => Route::Direct(walk.address, stride),
                 (_, Some(0)) => Route::Single,
                 (_, Some(1)) if let Some(address) = pinned(walk.address..walk.address + bytes) => {
@@ -114,13 +118,30 @@ impl<'p> Routes<'p> {
         Ok(all)
     }
 
-    fn reducer(&self) -> Option<&'static Reducer> {
+    fn work(&self) -> Option<AxisWork<'p>> {
         match self.pass {
-            Pass::Lines(AxisPlan {
-                work: AxisWork::Reduce { reducer, .. },
-                ..
-            }) => Some(reducer),
+            Pass::Lines(plan) => Some(plan.work),
             _ => None,
+        }
+    }
+
+    fn reducer(&self) -> Option<&'static Reducer> {
+        match self.work()? {
+            AxisWork::Reduce { reducer, .. } => Some(reducer),
+            _ => None,
+        }
+    }
+
+    /// Whether the operand gets only the elements that a compaction keeps.
+    fn is_packed(&self, operand: usize) -> bool {
+        matches!(self.work(), Some(AxisWork::Compact)) && operand >= self.pass.nest().inputs
+    }
+
+    /// Whether a chunk depends on the totals of those before it, with `room` for staging in a slot.
+    fn carries(&self, room: usize) -> bool {
+        match self.work() {
+            Some(AxisWork::Scan { .. }) => self.staged_bytes(1, self.line) > room,
+            work => matches!(work, Some(AxisWork::Compact)),
         }
     }
 
@@ -181,7 +202,8 @@ impl<'p> Routes<'p> {
                 _ if walk.strides[extents.len() - 1].abs() > 1 => (size, SCATTERED),
                 _ => (size, size),
             };
-            let elements: usize = extents.iter().product();
+            let is_read_twice = operand < nest.inputs && self.carries(SLOT_BYTES);
+            let elements = extents.iter().product::<usize>() << usize::from(is_read_twice);
             let link = if operand < nest.inputs {
                 &mut traffic.up
             } else {
@@ -192,6 +214,8 @@ impl<'p> Routes<'p> {
                 .staged
                 .saturating_add(elements.saturating_mul(copied));
         }
+        let tables = tables::of(self.pass).map_or(0, |tables| tables::bytes(&tables));
+        traffic.up = traffic.up.saturating_add(tables);
         traffic
     }
 
@@ -206,24 +230,25 @@ impl<'p> Routes<'p> {
         let wanted = chunk_bytes(self.staged_bytes(count, self.line)).min(usable);
         let fitting = |bytes: usize| wanted.checked_div(bytes).unwrap_or(usize::MAX);
         let line_bytes = self.staged_bytes(1, self.line);
-        let (lines, len) =
-            if self.reducer().is_some() && (line_bytes > wanted || self.line > MOST_ELEMENTS) {
-                let per_element = self.staged_bytes(1, 1) - self.staged_bytes(1, 0);
-                (1, 1 << fitting(per_element).clamp(1, MOST_ELEMENTS).ilog2())
-            } else if line_bytes > usable {
-                return Err("its lines are too long for a chunk");
-            } else {
-                let lines = fitting(line_bytes).min(MOST_ELEMENTS / self.line).max(1);
-                // So that every chunk lies alike in the cache lines, and one kernel serves them all.
-                (
-                    if lines > ALIGNMENT {
-                        lines - lines % ALIGNMENT
-                    } else {
-                        lines
-                    },
-                    self.line,
-                )
-            };
+        let carries = self.carries(usable);
+        let is_long = line_bytes > wanted || self.line > MOST_ELEMENTS;
+        let (lines, len) = if carries || (self.reducer().is_some() && is_long) {
+            let per_element = self.staged_bytes(1, 1) - self.staged_bytes(1, 0);
+            (1, 1 << fitting(per_element).clamp(1, MOST_ELEMENTS).ilog2())
+        } else if line_bytes > usable {
+            return Err("its lines are too long for a chunk");
+        } else {
+            let lines = fitting(line_bytes).min(MOST_ELEMENTS / self.line).max(1);
+            // So that every chunk lies alike in the cache lines, and one kernel serves them all.
+            (
+                if lines > ALIGNMENT {
+                    lines - lines % ALIGNMENT
+                } else {
+                    lines
+                },
+                self.line,
+            )
+        };
         let (lines, len) = (lines.min(count), len.min(self.line));
         // A slot starts with the room for a state.
         let (mut offsets, mut end) = (SmallVec::<[usize; 6]>::new(), ALIGNMENT);
@@ -242,11 +267,12 @@ impl<'p> Routes<'p> {
             count,
             lines,
             len,
+            carries,
         })
     }
 }
 
-/// A pass in chunks. Each is some whole lines, or for a reduction, a subtree of one line.
+/// A pass in chunks. Each is some whole lines, or a subtree of one line.
 pub(crate) struct Chunks<'p> {
     all: Routes<'p>,
     /// Where each operand is in a slot.
@@ -256,6 +282,18 @@ pub(crate) struct Chunks<'p> {
     /// The most lines of a chunk, and the most elements of each.
     lines: usize,
     len: usize,
+    carries: bool,
+}
+
+/// What is wanted of a chunk.
+#[derive(Clone, Copy)]
+pub(super) enum Phase {
+    /// Its results, as it is whole lines.
+    Whole,
+    /// Its state, or the count of the elements that it keeps.
+    Total,
+    /// Its results, given that of the chunks before it in its line, and its own.
+    Results { before: u64, own: u64 },
 }
 
 /// What the GPU does with a chunk.
@@ -265,6 +303,8 @@ pub(super) enum Piece<'p> {
     Lines(AxisPlan<'p>),
     /// A part of a line, to be folded to its state.
     Subtree(AxisPlan<'p>, &'static Reducer),
+    /// A part of a line, to be scanned from the state in this walk.
+    Continued(AxisPlan<'p>, Walk),
 }
 
 impl<'p> Chunks<'p> {
@@ -289,7 +329,12 @@ impl<'p> Chunks<'p> {
         self.all.staged_bytes(self.lines, self.len) > ALIGNMENT
     }
 
-    /// The reducer, if the chunks are subtrees.
+    /// For a scan or a compaction that goes in two phases, the chunks of each line.
+    pub(super) fn carried_along(&self) -> Option<usize> {
+        self.carries.then(|| self.per_line())
+    }
+
+    /// The reducer, if the chunks are subtrees of a reduction.
     pub(super) fn split_by(&self) -> Option<&'static Reducer> {
         self.all.reducer().filter(|_| self.per_line() > 1)
     }
@@ -320,7 +365,7 @@ impl<'p> Chunks<'p> {
     ///
     /// # Safety
     /// The host may use the pass's operands, and the caller has the chunk and the slot to itself.
-    pub(super) unsafe fn stage(&self, chunk: usize, slot: usize) -> Piece<'p> {
+    pub(super) unsafe fn stage(&self, chunk: usize, phase: Phase, slot: usize) -> Piece<'p> {
         let (all, (lines, along)) = (&self.all, self.bounds(chunk));
         let whole = all.pass.nest();
         let mut nest = Nest {
@@ -331,7 +376,7 @@ impl<'p> Chunks<'p> {
             walks: SmallVec::new(),
             inputs: whole.inputs,
         };
-        let operands = if self.split_by().is_some() {
+        let operands = if matches!(phase, Phase::Total) || all.is_packed(whole.inputs) {
             whole.inputs
         } else {
             whole.walks.len()
@@ -371,7 +416,11 @@ impl<'p> Chunks<'p> {
                 strides,
             });
         }
-        self.piece(nest, slot)
+        if let Phase::Results { before, .. } = phase {
+            // SAFETY: a slot starts with room for a state.
+            unsafe { (slot as *mut u64).write(before) };
+        }
+        self.piece(nest, phase, slot)
     }
 
     /// Whether a finishing program uses the output's old elements.
@@ -381,7 +430,7 @@ impl<'p> Chunks<'p> {
             if plan.work.finish().is_some_and(|finish| finish.steps.iter().any(is_old)))
     }
 
-    fn piece(&self, mut nest: Nest, slot: usize) -> Piece<'p> {
+    fn piece(&self, mut nest: Nest, phase: Phase, slot: usize) -> Piece<'p> {
         let plan = match self.all.pass {
             Pass::Map(&MapPlan {
                 program, scalars, ..
@@ -396,36 +445,57 @@ impl<'p> Chunks<'p> {
             Pass::Lines(plan) => plan,
             Pass::Product(_) => unreachable!("a product has no routes"),
         };
-        let split_by = self.split_by();
-        for (field, (dtype, _)) in split_by
-            .iter()
-            .flat_map(|reducer| reducer.fields())
-            .enumerate()
-        {
-            nest.walks.push(Walk {
-                source: Source::Memory(dtype),
-                address: slot + field * size_of::<u64>(),
-                strides: Default::default(),
-            });
-        }
-        let plan = AxisPlan {
+        let cell = |dtype, address| Walk {
+            source: Source::Memory(dtype),
+            address,
+            strides: Default::default(),
+        };
+        let of = |nest, work| AxisPlan {
             lines: Lines::new(nest, 0b10, false),
+            work,
             ..*plan
         };
-        match split_by {
-            Some(reducer) => Piece::Subtree(plan, reducer),
-            None => Piece::Lines(plan),
+        match (plan.work, phase) {
+            (AxisWork::Compact, _) => {
+                let output = nest.inputs;
+                let room = match phase {
+                    Phase::Results { own, .. } => own as usize,
+                    _ => 0,
+                };
+                let dtype = plan.lines.nest.walks[output].source.dtype();
+                nest.walks.extend([
+                    cell(dtype, slot + self.offsets[output]),
+                    cell(DType::U64, slot),
+                ]);
+                Piece::Lines(of(nest, AxisWork::Pack { room, one_in: 1 }))
+            }
+            (AxisWork::Reduce { reducer, .. } | AxisWork::Scan { reducer, .. }, Phase::Total) => {
+                let fields = reducer.fields().zip((slot..).step_by(size_of::<u64>()));
+                nest.walks
+                    .extend(fields.map(|((dtype, _), address)| cell(dtype, address)));
+                Piece::Subtree(of(nest, plan.work), reducer)
+            }
+            (AxisWork::Scan { reducer, .. }, Phase::Results { .. }) => {
+                Piece::Continued(of(nest, plan.work), cell(reducer.item, slot))
+            }
+            (work, _) => Piece::Lines(of(nest, work)),
         }
     }
 
-    /// Copies the outputs of a chunk of whole lines out of its slot.
+    /// Copies a chunk's results out of its slot.
     ///
     /// # Safety
     /// As for [`Self::stage`], and the GPU's part is done.
-    pub(super) unsafe fn unstage(&self, chunk: usize, slot: usize) {
+    pub(super) unsafe fn unstage(&self, chunk: usize, phase: Phase, slot: usize) {
         let nest = self.all.pass.nest();
         for (operand, walk) in nest.walks.iter().enumerate().skip(nest.inputs) {
-            if !matches!(self.all.routes[operand], Route::Direct(..)) {
+            if let (true, Phase::Results { before, own }) = (self.all.is_packed(operand), phase) {
+                let [skipped, bytes] =
+                    [before, own].map(|count| count as usize * walk.source.size());
+                let (from, to) = (slot + self.offsets[operand], walk.address + skipped);
+                // SAFETY: the output has room for all that is kept, of which this is the chunk's part.
+                unsafe { (to as *mut u8).copy_from_nonoverlapping(from as *const u8, bytes) };
+            } else if !matches!(self.all.routes[operand], Route::Direct(..)) {
                 let (extents, staged) =
                     (self.all.extents_of(operand), slot + self.offsets[operand]);
                 // SAFETY: the GPU has filled the slot, and no other thread writes these elements.
@@ -434,11 +504,17 @@ impl<'p> Chunks<'p> {
         }
     }
 
-    /// The numbers of the state of a chunk that is a subtree.
+    /// The numbers of a chunk's total.
     ///
     /// # Safety
     /// As for [`Self::unstage`].
-    pub(super) unsafe fn state(&self, reducer: &Reducer, chunk: usize, slot: usize) -> [u64; 3] {
+    pub(super) unsafe fn total(&self, chunk: usize, slot: usize) -> [u64; 3] {
+        let Some(AxisWork::Reduce { reducer, .. } | AxisWork::Scan { reducer, .. }) =
+            self.all.work()
+        else {
+            // SAFETY: the GPU has written the count.
+            return [unsafe { (slot as *const u64).read() }, 0, 0];
+        };
         let mut numbers = [0; 3];
         for (field, (dtype, _)) in reducer.fields().enumerate() {
             let address = slot + field * size_of::<u64>();

@@ -12,6 +12,7 @@ mod model;
 pub(super) mod panels;
 mod pass;
 pub(super) mod streaming;
+mod tables;
 
 pub use decision::{Basis, Decision, Estimate, Reason};
 pub(crate) use pass::Pass;

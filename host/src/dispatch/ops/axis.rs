@@ -211,6 +211,7 @@ impl Job<'_> {
         for out in outputs {
             nest.walks.push(walk(out, layout.shape())?);
         }
+        nest.find_tables(&self.program, &self.scalars);
         let any_order = match work {
             AxisWork::Reduce { reducer, .. } => reducer.any_order,
             other => matches!(other, AxisWork::Histogram { .. }),

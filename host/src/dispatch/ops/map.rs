@@ -71,6 +71,7 @@ impl Job<'_> {
         if first.layout.len() == 0 {
             return Ok(None);
         }
+        nest.find_tables(&self.program, &self.scalars);
         nest.follow_output();
         Ok(Some(MapPlan {
             program: &self.program,

@@ -10,7 +10,8 @@ use super::{compact, fold, histogram, open, rows, scan};
 use crate::arch::ports::{Call, hole, template};
 use crate::ops;
 use crate::reducers::{
-    Accumulator, Deviation, FirstLargest, Highest, Largest, Norm, Product, Reducer, State, Sum,
+    Accumulator, Deviation, FirstLargest, Highest, Largest, LogSumExp, Norm, Product, Reducer,
+    State, Sum,
 };
 use crate::scalar::Arithmetic;
 
@@ -152,6 +153,8 @@ pub unsafe fn run(call: &Call<'_>) {
         Deviation<f32>: "Deviation_f32", 1 2;
         Deviation<f64>: "Deviation_f64", 1;
         Norm: "Norm_f64", 1;
+        LogSumExp<f32>: "LogSumExp_f32", 1 2 4;
+        LogSumExp<f64>: "LogSumExp_f64", 1 2;
         Highest<f32>: "Highest_f32", ;
         Highest<f64>: "Highest_f64", ;
     }

@@ -171,7 +171,7 @@ impl Resolution<'_> {
             let first = node.counting(address.start as usize, self.strided(&address));
             let address = self.with_terms(first, &address).node;
             match array.source {
-                Source::Counter => address,
+                Source::Counter | Source::Table { .. } => address,
                 // Every place is inside its value, so this is the address of one of its elements.
                 Source::Memory(dtype) => Arc::new(Node::call(
                     Operation::Load(dtype),

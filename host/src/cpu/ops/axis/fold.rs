@@ -169,8 +169,8 @@ unsafe fn fold_task(
                 stack.push(|top| is_settled = folder.fold_rows(items, shape, elements.start, top));
             }
         }
-        // A user's function may panic at a later element, as it would on a GPU.
-        if is_settled && !leaves.program.has_user_functions() {
+        // A later element may fail, as it would on a GPU.
+        if is_settled && !leaves.program.may_fail() {
             break;
         }
     }

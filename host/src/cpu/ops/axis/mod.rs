@@ -11,6 +11,7 @@ mod sweep;
 mod transposed;
 
 pub(crate) use fold::finish_states;
+pub(crate) use scan::states_before;
 
 use crate::cpu::evaluate::{Evaluator, longest_tile};
 use crate::cpu::gather::Tile;

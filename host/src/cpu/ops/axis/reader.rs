@@ -67,7 +67,11 @@ impl<'s> Reader<'s> {
             false => tile,
         };
         // Long rows go one at a time, so that the program reads its inputs in place.
-        let most = longest_tile(schedule);
+        let most = match evaluator.only_copies_rows() {
+            // So that many rows are on their way from memory at once.
+            true => 8 * tile.len(),
+            false => longest_tile(schedule),
+        };
         let height = if 8 * tile.columns <= most {
             most / tile.columns
         } else {

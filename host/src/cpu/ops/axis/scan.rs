@@ -83,6 +83,27 @@ unsafe fn starts_of_chunks(
     partials
 }
 
+/// The state before each of a line's equal subtrees, from their own. Each is a register's bits.
+pub(crate) fn states_before(reducer: &'static Reducer, totals: &[u64]) -> Vec<u64> {
+    let (mut stack, bytes) = (Stack::new(&reducer.loops), reducer.loops.state_size);
+    assert!(bytes <= size_of::<u64>());
+    // SAFETY: a state fits a `u64`, and lies at its start.
+    in_default_mode(|| unsafe {
+        stack.restart_scan(1, None);
+        let before = |total: &u64| {
+            let mut before = 0u64;
+            (&raw mut before)
+                .cast::<u8>()
+                .copy_from_nonoverlapping(stack.before(), bytes);
+            stack.push_scanned(|top| {
+                top.copy_from_nonoverlapping(std::ptr::from_ref(total).cast(), bytes)
+            });
+            before
+        };
+        totals.iter().map(before).collect()
+    })
+}
+
 /// # Safety
 /// `items` and `sums` hold the tile. The reducer's items, states and results are one type.
 unsafe fn scan_piece(

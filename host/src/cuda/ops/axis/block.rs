@@ -116,13 +116,19 @@ impl<'p> Pass<'p> {
     /// Those of `walks` that go through memory along the lines.
     pub(super) fn moving(self, walks: &'p [Walk]) -> impl Iterator<Item = &'p Walk> {
         let axis = self.lines.nest.rank - 1;
-        (walks.iter()).filter(move |walk| walk.source != Source::Counter && walk.strides[axis] != 0)
+        let moves = move |walk: &Walk| walk.strides[axis] != 0 || walk.source.is_table();
+        (walks.iter()).filter(move |walk| walk.source != Source::Counter && moves(walk))
     }
 
     /// The size of the largest element that it reads or writes along the lines.
     pub(super) fn element_size(self) -> usize {
+        // A row of a table shares one index.
+        let walks = &self.lines.nest.walks;
+        let table = walks.iter().find(|walk| walk.source.is_table());
+        let row = table.and_then(|table| table.strides.iter().position(|stride| stride.abs() == 1));
         let sizes = self
-            .moving(&self.lines.nest.walks)
+            .moving(walks)
+            .filter(|walk| row.is_none_or(|axis| walk.strides[axis] != 0))
             .map(|walk| walk.source.size());
         sizes.max().unwrap_or(4)
     }

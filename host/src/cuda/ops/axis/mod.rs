@@ -18,7 +18,7 @@ use crate::Result;
 use crate::cuda::codegen::WIDEST;
 use crate::cuda::driver::Entered;
 use crate::cuda::runtime::queue::{OnStream, Queue};
-use crate::plan::{AxisPlan, AxisWork, Reducer};
+use crate::plan::{AxisPlan, AxisWork, Reducer, Walk};
 use block::Pass;
 
 impl GpuPlan for &AxisPlan<'_> {
@@ -40,6 +40,23 @@ pub(crate) unsafe fn fold_to_states(
 ) -> Result<()> {
     // SAFETY: the queue gets only this plan's launches, and the plan holds until they have run.
     fold::run(&unsafe { OnStream::new(on) }, Pass::of(plan), reducer, None)
+}
+
+/// Queues a scan of an aligned subtree of a longer line. `start` has the state before it.
+///
+/// # Safety
+/// As for [`GpuPlan::queue`], which holds for `start` too.
+pub(crate) unsafe fn continue_scan(
+    on: &Entered<'_>,
+    plan: &AxisPlan<'_>,
+    start: Walk,
+) -> Result<()> {
+    let AxisWork::Scan { reducer, finish } = plan.work else {
+        unreachable!("the plan is a scan's");
+    };
+    // SAFETY: the queue gets only this plan's launches, and the plan holds until they have run.
+    let queue = unsafe { OnStream::new(on) };
+    scan::run_from(&queue, Pass::of(plan), (reducer, start), Some(finish))
 }
 
 fn run(queue: &impl Queue, pass: Pass<'_>, work: AxisWork<'_>) -> Result<()> {

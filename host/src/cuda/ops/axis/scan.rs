@@ -16,7 +16,7 @@ use super::tiling::{AxisKernel, Tiling};
 use crate::Result;
 use crate::cuda::codegen::{Joiner, Reg, Tree};
 use crate::cuda::runtime::queue::Queue;
-use crate::plan::{Lines, Program, Reducer};
+use crate::plan::{Lines, Program, Reducer, Walk};
 
 /// The words that a thread holds. With half as many, an H100 loses 4% or more.
 const HELD_WORDS: usize = 64;
@@ -73,7 +73,7 @@ pub(super) fn run(
         queue.start(&(&whole, scan(Carry::None)))
     } else if whole.block.shape.across_first {
         // With many lines in a block, looking back would cost more than reading the input twice.
-        with_sums_before_chunks(queue, &whole, reducer, &mut |lines| {
+        with_sums_before_chunks(queue, &whole, (reducer, None), &mut |lines| {
             queue.start(&(&whole.over(lines), scan(Carry::Given)))
         })
     } else {
@@ -84,11 +84,36 @@ pub(super) fn run(
     }
 }
 
-/// Sums each chunk and scans the totals. `body` gets the lines with those as their last input.
+/// [`run`] for an aligned subtree of a longer line. `start` has the sum before it.
+pub(super) fn run_from(
+    queue: &impl Queue,
+    pass: Pass<'_>,
+    (reducer, start): (&'static Reducer, Walk),
+    finish: Option<&Program>,
+) -> Result<()> {
+    let (whole, carry) = (tiling(pass, reducer), Carry::Given);
+    let mut scan = |lines: &Lines| {
+        queue.start(&(
+            &whole.over(lines),
+            Scan {
+                reducer,
+                carry,
+                finish,
+            },
+        ))
+    };
+    match whole.chunks {
+        1 => scan(&whole.lines_with(&[start], pass.lines.nest.outputs())),
+        _ => with_sums_before_chunks(queue, &whole, (reducer, Some(start)), &mut scan),
+    }
+}
+
+/// Sums each chunk and scans the totals, from `start` if there is one.
+/// `body` gets the lines with those as their last input.
 pub(super) fn with_sums_before_chunks(
     queue: &impl Queue,
     whole: &Tiling<'_>,
-    reducer: &'static Reducer,
+    (reducer, start): (&'static Reducer, Option<Walk>),
     body: &mut dyn FnMut(&Lines) -> Result<()>,
 ) -> Result<()> {
     let bytes = whole.bytes_for_chunks(reducer.item.size());
@@ -99,7 +124,11 @@ pub(super) fn with_sums_before_chunks(
 
         let program = &Program::copying([reducer.item]);
         let lines = &whole.lines_of_chunks(totals, totals);
-        run(queue, whole.pass.later(program, lines), reducer, None)?;
+        let later = whole.pass.later(program, lines);
+        match start {
+            Some(start) => run_from(queue, later, (reducer, start), None)?,
+            None => run(queue, later, reducer, None)?,
+        }
 
         body(&whole.lines_with(totals, whole.pass.lines.nest.outputs()))
     })

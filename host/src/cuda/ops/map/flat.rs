@@ -270,10 +270,10 @@ impl<'p> FlatLaunch<'p> {
 
     fn load(&self, joiner: &mut impl Joiner, input: usize, patch: &[Steps]) -> Vec<Reg> {
         let (addresses, count) = self.accesses(joiner, input, patch);
-        let Source::Memory(dtype) = self.form.operands[input].source else {
-            return addresses;
+        let load = |address| match self.form.operands[input].source {
+            Source::Memory(dtype) => codegen::load(joiner, Reg::TRUE, address, dtype.size(), count),
+            source => codegen::addresses(joiner, source, (address, count), true),
         };
-        let load = |address| codegen::load(joiner, Reg::TRUE, address, dtype.size(), count);
         addresses.into_iter().flat_map(load).collect()
     }
 

@@ -1,6 +1,8 @@
 //! Chooses the size of a thread's patch, and how each operand is accessed.
 
-use super::pattern::{CACHE_LINE, LONG_ROW, PIXELS, Pattern, SECTOR, choose_pattern, is_dense};
+use super::pattern::{
+    CACHE_LINE, LONG_ROW, PIXELS, Pattern, SECTOR, choose_pattern, gathers_elements, is_dense,
+};
 use super::stencil::{Shift, find_shifts};
 use crate::cuda::codegen::{Access, WIDEST, floor_power_of_two};
 use crate::plan::{MapPlan, Nest, Source, Walk};
@@ -47,7 +49,7 @@ pub(super) fn choose(plan: &mut MapPlan<'_>, budget: usize, cache_bytes: usize) 
             pattern = Pattern::Stencil;
         }
     }
-    let gathers = plan.program.has_loads();
+    let gathers = gathers_elements(plan);
     let width = nest.extents[inner];
     let (mut rows, lanes) = patch_size(nest, pattern, budget, gathers);
     // One row can be aligned wherever it starts. With few rows, its scattered loads lie close together.
@@ -93,7 +95,9 @@ pub(super) fn elements_in_flight(nest: &Nest) -> usize {
     } else {
         stored
     };
-    floor_power_of_two(IN_FLIGHT / bytes)
+    // The load of a table's row first waits for that of its index.
+    let waits = 1 + usize::from(nest.walks.iter().any(|walk| walk.source.is_table()));
+    floor_power_of_two(waits * IN_FLIGHT / bytes)
 }
 
 /// The rows that a stencil's patch would have. They share their loads, so the budget goes further.
@@ -109,11 +113,11 @@ fn stencil_rows(nest: &Nest, budget: usize) -> usize {
 /// The rows of a patch, and the most lanes that it should have. `gathers` says whether the program
 /// loads from addresses that it computes.
 fn patch_size(nest: &Nest, pattern: Pattern, budget: usize, gathers: bool) -> (usize, usize) {
-    let in_memory = || {
-        nest.walks
-            .iter()
-            .filter(|walk| walk.source != Source::Counter)
-    };
+    // A row of a table shares one index.
+    let has_table = nest.walks.iter().any(|walk| walk.source.is_table());
+    let is_index = |walk: &Walk| has_table && walk.strides[nest.rank - 1] == 0;
+    let in_memory =
+        || (nest.walks.iter()).filter(|walk| walk.source != Source::Counter && !is_index(walk));
     let widest = WIDEST
         / in_memory()
             .map(|walk| walk.source.size())

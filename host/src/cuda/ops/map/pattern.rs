@@ -65,11 +65,25 @@ pub(super) fn choose_pattern(
         return Some(Pattern::Planes);
     }
     // Flat addresses take fewer instructions, which is most of the work of a gather.
-    let gathers_short_rows = program.has_loads()
+    let gathers_short_rows = gathers_elements(plan)
         && program.cost() <= LIGHT_COST
         && matches!(*nest.extents(), [.., _, width] if width < LONG_ROW);
     let pattern = arrange(&mut plan.nest, budget, program)?;
     (pattern != Pattern::Plain || !gathers_short_rows).then_some(pattern)
+}
+
+/// Whether it loads from addresses that it computes, other than in wide accesses along a table's rows.
+pub(super) fn gathers_elements(plan: &MapPlan<'_>) -> bool {
+    let has_rows = |walk: &Walk| {
+        matches!(
+            walk.source,
+            Source::Table {
+                is_aligned: true,
+                ..
+            }
+        ) && walk.strides[plan.nest.rank - 1] == 1
+    };
+    plan.program.has_loads() && !plan.nest.walks.iter().any(has_rows)
 }
 
 /// Whether the nest goes through `walk` from one element to the next.

@@ -31,7 +31,7 @@ pub(super) fn find_shifts(nest: &Nest, rows: usize) -> Vec<Option<Shift>> {
         let first = &inputs[origin];
         let is_alike = (walk.source, walk.strides) == (first.source, first.strides);
         let has_rows = walk.strides[inner] == 1 && walk.strides[inner.saturating_sub(1)] != 0;
-        if !is_alike || !has_rows || walk.source == Source::Counter {
+        if !is_alike || !has_rows || !matches!(walk.source, Source::Memory(_)) {
             return None;
         }
         let distance = walk.address.wrapping_sub(first.address) as isize;

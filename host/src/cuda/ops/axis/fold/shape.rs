@@ -3,6 +3,7 @@
 use ironwarp_kernels::ops::THREADS;
 use ironwarp_kernels::ops::axis::WARP;
 use ironwarp_kernels::ops::axis::fold::TURN_BITS;
+use ironwarp_kernels::reducers::{LogSumExp, Reducer as _};
 
 use super::Fold;
 use crate::cuda::codegen::WIDEST;
@@ -16,6 +17,9 @@ const RUN_BYTES: usize = 32;
 const LIGHT_BUDGET: usize = 64;
 /// [`RUN_BYTES`] for sums of partial sums, which are in the L2 cache and only cost latency.
 const LATER_RUN_BYTES: usize = 128;
+/// The elements of a run where a join takes an exponential. A warp's threads meet after each run, and
+/// those five joins cost as much as five more elements.
+const COSTLY_RUN: usize = 16;
 /// A line of up to this many runs for each thread stays in one block, which saves a launch.
 const TURNS_FOR_ONE_CHUNK: usize = 4;
 /// The same for many ragged lines. With more turns, fewer are at the end of a line.
@@ -38,6 +42,11 @@ fn is_fitted(pass: Pass<'_>) -> bool {
 }
 
 impl Fold<'_> {
+    fn has_costly_joins(self) -> bool {
+        self.reducers()
+            .any(|reducer| reducer.name == LogSumExp::<f32>::NAME)
+    }
+
     /// The longest run that pays, along a line.
     fn longest_run(self, pass: Pass<'_>) -> usize {
         let nest = &pass.lines.nest;
@@ -50,6 +59,8 @@ impl Fold<'_> {
             && pass.moving(&nest.walks[..nest.inputs]).count() > 1
         {
             WIDEST
+        } else if self.lifts && self.has_costly_joins() {
+            COSTLY_RUN * pass.element_size()
         } else {
             RUN_BYTES
         };
