@@ -2,7 +2,7 @@
 
 use ironwarp::prelude::*;
 use ironwarp::{ErrorKind, f16};
-use test_support::{Outcome, Random, Sample, assert_bits, assert_fails, devices};
+use test_support::{Outcome, Random, Sample, assert_bits, assert_fails, devices, host_devices};
 
 /// One line that looks back, short lines, lines side by side in several chunks, and nothing.
 const CASES: [([usize; 2], usize); 5] = [
@@ -84,6 +84,21 @@ fn products_wrap_as_a_loop_does_and_round_alike_on_every_device() -> Outcome {
             );
             assert_bits(&found, on_cpu.get_or_insert(found.clone()), &device);
         }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_line_of_host_data_may_take_several_chunks() -> Outcome {
+    for device in host_devices() {
+        let steps = Expr::index(&device, [1_200_001]).cast::<i32>() % 700_000;
+        let highest = steps.eval()?.cummax_axis(0)?.to_vec()?;
+        assert!(
+            highest
+                .into_iter()
+                .eq((0..1_200_001).map(|i| i.min(699_999))),
+            "{device}"
+        );
     }
     Ok(())
 }

@@ -72,6 +72,33 @@ fn formulas_may_be_views_of_one_formula() -> Outcome {
 }
 
 #[test]
+fn formulas_may_share_a_gather() -> Outcome {
+    for device in devices() {
+        let table = numbers::<f32>(&device, &[9, 64], 5)?;
+        let ids = Array::from_slice(&device, &[8u32, 0, 8])?;
+        let rows = table.gather(0, &ids);
+        check!(device, 1; a: log_sum_exp log_sum_exp_axis rows, b: sum sum_axis rows);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_line_that_threads_share_is_counted_once() -> Outcome {
+    for device in devices() {
+        let x = Array::arange(&device, 0i64, 1_000_001, 1)?;
+        let (mut sum, mut at) = (Array::zeros(&device, [])?, Array::zeros(&device, [])?);
+        reduce_all(
+            0,
+            (&mut sum, &mut at),
+            (reduce::sum(&x), reduce::argmax(&x % 777_777)),
+        )?;
+        assert_eq!((sum.get([])?, at.get([])?), (500_000_500_000, 777_776));
+        assert_eq!(x.sum_axis(0)?.get([])?, 500_000_500_000);
+    }
+    Ok(())
+}
+
+#[test]
 fn more_states_than_a_pass_holds_take_further_passes() -> Outcome {
     for device in devices() {
         let stored = numbers::<f64>(&device, &[40, 5], 3)?;

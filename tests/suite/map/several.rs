@@ -127,6 +127,18 @@ fn a_product_of_the_outputs_is_computed_before_any_is_written() -> Outcome {
 }
 
 #[test]
+fn an_output_may_be_gathered_by_another() -> Outcome {
+    for device in devices() {
+        let mut x = Array::arange(&device, 0, 5000, 1)?;
+        let mut at = (4999i32 - &x).cast::<u32>().eval()?;
+        update_all((&mut x, &mut at), |(x, at)| (x.gather(0, &at), at / 5000))?;
+        assert!(x.to_vec()?.into_iter().eq((0..5000).rev()));
+        assert_eq!(at.to_vec()?, [0; 5000]);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_graph_replays_all_outputs() -> Outcome {
     for device in every_device() {
         let arrays = (
