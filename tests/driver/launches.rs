@@ -56,3 +56,15 @@ fn an_embedding_lookup_with_a_sum_is_one_launch_and_no_wait() {
         assert_eq!(calls, ["cuLaunchKernelEx"]);
     });
 }
+
+#[test]
+fn host_data_with_a_border_is_refused_before_any_launch() {
+    child::run(Driver::Mock(""), None, || {
+        let streamed = Device::cuda(0).unwrap().for_host_data();
+        let x = Array::from_vec(&streamed, vec![1.0f32; 10_000]).unwrap();
+        let mut y = Array::from_vec(&streamed, vec![2.0f32; 10_000]).unwrap();
+        let formula = x.roll(0, 5000) + x.roll(0, -1);
+        let calls = control::trace(|| assert!(y.assign(formula).is_err()));
+        assert!(!calls.iter().any(|call| call.starts_with("cuLaunch")));
+    });
+}

@@ -69,6 +69,18 @@ fn of_indices_and_random_numbers() -> Outcome {
 }
 
 #[test]
+fn of_gathers() -> Outcome {
+    each_case(200, |device, seed, shape| {
+        let table = numbered(device, &[&[5], &shape[shape.len().min(1)..]].concat(), 1)?;
+        let ids = Expr::index(device, &shape[..shape.len().min(1)]) * 3 % 5;
+        match seed % 3 {
+            0 => check(table.roll(0, 2).gather(0, ids), seed),
+            _ => check((&table * 3).gather(0, ids), seed),
+        }
+    })
+}
+
+#[test]
 fn of_products() -> Outcome {
     each_case(150, |device, seed, shape| {
         let width = shape.last().copied().unwrap_or(2);

@@ -12,6 +12,7 @@ use crate::api::expr::lower::{lower, store_values};
 use crate::api::expr::node::{Node, Staged};
 use crate::dispatch::job::Job;
 use crate::dispatch::output::Output;
+use crate::memory::device::Offload;
 use crate::memory::storage::Strided;
 use crate::plan::layout::MAX_RANK;
 use crate::{ErrorKind, Result};
@@ -60,6 +61,11 @@ impl Region {
 }
 
 pub(super) fn store(formulas: &Formulas, outputs: &[Output<'_>]) -> Result<()> {
+    // The borders of host data can't go through a GPU, and that must fail before anything is written.
+    let depth = match outputs[0].device().offload() {
+        Some(Offload::Always(_)) => 0,
+        _ => DEPTH,
+    };
     // To reshape the output instead takes no addresses, and shows the pass a transposition.
     if let ([formula], [out]) = (formulas, outputs)
         && let Node::Stage(Staged::Viewed(view), operand, _) = &**formula
@@ -69,9 +75,9 @@ pub(super) fn store(formulas: &Formulas, outputs: &[Output<'_>]) -> Result<()> {
         let reshaped = out.part(layout);
         // SAFETY: these are the same elements, and nothing under a view reads them.
         let reshaped = unsafe { Output::new(&reshaped) };
-        return store_from(operand, [0; MAX_RANK], &[reshaped], DEPTH);
+        return store_from(operand, [0; MAX_RANK], &[reshaped], depth);
     }
-    store_from(formulas, [0; MAX_RANK], outputs, DEPTH)
+    store_from(formulas, [0; MAX_RANK], outputs, depth)
 }
 
 /// Stores the elements of `formulas` from `origin` on.
