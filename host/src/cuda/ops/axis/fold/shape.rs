@@ -17,9 +17,11 @@ const RUN_BYTES: usize = 32;
 const LIGHT_BUDGET: usize = 64;
 /// [`RUN_BYTES`] for sums of partial sums, which are in the L2 cache and only cost latency.
 const LATER_RUN_BYTES: usize = 128;
-/// The elements of a run where a join takes an exponential. A warp's threads meet after each run, and
-/// those five joins cost as much as five more elements.
-const COSTLY_RUN: usize = 16;
+/// [`RUN_BYTES`] where a join takes an exponential. A warp's threads meet after each run, and those five
+/// joins cost as much as five more elements. Half or twice this loses a fifth.
+const COSTLY_RUN_BYTES: usize = 64;
+/// The elements of such a run, if they are loaded one by one.
+const COSTLY_RAGGED_RUN: usize = 8;
 /// A line of up to this many runs for each thread stays in one block, which saves a launch.
 const TURNS_FOR_ONE_CHUNK: usize = 4;
 /// The same for many ragged lines. With more turns, fewer are at the end of a line.
@@ -60,7 +62,7 @@ impl Fold<'_> {
         {
             WIDEST
         } else if self.lifts && self.has_costly_joins() {
-            COSTLY_RUN * pass.element_size()
+            COSTLY_RUN_BYTES
         } else {
             RUN_BYTES
         };
@@ -124,7 +126,14 @@ impl Fold<'_> {
             let is_unaligned = aligned * size <= 4 && size < 4;
             return Block::whole(lines, false, 1, if is_unaligned { widest } else { aligned });
         }
-        let block = Block::along_line(pass, self.longest_run(pass), ragged);
+        let mut block = Block::along_line(pass, self.longest_run(pass), ragged);
+        if ragged && self.lifts && self.has_costly_joins() {
+            let run = COSTLY_RAGGED_RUN
+                .min(pass.budget())
+                .min(len.next_power_of_two());
+            block.piece = block.run().max(run);
+            block.shape.run = block.piece as u32;
+        }
         if !(ragged && is_fitted(pass)) {
             return (block.fitted(lines, TURNS_FOR_ONE_CHUNK, WARP as usize)).flexible_for(pass);
         }
