@@ -7,8 +7,8 @@ use std::mem::swap;
 
 use clap::Parser;
 use common::{Outcome, report, timed};
-use ironwarp::Result;
 use ironwarp::prelude::*;
+use ironwarp::{Border, Result, s};
 
 /// Iterations between looks at the residual. A look is the only time that the host waits.
 const BATCH: usize = 25;
@@ -21,21 +21,11 @@ struct Options {
     size: u32,
 }
 
-/// The points of `grid` that are not on its border, moved by up to one: `(1, 1)` is in place.
-fn shifted<T: Float>(grid: &Array<T>, y: usize, x: usize) -> Result<ArrayView<'_, T>> {
-    let size = grid.shape()[0] - 2;
-    grid.slice(y..y + size)?.slice_axis(1, x..x + size)
-}
-
-fn interior<T: Float>(grid: &mut Array<T>) -> Result<ArrayViewMut<'_, T>> {
-    let size = grid.shape()[0] - 2;
-    grid.slice_mut(1..=size)?.slice_axis_mut(1, 1..=size)
-}
-
-/// The matrix times `grid`, as a five-point stencil.
+/// The matrix times the interior of `grid`, as a five-point stencil.
 fn stencil<T: Float>(grid: &Array<T>) -> Result<Expr<'_, T>> {
-    let at = |y, x| shifted(grid, y, x);
-    Ok(T::from_f64(4.0) * at(1, 1)? - (at(0, 1)? + at(2, 1)? + at(1, 0)? + at(1, 2)?))
+    let vertical = grid.slice(s![..-2, 1..-1])? + grid.slice(s![2.., 1..-1])?;
+    let neighbours = vertical + grid.slice(s![1..-1, ..-2])? + grid.slice(s![1..-1, 2..])?;
+    Ok(T::from_f64(4.0) * grid.slice(s![1..-1, 1..-1])? - neighbours)
 }
 
 /// `a / b`, or 0 once the residual has vanished between two looks.
@@ -46,11 +36,10 @@ fn ratio<'a, T: Float>(a: &'a Array<T>, b: &'a Array<T>) -> Expr<'a, T> {
 /// The solution, with a border of zeros, and the iterations that it took to shrink the residual
 /// by `tolerance`. Stops after `limit` at the latest.
 fn solve<T: Float>(charges: &Array<T>, tolerance: f64, limit: usize) -> Result<(Array<T>, usize)> {
-    let (device, size) = (charges.device(), charges.shape()[0]);
-    let grid = || Array::<T>::zeros(device, [size + 2; 2]);
-    let (mut solution, mut direction) = (grid()?, grid()?);
+    let (device, inside, zero) = (charges.device(), s![1..-1, 1..-1], Border::Constant(0.0));
+    let mut direction = charges.pad(0, 1, 1, zero).pad(1, 1, 1, zero).eval()?;
+    let mut solution = Array::<T>::zeros(device, direction.shape())?;
     let (mut residual, mut image) = (charges.to_array()?, charges.to_array()?);
-    interior(&mut direction)?.assign(&residual)?;
 
     // Arrays of rank 0 keep the scalars on the device, and broadcast into the next formula.
     let scalar = || Array::<T>::zeros(device, []);
@@ -62,16 +51,16 @@ fn solve<T: Float>(charges: &Array<T>, tolerance: f64, limit: usize) -> Result<(
     let mut iterations = 0;
     while iterations < limit && squares.get([])?.to_f64() > goal {
         for _ in 0..BATCH {
-            let along = shifted(&direction, 1, 1)?;
+            let along = direction.slice(inside)?;
             image.assign(stencil(&direction)?)?;
             (along * &image).sum_into(&mut curvature)?;
             step.assign(ratio(&squares, &curvature))?;
-            interior(&mut solution)?.update(|x| x + &step * along)?;
+            solution.slice_mut(inside)?.update(|x| x + &step * along)?;
             residual.update(|r| r - &step * &image)?;
             swap(&mut squares, &mut old_squares);
             residual.square().sum_into(&mut squares)?;
             step.assign(ratio(&squares, &old_squares))?;
-            interior(&mut direction)?.update(|p| &residual + &step * p)?;
+            (direction.slice_mut(inside)?).update(|p| &residual + &step * p)?;
         }
         iterations += BATCH;
     }

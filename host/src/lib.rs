@@ -44,6 +44,7 @@ mod api {
     pub(crate) mod array;
     pub mod bindings;
     pub mod blas;
+    pub(crate) mod border;
     pub(crate) mod device;
     pub(crate) mod element;
     pub(crate) mod explain;
@@ -100,6 +101,8 @@ mod cpu {
     mod pool;
     mod schedule;
     mod stack;
+    pub(crate) mod strays;
+    mod table_rows;
     mod threads;
 
     pub(crate) mod ops {
@@ -127,6 +130,7 @@ mod cuda;
 mod plan {
     mod axis;
     mod concatenate;
+    pub(crate) mod gather;
     pub(crate) mod layout;
     mod map;
     mod nest;
@@ -154,15 +158,20 @@ mod simd;
 mod error;
 mod sys;
 
-pub use api::array::{Array, ArrayView, ArrayViewMut, AsView, AsViewMut};
+#[doc(hidden)]
+pub use api::array::SliceItem;
+pub use api::array::{Array, ArrayView, ArrayViewMut, AsView, AsViewMut, NewAxis, Slices, Slicing};
 #[doc(hidden)]
 pub use api::bindings;
+pub use api::border::Border;
 pub use api::device::{Event, Pool, PoolStats};
 pub use api::element::{Bits, Element, Float, Integer, Number};
-pub use api::expr::{Expr, IntoExpr, MAX_INPUTS, MAX_OPERATIONS};
+pub use api::expr::{
+    Expr, Formulas, IntoExpr, MAX_INPUTS, MAX_OPERATIONS, Outputs, assign_all, update_all,
+};
 pub use api::graph::{ArrayList, Arrays, Graph};
 pub use api::image::{
-    AsImage, AsImageMut, Border, ColorRange, ColorStandard, Flip, Image, ImageView, ImageViewMut,
+    AsImage, AsImageMut, ColorRange, ColorStandard, Flip, Image, ImageView, ImageViewMut,
     IndexPixel, Interpolation, Pixel, Rect, Size, Threshold, Turn,
 };
 #[cfg(feature = "cuda")]
@@ -175,7 +184,7 @@ pub use api::interop::npy;
 pub use api::interop::npz;
 pub use api::kernel::{Grid, Module};
 pub use api::product::{Narrow, einsum};
-pub use api::reduce::Axes;
+pub use api::reduce::{Axes, Keep, pending as reduce, reduce_all};
 pub use api::{blas, kernel};
 pub use dispatch::offload;
 pub use error::{Error, ErrorKind, Result};

@@ -8,6 +8,7 @@ mod cpu_products;
 mod elementwise;
 mod first_call;
 mod frames;
+mod gathers;
 mod host_data;
 mod image_rates;
 mod images;
@@ -19,6 +20,8 @@ mod products;
 pub mod rates;
 mod reductions;
 mod regions;
+mod several;
+mod views;
 
 use crate::row::Row;
 
@@ -35,18 +38,21 @@ const ROW_BATCHES: [(&str, &str, [usize; 2]); 2] = [
 pub fn all() -> Vec<Row> {
     let files = [
         elementwise::rows,
+        views::rows,
         images::rows,
         regions::rows,
         frames::rows,
         reductions::rows,
         linear_algebra::rows,
         normalisation::rows,
+        gathers::rows,
         products::rows,
         cliffs::rows,
         first_call::rows,
         compilations::rows,
         rates::rows,
         image_rates::rows,
+        several::rows,
         lengths::rows,
         host_data::rows,
         cpu::rows,

@@ -3,6 +3,8 @@
 mod basic;
 mod convert;
 mod float;
+mod floored;
+mod index;
 mod norm;
 mod order;
 mod sample;
@@ -10,6 +12,8 @@ mod sample;
 pub use basic::*;
 pub use convert::*;
 pub use float::*;
+pub use floored::*;
+pub use index::*;
 pub use norm::*;
 pub use order::*;
 pub use sample::*;

@@ -29,11 +29,13 @@ macro_rules! reading {
         }
 
         /// The number of axes.
+        #[doc(alias = "ndim")]
         pub fn rank(&self) -> usize {
             self.raw.layout.rank()
         }
 
         /// The number of elements.
+        #[doc(alias = "size")]
         pub fn len(&self) -> usize {
             self.raw.layout.len()
         }
@@ -87,6 +89,7 @@ macro_rules! reading {
         }
 
         /// The elements in row-major order. Waits for the device.
+        #[doc(alias = "tolist")]
         pub fn to_vec(&self) -> Result<Vec<T>> {
             during("to_vec", || capture::refuse(READING).and_then(|()| transfer::to_vec(&self.raw)))
         }
@@ -97,6 +100,7 @@ macro_rules! reading {
         }
 
         /// A contiguous copy on the same device.
+        #[doc(alias = "clone", alias = "copy", alias = "ascontiguousarray")]
         pub fn to_array(&self) -> Result<Array<T>> {
             during("to_array", || Array::copy_of(&self.raw, self.raw.device()))
         }
@@ -230,9 +234,28 @@ macro_rules! writing {
             &mut self,
             formula: impl FnOnce(Expr<'e, T>) -> E,
         ) -> Result<()> {
-            let old = Expr::placeholder();
+            let old = Expr::placeholder(&self.raw.layout);
             let new = formula(old.clone()).into_expr();
             during("update", || expr::store(&new, output(self), Some(&old)))
+        }
+
+        /// [`update`](Self::update) with a closure that can use `?`. If that fails, nothing is written.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[1, 2, 3])?;
+        /// let mut y = Array::full(x.device(), [2], 10)?;
+        /// y.try_update(|y| Ok(y - x.slice(1..)?))?;
+        /// assert_eq!(y.to_vec()?, [8, 7]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
+        pub fn try_update<'e, E: IntoExpr<'e, T>>(
+            &mut self,
+            formula: impl FnOnce(Expr<'e, T>) -> Result<E>,
+        ) -> Result<()> {
+            let old = Expr::placeholder(&self.raw.layout);
+            let new = formula(old.clone())?.into_expr();
+            during("try_update", || expr::store(&new, output(self), Some(&old)))
         }
     };
 }

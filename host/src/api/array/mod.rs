@@ -6,12 +6,14 @@ mod create;
 mod derive;
 mod display;
 mod pinned;
+mod slicing;
 
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 pub(crate) use access::{check_same_shape, fill};
 pub(crate) use borrow::{fast_slice, fast_slice_mut, fast_slices, output};
+pub use slicing::{NewAxis, SliceItem, Slices, Slicing};
 
 use crate::error::during;
 use crate::memory::storage::{Storage, Strided};
@@ -21,7 +23,8 @@ use crate::{Element, Result};
 
 /// An owned, contiguous, row-major array of rank 0 to 8 on one [`Device`](crate::Device).
 ///
-/// On a GPU, calls queue their work and return. Reading a result waits for it.
+/// On a GPU, calls queue their work and return. Reading a result waits for it. A copy can fail, so there
+/// is no `Clone`: use [`to_array`](Self::to_array). `clone` of a `&Array` copies only the reference.
 ///
 /// ```
 /// use ironwarp::prelude::*;
@@ -88,6 +91,10 @@ pub(crate) trait Elements: Sized {
 ///     x.raw();
 /// }
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an array or a view of `{T}`",
+    note = "this argument is read from memory: store a formula first, with `.eval()?`"
+)]
 pub trait AsView<T: Element>: Elements {
     /// A view of all of its elements.
     fn as_view(&self) -> ArrayView<'_, T> {
@@ -102,6 +109,10 @@ pub trait AsView<T: Element>: Elements {
 /// trait Shared: AsView<u8> {}
 /// impl AsViewMut<u8> for dyn Shared {}
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a mutable array or view of `{T}`",
+    note = "pass `&mut y`, or a view from a method that ends in `_mut`; `clone` of a `&Array` is no copy, and `to_array()?` is"
+)]
 pub trait AsViewMut<T: Element>: AsView<T> {
     /// A mutable view of all of its elements.
     fn as_view_mut(&mut self) -> ArrayViewMut<'_, T> {

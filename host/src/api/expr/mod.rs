@@ -1,16 +1,21 @@
 //! Lazy formulas over arrays.
 
 mod finish;
+mod gather;
 mod lower;
 mod methods;
 mod node;
 mod operators;
 mod planner;
+mod several;
+mod shape;
 mod sources;
 mod stage;
+mod views;
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::slice;
 use std::sync::Arc;
 
 use ironwarp_kernels::functions::{self, Select};
@@ -19,6 +24,8 @@ use ironwarp_kernels::reducers;
 pub(crate) use finish::Finish;
 pub use lower::{MAX_INPUTS, MAX_OPERATIONS};
 use node::{Node, Operation};
+pub(crate) use several::{Each, Together, each_tuple};
+pub use several::{Formulas, Outputs, assign_all, update_all};
 pub(crate) use stage::Stage;
 
 use crate::api::array::{Elements, fast_slice};
@@ -34,7 +41,8 @@ use crate::{Array, ArrayView, ArrayViewMut, Element, Error, Result};
 /// Building one computes nothing. [`eval`](Self::eval), [`assign`](Array::assign) and
 /// [`update`](Array::update) run all of it in one pass over memory, with no temporary arrays.
 /// Shapes broadcast by NumPy's rules; those calls report shapes that don't. A formula with
-/// [matrix products](Self::matmul) takes a pass for each, and may need temporaries.
+/// [matrix products](Self::matmul) takes a pass for each, and may need temporaries. So may one with
+/// very many [views](Self::slice) of one part.
 ///
 /// Cloning is cheap, and a clone that is used twice is computed once. On a GPU each formula is
 /// compiled on first use. New scalars reuse that kernel, and all sizes share a few.
@@ -129,7 +137,7 @@ impl<'a, T> Expr<'a, T> {
 
     /// Adds the formula, which has no stages, to `job`.
     pub(crate) fn lower<'j>(&'j self, job: &mut Job<'j>) -> Result<Value> {
-        lower::lower(&self.node, None, job)
+        Ok(lower::lower(slice::from_ref(&self.node), &[], job)?[0])
     }
 
     /// The job whose result is this formula, and the packed layout of its shape. The inputs are
@@ -192,11 +200,13 @@ impl<'a, T: Element> Expr<'a, T> {
         ))
     }
 
-    pub(crate) fn placeholder() -> Self {
-        Self::new(Node::Placeholder)
+    /// It stands for the old elements of an output with this layout.
+    pub(crate) fn placeholder(out: &Layout) -> Self {
+        Self::new(Node::Placeholder(*out))
     }
 
     /// `if_true` where `mask` is set, and `if_false` elsewhere.
+    #[doc(alias = "where")]
     pub fn select(
         mask: impl IntoExpr<'a, bool>,
         if_true: impl IntoExpr<'a, T>,
@@ -238,12 +248,9 @@ pub(crate) fn store<T: Element>(
         return planner::store(&value.node, out, old.map(|old| &*old.node));
     }
     let mut job = Job::default();
-    let value = lower::lower(
-        &value.node,
-        old.map(|old| (&*old.node, out.view())),
-        &mut job,
-    )?;
-    job.store(&[(value, out)])
+    let target = (out.view(), old.map(|old| &*old.node));
+    let values = lower::lower(slice::from_ref(&value.node), &[target], &mut job)?;
+    job.store(&[(values[0], out)])
 }
 
 impl<T: Element> fmt::Debug for Expr<'_, T> {
@@ -269,8 +276,17 @@ pub(crate) trait Operand<T> {
 impl<T: Element> Operand<T> for T {}
 impl<T: Element> Operand<T> for Expr<'_, T> {}
 impl<T: Element> Operand<T> for &Expr<'_, T> {}
+impl<T: Element> Operand<T> for Array<T> {}
 
 /// An operand of a formula: a scalar, an array, a view or an expression. This trait is sealed.
+///
+/// An array that is passed by value moves into the formula, and is freed with it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an operand for a formula of `{T}`",
+    label = "not a scalar, an array, a view or an expression of `{T}`",
+    note = "types never mix: convert an array with `.cast::<{T}>()`, and write a scalar as `2.0` for a float and `2` for an integer",
+    note = "a `Result` needs `?`, a `&mut` array `&*x` or `x.view()`, and a slice `ArrayView::from(slice)`"
+)]
 pub trait IntoExpr<'a, T: Element>: Operand<T> {
     /// The operand as an expression.
     fn into_expr(self) -> Expr<'a, T>;
@@ -291,6 +307,12 @@ impl<'a, 'e: 'a, T: Element> IntoExpr<'a, T> for Expr<'e, T> {
 impl<'a, 'e: 'a, T: Element> IntoExpr<'a, T> for &Expr<'e, T> {
     fn into_expr(self) -> Expr<'a, T> {
         self.clone()
+    }
+}
+
+impl<'a, T: Element> IntoExpr<'a, T> for Array<T> {
+    fn into_expr(self) -> Expr<'a, T> {
+        Expr::owning(self)
     }
 }
 

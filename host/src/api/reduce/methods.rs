@@ -35,9 +35,9 @@ macro_rules! reductions {
             during(stringify!($into), || $kind($this.into_expr()).store(None, output(out)))
         }
 
-        #[doc = concat!("[`", stringify!($name), "`](Self::", stringify!($name), ") along one or more axes, which the result lacks.")]
+        #[doc = concat!("[`", stringify!($name), "`](Self::", stringify!($name), ") along one or more axes, which the result lacks unless they are in a [`Keep`](crate::Keep).")]
         pub fn $axis($($receiver)*, axes: impl Axes) -> Result<Array<$element>> {
-            during(stringify!($axis), || $kind($this.into_expr()).along(axes.list()))
+            during(stringify!($axis), || $kind($this.into_expr()).along(axes.list(), axes.are_kept()))
         }
 
         #[doc = concat!("[`", stringify!($axis), "`](Self::", stringify!($axis), ") into `out`, which may keep those axes with extent 1.")]
@@ -80,6 +80,7 @@ macro_rules! of_numbers {
     ($receiver:tt $this:ident) => {
         reductions! { $receiver $this;
             /// The product, or 1 of no elements. It widens as [`sum`](Self::sum) does.
+            #[doc(alias = "prod")]
             [product product_into product_axis product_axis_into]: kinds::product => T::Sum, T::Sum = Option::unwrap_or_default;
         }
     };
@@ -91,6 +92,11 @@ macro_rules! of_floats {
         reductions! { $receiver $this;
             /// The mean, or NaN of no elements.
             [mean mean_into mean_axis mean_axis_into]: kinds::mean => T, T = Option::unwrap_or_default;
+            /// `ln(sum(exp(x)))`, with no overflow or underflow on the way. It is -∞ of no elements or
+            /// only -∞, NaN with any NaN, and otherwise +∞ with any +∞.
+            #[doc(alias = "logsumexp")]
+            [log_sum_exp log_sum_exp_into log_sum_exp_axis log_sum_exp_axis_into]:
+                kinds::log_sum_exp => T, T = Option::unwrap_or_default;
             /// The variance, with the count as divisor. A large mean does not cancel it away.
             [var var_into var_axis var_axis_into]: kinds::spread::<T, 0, false> => T, T = Option::unwrap_or_default;
             /// The variance, with one less than the count as divisor.
@@ -114,6 +120,7 @@ macro_rules! of_masks {
             /// Whether no element is `false`.
             [all all_into all_axis all_axis_into]: kinds::all => bool, bool = Option::unwrap_or_default;
             /// How many elements are `true`.
+            #[doc(alias = "count_nonzero")]
             [count count_into count_axis count_axis_into]: kinds::sum => u64, usize = |count| position(count).unwrap_or(0);
         }
     };

@@ -6,22 +6,24 @@ mod indexed;
 mod kinds;
 mod methods;
 mod pack;
+pub mod pending;
 mod rows;
 mod scan;
+mod several;
 mod transposed;
 
 use ironwarp_kernels::reducers;
 use ironwarp_kernels::scalar::Scalar;
 
-pub use axes::Axes;
+pub use axes::{Axes, Keep};
 pub(crate) use kinds::{norm, working_sum};
+pub use several::reduce_all;
 
 use crate::api::array::fill;
 use crate::api::expr::Finish;
 use crate::dispatch::capture;
 use crate::dispatch::job::{Job, check_same_device};
 use crate::dispatch::output::{Output, read_back};
-use crate::error::fail;
 use crate::memory::storage::Strided;
 use crate::plan::Reducer;
 use crate::plan::layout::Layout;
@@ -29,7 +31,7 @@ use crate::{Array, Element, Expr, Result};
 use axes::AxisSet;
 
 /// The last step, given the number of elements that each result folds.
-type FinishOf<'f, S, U> = &'f dyn Fn(usize) -> Finish<S, U>;
+type FinishOf<'f, S, U> = &'f (dyn Fn(usize) -> Finish<S, U> + Sync);
 
 /// A reduction of some formula, through results of type `S`, to elements of type `U`. Its axes are
 /// still open.
@@ -96,13 +98,7 @@ impl<'a, 'f, S: Scalar, U: Element> Reduction<'a, 'f, S, U> {
             return Ok(());
         }
         if len == 0 {
-            let Some(empty) = self.empty else {
-                fail!(
-                    Shape,
-                    "there are no elements along {along} of shape {:?}",
-                    layout.shape()
-                );
-            };
+            let empty = self.empty.ok_or_else(|| along.has_no_elements(layout))?;
             return fill(out, empty);
         }
         let finish = (self.finish)(len).to_program(job);
@@ -124,16 +120,20 @@ impl<'a, 'f, S: Scalar, U: Element> Reduction<'a, 'f, S, U> {
         self.run(&mut prepared, out)
     }
 
-    fn new_array(&self, prepared: &mut Prepared<'_, '_>) -> Result<Array<U>> {
-        let layout = Layout::packed(&prepared.along.removed(&prepared.layout))?;
+    fn new_array(&self, prepared: &mut Prepared<'_, '_>, keeps: bool) -> Result<Array<U>> {
+        let layout = Layout::packed(&match keeps {
+            true => prepared.along.collapsed(&prepared.layout),
+            false => prepared.along.removed(&prepared.layout),
+        })?;
         Array::written_by(prepared.job.device(), layout, |out| self.run(prepared, out))
     }
 
-    pub(crate) fn along(&self, axes: &[usize]) -> Result<Array<U>> {
+    /// The results in a new array. If it `keeps` the axes, they have extent 1.
+    pub(crate) fn along(&self, axes: &[usize], keeps: bool) -> Result<Array<U>> {
         if self.items.has_stages() {
-            return self.settled(Some(axes), None)?.along(axes);
+            return self.settled(Some(axes), None)?.along(axes, keeps);
         }
-        self.new_array(&mut self.prepare(&mut Job::default(), Some(axes))?)
+        self.new_array(&mut self.prepare(&mut Job::default(), Some(axes))?, keeps)
     }
 
     /// The result of all elements, on the host. `None` if there are none, and that has no result.

@@ -25,7 +25,7 @@ pub(super) struct Levels<P, const N: usize> {
 impl<P: Partial, const N: usize> Levels<P, N> {
     #[inline(always)]
     fn climb(shape: BlockShape, first_bit: u32, own: P, mut swap: impl FnMut(P, u32) -> P) -> Self {
-        let (mut total, mut siblings) = (own, [P::IDENTITY; N]);
+        let (mut total, mut siblings) = (own, [own.identity(); N]);
         for (sibling, bit) in siblings.iter_mut().zip(first_bit..) {
             if shape.is_along(bit) {
                 *sibling = swap(total, 1 << bit);
@@ -43,6 +43,7 @@ impl<P: Partial, const N: usize> Levels<P, N> {
     /// `before` joined with the subtrees to the thread's left, from the largest.
     #[inline(always)]
     pub(super) fn prefix(&self, mut before: P) -> P {
+        let nothing = before.identity();
         for level in (0..N).rev() {
             let bit = self.first_bit + level as u32;
             if self.shape.is_along(bit) {
@@ -50,7 +51,7 @@ impl<P: Partial, const N: usize> Levels<P, N> {
                 before = before.join(if is_left {
                     self.siblings[level]
                 } else {
-                    P::IDENTITY
+                    nothing
                 });
             }
         }

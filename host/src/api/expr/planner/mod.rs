@@ -2,15 +2,18 @@
 //!
 //! A stage needs its operands in memory, so a graph with stages takes several passes. [`cut`]
 //! checks the graph and chooses the values that are stored, and [`passes`] computes those in turn.
-//! Each pass has at most one stage, and the elementwise formula around it.
+//! Each pass has at most one stage, and the elementwise formula around it. Views of formulas come
+//! this way too, but join the pass that uses them, unless [`crowds`] finds too many.
 
 mod bare;
+mod crowds;
 mod cut;
 mod passes;
 
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
+use super::lower::{Target, lower_and_store};
 use super::node::{Node, Staged};
 use super::{Expr, Stage};
 use crate::dispatch::offload::Decision;
@@ -116,7 +119,8 @@ impl<'a, T> Expr<'a, T> {
 
     /// The decision for the longest of the passes that store this formula in `out`.
     pub(crate) fn decide_passes_into(&self, out: &Strided<'_>) -> Result<Decision> {
-        let cuts = Cuts::new(&[&self.node], Consumer::Store(out, None))?;
+        let targets = [(out, None)];
+        let cuts = Cuts::new(&[&self.node], Consumer::Store(&targets))?;
         cuts.decide(&|last| last.decide(out))
     }
 
@@ -142,11 +146,33 @@ pub(super) fn store(value: &Arc<Node>, out: Output<'_>, old: Option<&Node>) -> R
         // SAFETY: `out` fits.
         return unsafe { bare.store(out) };
     }
-    let cuts = Cuts::new(&[value], Consumer::Store(out.view(), old))?;
+    let targets = [(out.view(), old)];
+    let cuts = Cuts::new(&[value], Consumer::Store(&targets))?;
     cuts.compute()?.store(out)
 }
 
-fn settle(
+/// Stores formulas with stages in two or more outputs, which are those of `targets`.
+#[inline(never)]
+pub(super) fn store_several(
+    formulas: &[Arc<Node>],
+    targets: &[Target<'_>],
+    outputs: &[Output<'_>],
+) -> Result<()> {
+    assert!(targets.len() > 1);
+    let cuts = Cuts::new(&Vec::from_iter(formulas), Consumer::Store(targets))?;
+    let last = cuts.compute()?;
+    match last.resolver() {
+        Some(resolver) => (resolver.store)(&last.formulas, outputs),
+        None => lower_and_store(&last.formulas, targets, outputs),
+    }
+}
+
+/// The packed layout of a stage's result.
+pub(super) fn layout_of_stage(stage: &Arc<Node>) -> Result<Layout> {
+    Ok(Cuts::listed(&[stage], Consumer::Shape)?.layout)
+}
+
+pub(super) fn settle(
     formulas: &[&Arc<Node>],
     out: Option<&Strided<'_>>,
     check: &dyn Fn(&[&Layout]) -> Result<()>,

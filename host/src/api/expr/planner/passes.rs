@@ -3,15 +3,16 @@
 //! The graph is built anew from its leaves, with a temporary in place of each stored value. So a
 //! temporary is released with the last formula that reads it.
 
+use std::slice;
 use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
 use super::cut::{Consumer, Cuts, LAST, Value};
-use crate::Result;
-use crate::api::expr::lower::lower;
+use crate::api::expr::lower::{lower, target_of};
 use crate::api::expr::node::{Node, Staged};
 use crate::api::expr::stage::Stage;
+use crate::api::expr::views::{Resolver, View};
 use crate::dispatch::job::Job;
 use crate::dispatch::offload::{self, Decision};
 use crate::dispatch::output::Output;
@@ -19,41 +20,58 @@ use crate::dispatch::temporary::Temporary;
 use crate::memory::storage::{HOST, Storage, Strided};
 use crate::plan::Source;
 use crate::plan::layout::Layout;
+use crate::{Device, Result};
 
 type Nodes = SmallVec<[Arc<Node>; 3]>;
 /// A stage, and its operands, which are in memory.
 type Fused<'c> = (&'c dyn Stage, Nodes);
 
-/// Formulas with no stage in them. Only the last pass can have several.
+/// Formulas with no stage in them but views. Only the last pass can have several.
 pub(super) struct Pass<'c> {
     pub(super) formulas: Nodes,
     /// What gives their [`Node::StageResult`].
     stage: Option<Fused<'c>>,
+    resolver: Option<Resolver>,
 }
 
 impl Pass<'_> {
-    /// Gives `body` the formulas' job, and the stage's operands. `out` has the device.
+    /// What resolves the formulas' views, if they have any.
+    pub(super) fn resolver(&self) -> Option<Resolver> {
+        (self.resolver).filter(|_| self.formulas.iter().any(|formula| formula.height() > 0))
+    }
+
+    /// The formulas with no views, over a layout that they broadcast to.
+    fn resolved(&self, layout: &Layout, device: &Device) -> Nodes {
+        match self.resolver() {
+            Some(resolver) => (resolver.resolve)(&self.formulas, layout, device).into(),
+            None => self.formulas.clone(),
+        }
+    }
+
+    /// Gives `body` the formulas' job, and the stage's operands. `out` has the shape and the device.
     fn lowered<R>(
         &self,
         out: &Strided<'_>,
         body: impl FnOnce(&mut Job<'_>, &[&Strided<'_>]) -> Result<R>,
     ) -> Result<R> {
         let result;
+        let formulas = self.resolved(&out.layout, out.device());
         let (mut job, mut operands) = (Job::default(), SmallVec::<[_; 3]>::new());
         if let Some((stage, nodes)) = &self.stage {
             result = stand_in(*stage, out)?;
             job.input(&result);
             operands.extend(nodes.iter().map(|node| memory_of(node)));
         }
-        for formula in &self.formulas {
-            let value = lower(formula, None, &mut job)?;
-            job.program.results.push(value);
-        }
+        let values = lower(&formulas, &[], &mut job)?;
+        job.program.results.extend_from_slice(&values);
         body(&mut job, &operands)
     }
 
     /// `out` is new, or is the consumer's.
     pub(super) fn store(&self, out: Output<'_>) -> Result<()> {
+        if let (None, Some(resolver)) = (&self.stage, self.resolver()) {
+            return (resolver.store)(&self.formulas, &[out]);
+        }
         self.lowered(&out, |job, operands| match self.stage {
             // SAFETY: `Cuts` checked the shapes, and fuses only a stage of the output's size. An
             // operand that was the output is a copy.
@@ -113,9 +131,9 @@ impl Cuts<'_> {
 
     /// Refuses a pass that has too many inputs or operations.
     pub(super) fn check_limits(&self) -> Result<()> {
-        let anywhere = Strided::of(&HOST, Source::Counter, self.layout);
-        let check = |pass: &Pass<'_>| pass.lowered(&anywhere, |_, _| Ok(()));
-        check(&self.rehearse(&mut |pass, _| check(pass))?)
+        let mut check = |pass: &Pass<'_>, out: &Strided<'_>| pass.lowered(out, |_, _| Ok(()));
+        let last = self.rehearse(&mut check)?;
+        check(&last, &Strided::of(&HOST, Source::Counter, self.layout))
     }
 
     /// The decision for the pass that takes the CPU longest. `of_last` must not run its pass.
@@ -173,9 +191,15 @@ impl Cuts<'_> {
                     self.part_from_output(&mut selected, value, store)?;
                     selected
                 }
-                (Node::Placeholder, Consumer::Store(out, _)) => {
+                (Node::Stage(Staged::Viewed(view), ..), _) => self.view_of(view, arguments),
+                (Node::Placeholder(_), consumer) => {
+                    let out = target_of(&value.node, consumer.targets())?;
                     // SAFETY: the consumer's view outlives these cuts, and so their passes.
-                    Arc::new(unsafe { Node::view(out) })
+                    let mut old = Arc::new(unsafe { Node::view(out) });
+                    if value.is_viewed {
+                        self.part_from_output(&mut old, value, store)?;
+                    }
+                    old
                 }
                 _ => Arc::clone(&value.node),
             };
@@ -183,15 +207,42 @@ impl Cuts<'_> {
                 let pass = Pass {
                     formulas: smallvec![node],
                     stage: stages[number].take(),
+                    resolver: self.resolver,
                 };
                 node = Arc::new(store(&pass, value)?);
             }
             built[number].0 = Some(node);
         }
-        Ok(Pass {
+        let mut last = Pass {
             formulas: take(&mut built, &self.roots),
             stage: stages[count].take(),
-        })
+            resolver: self.resolver,
+        };
+        // Such a consumer lowers the formulas itself.
+        if let (Consumer::Other(_), Some(resolver)) = (self.consumer, last.resolver()) {
+            let layouts = self.layouts_of(&self.roots);
+            if layouts.iter().all(|own| **own == self.layout) {
+                last.formulas = last.resolved(&self.layout, self.device);
+            } else {
+                for (formula, layout) in last.formulas.chunks_mut(1).zip(layouts) {
+                    formula.clone_from_slice(&(resolver.resolve)(formula, layout, self.device));
+                }
+            }
+        }
+        Ok(last)
+    }
+
+    /// A view of a temporary is in memory if strides can express it, so a stage reads it in place.
+    fn view_of(&self, view: &Arc<View>, operand: Nodes) -> Arc<Node> {
+        let is_temporary = matches!(*operand[0], Node::Owned(..));
+        let viewed = Staged::Viewed(Arc::clone(view));
+        let node = Arc::new(Node::stage(viewed, operand.into_iter().collect()));
+        let resolve =
+            || (view.resolver.resolve)(slice::from_ref(&node), &view.layout, self.device).pop();
+        let plain = is_temporary.then(resolve).flatten();
+        plain
+            .filter(|plain| plain.memory().is_some())
+            .unwrap_or(node)
     }
 
     /// Replaces `node` with a copy if it views the output, as the last pass would overwrite
@@ -202,11 +253,12 @@ impl Cuts<'_> {
         value: &Value<'_>,
         store: Storing<'_>,
     ) -> Result<()> {
-        if matches!(self.consumer, Consumer::Store(out, _) if out.address == memory_of(node).address)
-        {
+        let address = memory_of(node).address;
+        if (self.consumer.targets().iter()).any(|(out, _)| out.address == address) {
             let copy = Pass {
                 formulas: smallvec![Arc::clone(node)],
                 stage: None,
+                resolver: None,
             };
             *node = Arc::new(store(&copy, value)?);
         }

@@ -8,7 +8,7 @@ use ironwarp_kernels::ops::axis::scan::RUN_ACROSS;
 use ironwarp_kernels::ops::axis::{BlockShape, WARP};
 
 use crate::cuda::codegen::{Access, WIDEST, floor_power_of_two};
-use crate::plan::{AxisPlan, Lines, Program, Reducer, Source, Walk};
+use crate::plan::{AxisPlan, Lines, Program, Source, Walk};
 
 /// About the most instructions of a thread's run. It bounds registers and compile time.
 const INSTRUCTIONS: usize = 1024;
@@ -116,25 +116,27 @@ impl<'p> Pass<'p> {
     /// Those of `walks` that go through memory along the lines.
     pub(super) fn moving(self, walks: &'p [Walk]) -> impl Iterator<Item = &'p Walk> {
         let axis = self.lines.nest.rank - 1;
-        (walks.iter()).filter(move |walk| walk.source != Source::Counter && walk.strides[axis] != 0)
+        let moves = move |walk: &Walk| walk.strides[axis] != 0 || walk.source.is_table();
+        (walks.iter()).filter(move |walk| walk.source != Source::Counter && moves(walk))
     }
 
     /// The size of the largest element that it reads or writes along the lines.
     pub(super) fn element_size(self) -> usize {
+        // A row of a table shares one index.
+        let walks = &self.lines.nest.walks;
+        let table = walks.iter().find(|walk| walk.source.is_table());
+        let row = table.and_then(|table| table.strides.iter().position(|stride| stride.abs() == 1));
         let sizes = self
-            .moving(&self.lines.nest.walks)
+            .moving(walks)
+            .filter(|walk| row.is_none_or(|axis| walk.strides[axis] != 0))
             .map(|walk| walk.source.size());
         sizes.max().unwrap_or(4)
     }
 }
 
-pub(super) fn state_words(reducer: &Reducer) -> usize {
-    reducer.fields().map(|(dtype, _)| dtype.size() / 4).sum()
-}
-
-/// The most lines whose states a thread carries.
-pub(super) fn most_lines(reducer: &Reducer) -> usize {
-    STATE_WORDS / state_words(reducer)
+/// The most lines whose states of `words` words a thread carries.
+pub(super) fn most_lines(words: usize) -> usize {
+    (STATE_WORDS / words).max(1)
 }
 
 /// The largest power of two that divides `number`, up to `most`.

@@ -1,19 +1,22 @@
 //! Running sums: one launch whose blocks look back, or three where that would cost more.
+//!
+//! Other reducers share a few kernels, which have a hole for each join.
 
 use std::hash::{Hash, Hasher};
 use std::mem::discriminant;
 
 use ironwarp_kernels::ops::axis::scan::{RUN_ACROSS, RUN_ALONG, TURNS_ACROSS, turns_at_once};
-use ironwarp_kernels::ops::axis::{look_back, lookback_table};
+use ironwarp_kernels::ops::axis::{look_back, lookback_table, open};
+use ironwarp_kernels::reducers::{Reducer as _, Sum};
 
-use super::block::{Block, CACHE_LINE_THREADS, Pass, most_lines, state_words};
+use super::block::{Block, CACHE_LINE_THREADS, Pass, most_lines};
 use super::fold::Fold;
 use super::holes::{PLACE, padded};
 use super::tiling::{AxisKernel, Tiling};
 use crate::Result;
 use crate::cuda::codegen::{Joiner, Reg, Tree};
 use crate::cuda::runtime::queue::Queue;
-use crate::plan::{Lines, Program, Reducer};
+use crate::plan::{Lines, Program, Reducer, Walk};
 
 /// The words that a thread holds. With half as many, an H100 loses 4% or more.
 const HELD_WORDS: usize = 64;
@@ -70,7 +73,7 @@ pub(super) fn run(
         queue.start(&(&whole, scan(Carry::None)))
     } else if whole.block.shape.across_first {
         // With many lines in a block, looking back would cost more than reading the input twice.
-        with_sums_before_chunks(queue, &whole, reducer, &mut |lines| {
+        with_sums_before_chunks(queue, &whole, (reducer, None), &mut |lines| {
             queue.start(&(&whole.over(lines), scan(Carry::Given)))
         })
     } else {
@@ -81,11 +84,36 @@ pub(super) fn run(
     }
 }
 
-/// Sums each chunk and scans the totals. `body` gets the lines with those as their last input.
+/// [`run`] for an aligned subtree of a longer line. `start` has the sum before it.
+pub(super) fn run_from(
+    queue: &impl Queue,
+    pass: Pass<'_>,
+    (reducer, start): (&'static Reducer, Walk),
+    finish: Option<&Program>,
+) -> Result<()> {
+    let (whole, carry) = (tiling(pass, reducer), Carry::Given);
+    let mut scan = |lines: &Lines| {
+        queue.start(&(
+            &whole.over(lines),
+            Scan {
+                reducer,
+                carry,
+                finish,
+            },
+        ))
+    };
+    match whole.chunks {
+        1 => scan(&whole.lines_with(&[start], pass.lines.nest.outputs())),
+        _ => with_sums_before_chunks(queue, &whole, (reducer, Some(start)), &mut scan),
+    }
+}
+
+/// Sums each chunk and scans the totals, from `start` if there is one.
+/// `body` gets the lines with those as their last input.
 pub(super) fn with_sums_before_chunks(
     queue: &impl Queue,
     whole: &Tiling<'_>,
-    reducer: &'static Reducer,
+    (reducer, start): (&'static Reducer, Option<Walk>),
     body: &mut dyn FnMut(&Lines) -> Result<()>,
 ) -> Result<()> {
     let bytes = whole.bytes_for_chunks(reducer.item.size());
@@ -96,14 +124,29 @@ pub(super) fn with_sums_before_chunks(
 
         let program = &Program::copying([reducer.item]);
         let lines = &whole.lines_of_chunks(totals, totals);
-        run(queue, whole.pass.later(program, lines), reducer, None)?;
+        let later = whole.pass.later(program, lines);
+        match start {
+            Some(start) => run_from(queue, later, (reducer, start), None)?,
+            None => run(queue, later, reducer, None)?,
+        }
 
         body(&whole.lines_with(totals, whole.pass.lines.nest.outputs()))
     })
 }
 
+/// The type of its state, if it has no kernels of its own.
+fn open_state(reducer: &Reducer) -> Option<&'static str> {
+    let (state, _) = reducer.fields().next()?;
+    (reducer.name != Sum::<f32>::NAME).then(|| state.name())
+}
+
 fn tiling<'p>(pass: Pass<'p>, reducer: &Reducer) -> Tiling<'p> {
-    let (lines, most) = (pass.lines, most_lines(reducer));
+    let (lines, is_open) = (pass.lines, open_state(reducer).is_some());
+    let most = if is_open {
+        1
+    } else {
+        most_lines(reducer.words())
+    };
     // Scattered stores would cost more than scattered loads.
     let output = &lines.nest.outputs()[0];
     let (block, mut turns) = if lines.lie_side_by_side() || lines.lie_side_by_side_in(output) {
@@ -112,15 +155,16 @@ fn tiling<'p>(pass: Pass<'p>, reducer: &Reducer) -> Tiling<'p> {
         (block, 1)
     } else {
         let block = Block::along_line(pass, RUN_ALONG, pass.is_one_plain_line());
-        let held = (HELD_WORDS / state_words(reducer)).min(4 * pass.budget());
+        let held = (HELD_WORDS / reducer.words()).min(4 * pass.budget());
         let is_long = block.ragged && lines.len() >= LONG_LINE;
         let (turns, least) = match pass.is_small && !is_long {
             true => (SMALL_TURNS.min(held / block.run()), 1),
             false => (held / block.run(), CACHE_LINE_THREADS),
         };
+        let turns = if is_open { open::TURNS_ALONG } else { turns };
         (block.fitted(lines, turns, least).flexible_for(pass), turns)
     };
-    if !block.ragged && !pass.is_small {
+    if !block.ragged && !pass.is_small && (!is_open || block.shape.across_first) {
         turns = turns.min(block.turns_for_line(lines));
     }
     Tiling::new(pass, block, turns)
@@ -152,7 +196,19 @@ impl Scan<'_> {
                     joiner.advance(joiner.named("table"), chunk[0], joiner.named("table_step"));
                 let slot = joiner.reserve_shared(look_back::SHARED_WORDS);
                 let inputs = [table, joiner.named("chunks"), chunk[1], total, slot];
-                tree.call(joiner, "look_back", &inputs).to_vec()
+                let Some(state) = open_state(self.reducer) else {
+                    return tree.call(joiner, "look_back", &inputs).to_vec();
+                };
+                let (name, mut before) = (format!("axis_open_look_back_{state}"), Vec::new());
+                let inputs = [&inputs[..], &tree.identity()].concat();
+                joiner.fill_holes(&name, &inputs, &mut |joiner, hole, given| {
+                    if hole == "join" {
+                        return tree.call(joiner, "join", given).to_vec();
+                    }
+                    before = given.to_vec();
+                    Vec::new()
+                });
+                before
             }
         }
     }
@@ -164,7 +220,7 @@ impl AxisKernel for Scan<'_> {
 
     fn join(&self, tiling: &Tiling<'_>, joiner: &mut impl Joiner) {
         let (Block { shape, width, .. }, tree) = (tiling.block, Tree::new(self.reducer));
-        let words = state_words(self.reducer);
+        let words = self.reducer.words();
         let looks_back = matches!(self.carry, Carry::LookBack(_));
         let is_light = !shape.across_first && tiling.pass.program.cost() <= LIGHT_COST;
         if is_light || (looks_back && words == 1) {
@@ -192,7 +248,15 @@ impl AxisKernel for Scan<'_> {
             ),
         };
         let (used, room, identity) = (tiling.block.run() * width, run * width, tree.identity()[0]);
-        joiner.fill_holes(&tree.name(&variant), &inputs, &mut |joiner, hole, given| {
+        let name = match open_state(self.reducer) {
+            Some(state) if shape.across_first => format!("axis_open_scan_across_{state}"),
+            Some(state) => format!("axis_open_scan_along_{state}"),
+            None => tree.name(&variant),
+        };
+        joiner.fill_holes(&name, &inputs, &mut |joiner, hole, given| {
+            if hole == "join" {
+                return tree.call(joiner, "join", given).to_vec();
+            }
             let (place, values) = given.split_at(PLACE);
             match tiling.edge_of(hole) {
                 Some(("load", edge)) => {
@@ -209,7 +273,7 @@ impl AxisKernel for Scan<'_> {
                     let by_turn = values.chunks(room).take(turns);
                     let sums: Vec<Reg> = by_turn.flat_map(|sums| &sums[..used]).copied().collect();
                     match self.finish {
-                        Some(finish) => tiling.finish(joiner, finish, &pieces, &sums),
+                        Some(finish) => tiling.finish(joiner, (finish, 0), &pieces, &sums),
                         None => tiling.store(joiner, 0, &pieces, &sums),
                     }
                 }

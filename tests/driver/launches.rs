@@ -1,0 +1,70 @@
+//! How many kernels a formula takes.
+
+use ironwarp::prelude::*;
+use ironwarp::{Border, Result, s};
+
+use crate::child::{self, Driver};
+use crate::control;
+
+fn launches(formula: &Expr<'_, f32>) -> usize {
+    let calls = control::trace(|| drop(formula.eval().unwrap()));
+    (calls.iter().filter(|call| call.starts_with("cuLaunch"))).count()
+}
+
+fn laplacian<'a>(x: &Expr<'a, f32>) -> Result<Expr<'a, f32>> {
+    let down = x.slice(s![..-2, 1..-1])? + x.slice(s![2.., 1..-1])?;
+    let across = x.slice(s![1..-1, ..-2])? + x.slice(s![1..-1, 2..])?;
+    Ok(down + across - 4.0 * x.slice(s![1..-1, 1..-1])?)
+}
+
+#[test]
+fn a_staged_stencil_is_one_kernel() {
+    child::run(Driver::Mock(""), None, || {
+        let gpu = Device::cuda(0).unwrap();
+        let [small, large] = [100, 3000].map(|side| Array::zeros(&gpu, [side; 2]).unwrap());
+        let twice = |x| laplacian(&laplacian(&x).unwrap()).unwrap();
+        assert_eq!(launches(&twice(large.exp()).diff(0)), 1);
+        let square = small.matmul(&small).reshape([100, 10, 10]).unwrap();
+        let turned = square.permute([1, 0, 2]).unwrap();
+        // The second product reads the first through its views.
+        assert_eq!(
+            launches(&turned.clone().matmul(turned.permute([0, 2, 1]).unwrap())),
+            2
+        );
+        let padded = |x: Expr<'_, f32>| {
+            let rows = x.pad(0, 2, 2, Border::Reflect);
+            let both = rows.pad(1, 2, 2, Border::Constant(0.0));
+            launches(&laplacian(&laplacian(&both).unwrap()).unwrap())
+        };
+        assert_eq!(padded(small.expr()), 1);
+        // The interior, and the two ends of each axis.
+        assert_eq!(padded(large.expr()), 3);
+    });
+}
+
+#[test]
+fn an_embedding_lookup_with_a_sum_is_one_launch_and_no_wait() {
+    child::run(Driver::Mock(""), None, || {
+        let gpu = Device::cuda(0).unwrap();
+        let table = Array::<f32>::zeros(&gpu, [100, 128]).unwrap();
+        let ids = Array::<i64>::zeros(&gpu, [512, 32]).unwrap();
+        let mut sums = Array::<f32>::zeros(&gpu, [512, 128]).unwrap();
+        let mut look_up = || table.gather(0, &ids).sum_axis_into(1, &mut sums).unwrap();
+        look_up();
+        let mut calls = control::trace(look_up);
+        calls.retain(|call| !call.starts_with("cuCtx"));
+        assert_eq!(calls, ["cuLaunchKernelEx"]);
+    });
+}
+
+#[test]
+fn host_data_with_a_border_is_refused_before_any_launch() {
+    child::run(Driver::Mock(""), None, || {
+        let streamed = Device::cuda(0).unwrap().for_host_data();
+        let x = Array::from_vec(&streamed, vec![1.0f32; 10_000]).unwrap();
+        let mut y = Array::from_vec(&streamed, vec![2.0f32; 10_000]).unwrap();
+        let formula = x.roll(0, 5000) + x.roll(0, -1);
+        let calls = control::trace(|| assert!(y.assign(formula).is_err()));
+        assert!(!calls.iter().any(|call| call.starts_with("cuLaunch")));
+    });
+}
