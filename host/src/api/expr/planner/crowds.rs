@@ -4,7 +4,7 @@
 //! is stored, so the steps of a pass stay within a fixed multiple of its nodes.
 
 use super::cut::Cuts;
-use crate::api::expr::views::{Place, Places};
+use crate::api::expr::node::view::places::{Place, Places};
 
 /// The most elements of one value that are computed for an element of a pass.
 const MOST_PLACES: usize = 32;

@@ -11,8 +11,8 @@ use ironwarp_kernels::scalar::DType;
 use smallvec::SmallVec;
 
 use crate::api::expr::lower::{MAX_INPUTS, Memo, Target, target_of};
+use crate::api::expr::node::view::Resolver;
 use crate::api::expr::node::{Node, Staged};
-use crate::api::expr::views::Resolver;
 use crate::dispatch::job::{check_same_device, walk};
 use crate::memory::storage::{HOST, Strided, bytes_of};
 use crate::plan::layout::{Layout, broadcast_together};

@@ -10,9 +10,9 @@ use smallvec::{SmallVec, smallvec};
 
 use super::cut::{Consumer, Cuts, LAST, Value};
 use crate::api::expr::lower::{lower, target_of};
+use crate::api::expr::node::view::{Resolver, View};
 use crate::api::expr::node::{Node, Staged};
 use crate::api::expr::stage::Stage;
-use crate::api::expr::views::{Resolver, View};
 use crate::dispatch::job::Job;
 use crate::dispatch::offload::{self, Decision};
 use crate::dispatch::output::Output;

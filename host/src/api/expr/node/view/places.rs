@@ -10,18 +10,18 @@ use super::{Beyond, Mapping, View};
 use crate::plan::layout::Layout;
 
 /// A number that differs between the elements of a pass, by its position in [`Places`].
-pub(super) type Variable = usize;
+pub(crate) type Variable = usize;
 
 /// `start` plus multiples of variables, modulo 2^64.
 #[derive(Default, PartialEq, Eq, Hash)]
-pub(in crate::api::expr) struct Sum {
-    pub(super) start: isize,
+pub(crate) struct Sum {
+    pub(crate) start: isize,
     /// In the order of the variables. No factor is 0.
-    pub(super) parts: SmallVec<[(Variable, isize); 2]>,
+    pub(crate) parts: SmallVec<[(Variable, isize); 2]>,
 }
 
 /// A coordinate for each axis of a value.
-pub(in crate::api::expr) type Place = SmallVec<[Sum; 2]>;
+pub(crate) type Place = SmallVec<[Sum; 2]>;
 
 // Unlike the derived one, this copies all parts at once.
 impl Clone for Sum {
@@ -31,12 +31,12 @@ impl Clone for Sum {
 }
 
 impl Sum {
-    pub(super) fn constant(start: isize) -> Self {
+    pub(crate) fn constant(start: isize) -> Self {
         let parts = SmallVec::new();
         Self { start, parts }
     }
 
-    pub(super) fn plus(&self, constant: isize) -> Self {
+    pub(crate) fn plus(&self, constant: isize) -> Self {
         Self {
             start: self.start.wrapping_add(constant),
             parts: SmallVec::from_slice(&self.parts),
@@ -44,7 +44,7 @@ impl Sum {
     }
 
     /// Adds `factor * other`.
-    pub(super) fn add(mut self, factor: isize, other: &Self) -> Self {
+    pub(crate) fn add(mut self, factor: isize, other: &Self) -> Self {
         self.start = self.start.wrapping_add(factor.wrapping_mul(other.start));
         for &(variable, step) in &other.parts {
             let step = factor.wrapping_mul(step);
@@ -58,7 +58,7 @@ impl Sum {
     }
 
     /// The offset in `layout` of the element at `place`, whose last coordinates are its own.
-    pub(super) fn offset(layout: &Layout, place: &[Self]) -> Self {
+    pub(crate) fn offset(layout: &Layout, place: &[Self]) -> Self {
         let axes = layout.strides().iter().rev().zip(place.iter().rev());
         axes.fold(Self::default(), |sum, (&stride, at)| sum.add(stride, at))
     }
@@ -66,7 +66,7 @@ impl Sum {
 
 /// What a variable is. Each goes from 0 to below its extent.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Term {
+pub(crate) enum Term {
     /// A coordinate of the pass.
     Axis,
     /// `of - before`, clamped.
@@ -84,25 +84,25 @@ pub(super) enum Term {
 }
 
 /// How a view gets an element.
-pub(in crate::api::expr) struct Read {
+pub(crate) struct Read {
     /// `None` if it is the filler throughout.
-    pub(in crate::api::expr) place: Option<Place>,
+    pub(crate) place: Option<Place>,
     /// It is the filler unless this sum, unsigned, is below this limit.
-    pub(super) condition: Option<(Sum, usize)>,
+    pub(crate) condition: Option<(Sum, usize)>,
 }
 
 #[derive(Default)]
-pub(in crate::api::expr) struct Places {
+pub(crate) struct Places {
     /// Each with its extent. It depends only on earlier ones.
-    pub(super) variables: Vec<(Term, usize)>,
+    pub(crate) variables: Vec<(Term, usize)>,
     numbers: FxHashMap<(Term, usize), Variable>,
     /// Values of a variable at which some view passes an edge. Between those it needs only strides.
-    pub(super) seams: Vec<(Variable, usize)>,
+    pub(crate) seams: Vec<(Variable, usize)>,
 }
 
 impl Places {
     /// Each element of `shape`, with a new variable for each axis.
-    pub(in crate::api::expr) fn whole(&mut self, shape: &[usize]) -> Place {
+    pub(crate) fn whole(&mut self, shape: &[usize]) -> Place {
         let axis = |&extent: &usize| {
             self.variables.push((Term::Axis, extent));
             self.variable(self.variables.len() - 1)
@@ -111,7 +111,7 @@ impl Places {
     }
 
     /// The element of a value of `shape` that is broadcast to `place`.
-    pub(in crate::api::expr) fn within(shape: &[usize], place: &[Sum]) -> Place {
+    pub(crate) fn within(shape: &[usize], place: &[Sum]) -> Place {
         let mut own = Place::new();
         for (&extent, at) in shape.iter().zip(&place[place.len() - shape.len()..]) {
             own.push(if extent == 1 {
@@ -124,7 +124,7 @@ impl Places {
     }
 
     /// What `view` reads for its element at `place`, which is [within](Self::within) its shape.
-    pub(in crate::api::expr) fn through(&mut self, view: &View, mut place: Place) -> Read {
+    pub(crate) fn through(&mut self, view: &View, mut place: Place) -> Read {
         let (shape, mut condition) = (view.operand.shape(), None);
         let filler = Read {
             place: None,

@@ -1,5 +1,7 @@
 //! The graph behind an expression.
 
+pub(super) mod view;
+
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
@@ -7,11 +9,11 @@ use ironwarp_kernels::scalar::DType;
 use smallvec::SmallVec;
 
 use super::stage::Stage;
-use super::views::View;
 use crate::memory::storage::{Storage, Strided};
 use crate::plan::layout::{Labels, Layout, Shifted};
 use crate::plan::{Function, Reducer, Source, Step};
 use crate::{Device, Error, Result};
+use view::View;
 
 pub(crate) enum Node {
     /// Valid only for the lifetime of the `Expr` through which it is reached.
