@@ -28,25 +28,22 @@ struct Options {
     steps: u32,
 }
 
-/// The points, and for each a row that has a 1 at its arm.
-fn spirals(device: &Device, points: usize) -> Result<(Array<f32>, Array<f32>)> {
-    let count = |shape: [usize; 2]| Expr::index(device, shape);
-    let arm = (count([points, 1]) % CLASSES as u64).cast::<f32>();
+/// The points, and a column with the arm of each.
+fn spirals(device: &Device, points: usize) -> Result<(Array<f32>, Array<u64>)> {
+    let arms = (Expr::index(device, [points, 1]) % CLASSES as u64).eval()?;
     let radius = Expr::<f32>::uniform(device, [points, 1], 1);
     let noise = Expr::<f32>::normal(device, [points, 1], 2);
-    let angle = &arm * (TAU / CLASSES as f32) + 4.0 * &radius + 0.15 * noise;
-    let (x, y) = (&radius * angle.clone().cos(), radius * angle.sin());
-    let labels = arm.eq(count([1, CLASSES]).cast::<f32>()).cast::<f32>();
-    Ok((
-        Array::concatenate(1, &[x.eval()?, y.eval()?])?,
-        labels.eval()?,
-    ))
+    let angle = arms.cast::<f32>() * (TAU / CLASSES as f32) + 4.0 * &radius + 0.15 * noise;
+    let phases = Array::from_slice(device, &[TAU / 4.0, 0.0])?;
+    let x = (radius * (angle + phases).sin()).eval()?;
+    Ok((x, arms))
 }
 
 /// The cross entropy before each step, and after the last.
 fn train(device: &Device, options: &Options) -> Result<Vec<f32>> {
     let (points, hidden) = (options.points as usize, options.hidden as usize);
-    let (x, labels) = spirals(device, points)?;
+    let (x, arms) = spirals(device, points)?;
+    let one_hot = arms.eq(Expr::index(device, [CLASSES])).cast::<f32>();
     let random = |shape: [usize; 2], seed| {
         (Expr::<f32>::normal(device, shape, seed) / (shape[0] as f32).sqrt()).eval()
     };
@@ -57,15 +54,15 @@ fn train(device: &Device, options: &Options) -> Result<Vec<f32>> {
     let mut losses = Vec::new();
     for _ in 0..=options.steps {
         let h = (x.matmul(&w1) + &b1).maximum(0.0).eval()?;
-        let p = (h.matmul(&w2) + &b2).softmax()?;
-        losses.push(-(&labels * p.maximum(1e-30).ln()).sum()? / points as f32);
+        let log_p = (h.matmul(&w2) + &b2).log_softmax()?;
+        losses.push(-log_p.gather_along(1, &arms).mean()?);
 
-        let d2 = ((&p - &labels) / points as f32).eval()?;
+        let d2 = ((log_p.exp() - &one_hot) / points as f32).eval()?;
         let d1 = (d2.matmul(w2.t()) * h.gt(0.0).cast::<f32>()).eval()?;
         w2.update(|w2| w2 - RATE * h.t().matmul(&d2))?;
         w1.update(|w1| w1 - RATE * x.t().matmul(&d1))?;
-        blas::axpy(-RATE, &d2.sum_axis(0)?, &mut b2)?;
-        blas::axpy(-RATE, &d1.sum_axis(0)?, &mut b1)?;
+        b2.try_update(|b2| Ok(b2 - RATE * d2.sum_axis(0)?))?;
+        b1.try_update(|b1| Ok(b1 - RATE * d1.sum_axis(0)?))?;
     }
     Ok(losses)
 }
