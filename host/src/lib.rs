@@ -167,7 +167,7 @@ pub use api::border::Border;
 pub use api::device::{Event, Pool, PoolStats};
 pub use api::element::{Bits, Element, Float, Integer, Number};
 pub use api::expr::{
-    Expr, Formulas, IntoExpr, MAX_INPUTS, MAX_OPERATIONS, Outputs, assign_all, update_all,
+    Expr, Formulas, IntoExpr, MAX_INPUTS, MAX_OPERATIONS, Operand, Outputs, assign_all, update_all,
 };
 pub use api::graph::{ArrayList, Arrays, Graph};
 pub use api::image::{

@@ -8,7 +8,7 @@ use crate::error::during;
 use crate::memory::storage::Strided;
 use crate::plan::layout::Layout;
 use crate::plan::{AxisWork, Program, Reducer};
-use crate::{AsView, Element, Expr, IntoExpr, Result};
+use crate::{AsView, Element, Expr, Operand, Result};
 
 impl Decision {
     /// For storing `value` in `out`. That stands for `update`, `eval` and BLAS too, so `value` may
@@ -20,10 +20,10 @@ impl Decision {
     /// Those of [`assign`](crate::Array::assign), the data is on a GPU, or a graph is being captured.
     pub fn for_assign<'e, T: Element>(
         out: &impl AsView<T>,
-        value: impl IntoExpr<'e, T>,
+        value: impl Operand<'e, T>,
     ) -> Result<Self> {
         during("Decision::for_assign", || {
-            let (value, mut job) = (value.into_expr(), Job::default());
+            let (value, mut job) = (value.into_formula(), Job::default());
             if value.has_stages() {
                 return value.decide_passes_into(out.raw());
             }
@@ -40,9 +40,9 @@ impl Decision {
     /// # Errors
     ///
     /// Those of `sum`, the data is on a GPU, or a graph is being captured.
-    pub fn for_sum<'e, T: Element>(value: impl IntoExpr<'e, T>) -> Result<Self> {
+    pub fn for_sum<'e, T: Element>(value: impl Operand<'e, T>) -> Result<Self> {
         during("Decision::for_sum", || {
-            let items = value.into_expr().cast::<T::Accumulator>();
+            let items = value.into_formula().cast::<T::Accumulator>();
             match items.has_stages() {
                 // SAFETY: a decision evaluates nothing.
                 true => unsafe { items.decide_passes_before(&Self::for_sum_of::<T>) },

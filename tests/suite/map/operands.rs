@@ -1,7 +1,7 @@
 //! Owned arrays as operands, `try_update` and `Keep`.
 
 use ironwarp::prelude::*;
-use ironwarp::{ErrorKind, Keep};
+use ironwarp::{ErrorKind, IntoExpr, Keep};
 use test_support::{Outcome, assert_fails, devices};
 
 #[test]
@@ -48,6 +48,17 @@ fn a_formula_keeps_its_own_arrays_alive_in_generic_code() -> Outcome {
         let _in_freed_memory = Array::full(&device, [3], 7.0f32)?;
         assert_eq!(formula.eval()?.to_vec()?, [3.0; 3]);
     }
+    Ok(())
+}
+
+#[test]
+fn into_expr_borrows_an_array_and_generic_operands_pass_on() -> Outcome {
+    fn added<'a>(x: &'a Array<i32>, other: impl IntoExpr<'a, i32>) -> Expr<'a, i32> {
+        x + other
+    }
+    let x = Array::from_slice(&Device::cpu(), &[1, 2])?;
+    let formula = x.into_expr();
+    assert_eq!(added(&x, formula).eval()?.to_vec()?, [2, 4]);
     Ok(())
 }
 

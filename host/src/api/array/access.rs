@@ -3,7 +3,7 @@
 use std::slice;
 
 use super::{Array, ArrayViewMut, AsView, fast_slice_mut, on_arrays, output};
-use crate::api::expr::{self, Expr, IntoExpr};
+use crate::api::expr::{self, Expr, Operand};
 use crate::cpu::ops::dense;
 use crate::dispatch::job::Job;
 use crate::dispatch::output::{Output, on_stack};
@@ -202,9 +202,9 @@ macro_rules! writing {
         /// y.assign(&y + 1.0)?;
         /// # Ok::<(), ironwarp::Error>(())
         /// ```
-        pub fn assign<'e>(&mut self, value: impl IntoExpr<'e, T>) -> Result<()> {
+        pub fn assign<'e>(&mut self, value: impl Operand<'e, T>) -> Result<()> {
             during("assign", || {
-                expr::store(&value.into_expr(), output(self), None)
+                expr::store(&value.into_formula(), output(self), None)
             })
         }
 
@@ -230,12 +230,12 @@ macro_rules! writing {
         /// y.update(|y| y + reversed)?;
         /// # Ok::<(), ironwarp::Error>(())
         /// ```
-        pub fn update<'e, E: IntoExpr<'e, T>>(
+        pub fn update<'e, E: Operand<'e, T>>(
             &mut self,
             formula: impl FnOnce(Expr<'e, T>) -> E,
         ) -> Result<()> {
             let old = Expr::placeholder(&self.raw.layout);
-            let new = formula(old.clone()).into_expr();
+            let new = formula(old.clone()).into_formula();
             during("update", || expr::store(&new, output(self), Some(&old)))
         }
 
@@ -249,12 +249,12 @@ macro_rules! writing {
         /// assert_eq!(y.to_vec()?, [8, 7]);
         /// # Ok::<(), ironwarp::Error>(())
         /// ```
-        pub fn try_update<'e, E: IntoExpr<'e, T>>(
+        pub fn try_update<'e, E: Operand<'e, T>>(
             &mut self,
             formula: impl FnOnce(Expr<'e, T>) -> Result<E>,
         ) -> Result<()> {
             let old = Expr::placeholder(&self.raw.layout);
-            let new = formula(old.clone())?.into_expr();
+            let new = formula(old.clone())?.into_formula();
             during("try_update", || expr::store(&new, output(self), Some(&old)))
         }
     };

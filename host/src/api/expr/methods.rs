@@ -2,7 +2,7 @@
 
 use ironwarp_kernels::functions::*;
 
-use super::{Expr, IntoExpr, on_operands};
+use super::{Expr, Operand, on_operands};
 use crate::api::array::on_arrays;
 use crate::{Element, Float, Integer, Number};
 
@@ -17,13 +17,13 @@ macro_rules! calls {
     (@one [$($receiver:tt)*] $this:ident [$($doc:tt)*] $name:ident() $output:ty, $function:ident) => {
         $($doc)*
         pub fn $name($($receiver)*) -> Expr<'a, $output> {
-            $this.into_expr().unary::<$function<T>>()
+            $this.into_formula().unary::<$function<T>>()
         }
     };
     (@one [$($receiver:tt)*] $this:ident [$($doc:tt)*] $name:ident($other:ident: $kind:ty) $output:ty, $function:ident) => {
         $($doc)*
-        pub fn $name($($receiver)*, $other: impl IntoExpr<'a, $kind>) -> Expr<'a, $output> {
-            $this.into_expr().binary::<$function<T>>($other)
+        pub fn $name($($receiver)*, $other: impl Operand<'a, $kind>) -> Expr<'a, $output> {
+            $this.into_formula().binary::<$function<T>>($other)
         }
     };
 }
@@ -32,7 +32,7 @@ macro_rules! of_arrays {
     ([$($receiver:tt)*] $this:ident) => {
         /// The elements as an expression.
         pub fn expr($($receiver)*) -> Expr<'a, T> {
-            $this.into_expr()
+            $this.into_formula()
         }
     };
 }
@@ -67,7 +67,7 @@ macro_rules! of_elements {
 
         /// `self.maximum(low).minimum(high)`. So NaN stays, and `high` wins if the bounds cross.
         #[doc(alias = "clip")]
-        pub fn clamp($($receiver)*, low: impl IntoExpr<'a, T>, high: impl IntoExpr<'a, T>) -> Expr<'a, T> {
+        pub fn clamp($($receiver)*, low: impl Operand<'a, T>, high: impl Operand<'a, T>) -> Expr<'a, T> {
             $this.maximum(low).minimum(high)
         }
 
@@ -75,14 +75,14 @@ macro_rules! of_elements {
         /// `bool` is 0 or 1, and anything but zero is `true`.
         #[doc(alias = "astype")]
         pub fn cast<U: Element>($($receiver)*) -> Expr<'a, U> {
-            let value = $this.into_expr();
+            let value = $this.into_formula();
             if T::DTYPE == U::DTYPE { value.retyped() } else { value.unary::<Cast<T, U>>() }
         }
 
         /// The conversion for pixels. To an integer type it rounds half to even and clamps, and
         /// NaN gives 0. To other types it is [`cast`](Self::cast).
         pub fn saturating_cast<U: Element>($($receiver)*) -> Expr<'a, U> {
-            $this.into_expr().unary::<SaturatingCast<T, U>>()
+            $this.into_formula().unary::<SaturatingCast<T, U>>()
         }
     };
 }
@@ -111,13 +111,13 @@ macro_rules! of_numbers {
 
         /// `self * self`.
         pub fn square($($receiver)*) -> Expr<'a, T> {
-            let value = $this.into_expr();
+            let value = $this.into_formula();
             value.clone() * value
         }
 
         /// `self * factor + addend`, rounded once.
-        pub fn mul_add($($receiver)*, factor: impl IntoExpr<'a, T>, addend: impl IntoExpr<'a, T>) -> Expr<'a, T> {
-            $this.into_expr().ternary::<MulAdd<T>>(factor, addend)
+        pub fn mul_add($($receiver)*, factor: impl Operand<'a, T>, addend: impl Operand<'a, T>) -> Expr<'a, T> {
+            $this.into_formula().ternary::<MulAdd<T>>(factor, addend)
         }
     };
 }
@@ -235,7 +235,7 @@ macro_rules! of_floats {
 
         /// The greatest number below each element. NaN and -∞ stay.
         pub fn next_down($($receiver)*) -> Expr<'a, T> {
-            -(-$this.into_expr()).next_up()
+            -(-$this.into_formula()).next_up()
         }
 
         /// Whether each element is +∞ or -∞.
@@ -247,13 +247,13 @@ macro_rules! of_floats {
         /// Whether each element is below zero, or -0. A NaN counts as positive, as devices differ in its sign.
         #[doc(alias = "signbit")]
         pub fn is_sign_negative($($receiver)*) -> Expr<'a, bool> {
-            T::TOP.into_expr().copysign($this).eq(T::BOTTOM)
+            T::TOP.into_formula().copysign($this).eq(T::BOTTOM)
         }
 
         /// `ln(e^self + e^other)`, with no overflow or underflow on the way. 16-bit floats round once.
         #[doc(alias = "logaddexp")]
-        pub fn ln_add_exp($($receiver)*, other: impl IntoExpr<'a, T>) -> Expr<'a, T> {
-            ln_add_exp::<T::Wide>($this.cast(), other.into_expr().cast()).cast()
+        pub fn ln_add_exp($($receiver)*, other: impl Operand<'a, T>) -> Expr<'a, T> {
+            ln_add_exp::<T::Wide>($this.cast(), other.into_formula().cast()).cast()
         }
     };
 }

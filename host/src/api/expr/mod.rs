@@ -5,6 +5,7 @@ mod gather;
 mod lower;
 mod methods;
 mod node;
+mod operand;
 mod operators;
 mod planner;
 mod several;
@@ -24,17 +25,18 @@ use ironwarp_kernels::reducers;
 pub(crate) use finish::Finish;
 pub use lower::{MAX_INPUTS, MAX_OPERATIONS};
 use node::{Node, Operation};
+pub(crate) use operand::HostSlice;
+pub use operand::{IntoExpr, Operand};
 pub(crate) use several::{Each, Together, each_tuple};
 pub use several::{Formulas, Outputs, assign_all, update_all};
 pub(crate) use stage::Stage;
 
-use crate::api::array::{Elements, fast_slice};
 use crate::dispatch::job::Job;
 use crate::dispatch::output::Output;
 use crate::error::during;
 use crate::plan::layout::Layout;
 use crate::plan::{Function, Reducer, Value};
-use crate::{Array, ArrayView, ArrayViewMut, Element, Error, Result};
+use crate::{Array, Element, Error, Result};
 
 /// A formula whose elements are of type `T`, over arrays that it borrows for `'a`.
 ///
@@ -166,26 +168,33 @@ impl<'a, T: Element> Expr<'a, T> {
 
     pub(crate) fn binary<F: functions::Function<A = T>>(
         self,
-        other: impl IntoExpr<'a, F::B>,
+        other: impl Operand<'a, F::B>,
     ) -> Expr<'a, F::Output>
     where
         F::B: Element,
         F::Output: Element,
     {
-        Expr::call::<F>([Some(self.node), Some(other.into_expr().node), None])
+        Expr::call::<F>([Some(self.node), Some(other.into_formula().node), None])
     }
 
     pub(crate) fn ternary<F: functions::Function<A = T>>(
         self,
-        second: impl IntoExpr<'a, F::B>,
-        third: impl IntoExpr<'a, F::C>,
+        second: impl Operand<'a, F::B>,
+        third: impl Operand<'a, F::C>,
     ) -> Expr<'a, F::Output>
     where
         F::B: Element,
         F::C: Element,
         F::Output: Element,
     {
-        Expr::call::<F>([self.node, second.into_expr().node, third.into_expr().node].map(Some))
+        Expr::call::<F>(
+            [
+                self.node,
+                second.into_formula().node,
+                third.into_formula().node,
+            ]
+            .map(Some),
+        )
     }
 
     /// The elements at `addresses`.
@@ -208,11 +217,11 @@ impl<'a, T: Element> Expr<'a, T> {
     /// `if_true` where `mask` is set, and `if_false` elsewhere.
     #[doc(alias = "where")]
     pub fn select(
-        mask: impl IntoExpr<'a, bool>,
-        if_true: impl IntoExpr<'a, T>,
-        if_false: impl IntoExpr<'a, T>,
+        mask: impl Operand<'a, bool>,
+        if_true: impl Operand<'a, T>,
+        if_false: impl Operand<'a, T>,
     ) -> Self {
-        mask.into_expr().ternary::<Select<T>>(if_true, if_false)
+        mask.into_formula().ternary::<Select<T>>(if_true, if_false)
     }
 
     /// Computes the elements into a new array, on the inputs' device. A formula of scalars alone
@@ -265,83 +274,8 @@ impl<T: Element> fmt::Debug for Expr<'_, T> {
     }
 }
 
-pub(crate) trait Operand<T> {
-    /// Its elements, if it is an array or a view that allows the fast path of light operations.
-    #[inline(always)]
-    fn host_slice(&self) -> Option<&[T]> {
-        None
-    }
-}
-
-impl<T: Element> Operand<T> for T {}
-impl<T: Element> Operand<T> for Expr<'_, T> {}
-impl<T: Element> Operand<T> for &Expr<'_, T> {}
-impl<T: Element> Operand<T> for Array<T> {}
-
-/// An operand of a formula: a scalar, an array, a view or an expression. This trait is sealed.
-///
-/// An array that is passed by value moves into the formula, and is freed with it.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not an operand for a formula of `{T}`",
-    label = "not a scalar, an array, a view or an expression of `{T}`",
-    note = "types never mix: convert an array with `.cast::<{T}>()`, and write a scalar as `2.0` for a float and `2` for an integer",
-    note = "a `Result` needs `?`, a `&mut` array `&*x` or `x.view()`, and a slice `ArrayView::from(slice)`"
-)]
-pub trait IntoExpr<'a, T: Element>: Operand<T> {
-    /// The operand as an expression.
-    fn into_expr(self) -> Expr<'a, T>;
-}
-
-impl<'a, T: Element> IntoExpr<'a, T> for T {
-    fn into_expr(self) -> Expr<'a, T> {
-        Expr::new(Node::Scalar(self.to_register(), T::DTYPE))
-    }
-}
-
-impl<'a, 'e: 'a, T: Element> IntoExpr<'a, T> for Expr<'e, T> {
-    fn into_expr(self) -> Expr<'a, T> {
-        self
-    }
-}
-
-impl<'a, 'e: 'a, T: Element> IntoExpr<'a, T> for &Expr<'e, T> {
-    fn into_expr(self) -> Expr<'a, T> {
-        self.clone()
-    }
-}
-
-impl<'a, T: Element> IntoExpr<'a, T> for Array<T> {
-    fn into_expr(self) -> Expr<'a, T> {
-        Expr::owning(self)
-    }
-}
-
-macro_rules! view_operands {
-    ($($operand:ty),*) => {$(
-        impl<'v, T: Element> Operand<T> for $operand {
-            #[inline(always)]
-            fn host_slice(&self) -> Option<&[T]> {
-                fast_slice(self)
-            }
-        }
-
-        impl<'a, 'v: 'a, T: Element> IntoExpr<'a, T> for $operand {
-            fn into_expr(self) -> Expr<'a, T> {
-                // SAFETY: the elements are valid for `'v`, and so while the expression can be used.
-                Expr::new(unsafe { Node::view(self.raw()) })
-            }
-        }
-    )*};
-}
-view_operands!(
-    &'v Array<T>,
-    ArrayView<'v, T>,
-    &ArrayView<'v, T>,
-    &'v ArrayViewMut<'_, T>
-);
-
 /// Stamps `$methods!` onto expressions and the three array types. It gets the receiver under
-/// which `self.into_expr()` is an `Expr<'a, T>`.
+/// which `self.into_formula()` is an `Expr<'a, T>`.
 macro_rules! on_operands {
     (impl[$($parameter:tt)*] $element:ty, $methods:ident) => {
         impl<'a, $($parameter)*> $crate::Expr<'a, $element> {

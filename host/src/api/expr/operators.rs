@@ -5,7 +5,7 @@ use std::ops;
 use half::{bf16, f16};
 use ironwarp_kernels::functions;
 
-use super::{Expr, IntoExpr};
+use super::{Expr, Operand};
 use crate::{Array, ArrayView, ArrayViewMut, Bits, Integer, Number};
 
 /// Calls `$action!` for each operand type that borrows for `'a`.
@@ -26,7 +26,7 @@ macro_rules! unary {
             type Output = Expr<$life, T>;
 
             fn $method(self) -> Self::Output {
-                self.into_expr().unary::<functions::$operator<T>>()
+                self.into_formula().unary::<functions::$operator<T>>()
             }
         }
     };
@@ -38,11 +38,11 @@ unary!(Array<T>, [] 'static Bits Not not);
 
 macro_rules! operand_on_left {
     ($operand:ty, $class:ident $operator:ident $method:ident) => {
-        impl<'a, T: $class, R: IntoExpr<'a, T>> ops::$operator<R> for $operand {
+        impl<'a, T: $class, R: Operand<'a, T>> ops::$operator<R> for $operand {
             type Output = Expr<'a, T>;
 
             fn $method(self, right: R) -> Expr<'a, T> {
-                self.into_expr().binary::<functions::$operator<T>>(right)
+                self.into_formula().binary::<functions::$operator<T>>(right)
             }
         }
     };
@@ -69,7 +69,7 @@ macro_rules! scalar_on_left {
             // Inline, so that only programs which use it compile its CPU loops.
             #[inline]
             fn $method(self, right: $operand) -> Self::Output {
-                self.into_expr()
+                self.into_formula()
                     .binary::<functions::$operator<$scalar>>(right)
             }
         }

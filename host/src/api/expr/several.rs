@@ -8,7 +8,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::lower::{Target, lower, lower_and_store};
 use super::node::Node;
-use super::{Expr, IntoExpr, planner};
+use super::{Expr, Operand, planner};
 use crate::api::array::output;
 use crate::dispatch::job::{Job, check_same_device};
 use crate::dispatch::output::Output;
@@ -43,7 +43,7 @@ pub trait Outputs<T>: OutputList<T> {
     type Old<'a>: Placeholders;
 }
 
-/// A tuple of 2 to 8 [operands](IntoExpr), whose element types are the tuple `T`. This trait is sealed.
+/// A tuple of 2 to 8 [operands](Operand), whose element types are the tuple `T`. This trait is sealed.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a tuple of formulas for outputs of `{T}`",
     note = "give one formula for each output, in the same order and of its element type"
@@ -74,12 +74,12 @@ macro_rules! tuple {
             type Old<'a> = ($(Expr<'a, $T>,)*);
         }
 
-        impl<'a, $($T: Element, $A: IntoExpr<'a, $T>),*> FormulaList<'a, ($($T,)*)> for ($($A,)*) {
+        impl<'a, $($T: Element, $A: Operand<'a, $T>),*> FormulaList<'a, ($($T,)*)> for ($($A,)*) {
             fn nodes(self) -> Each<Arc<Node>> {
-                smallvec![$(self.$nth.into_expr().node),*]
+                smallvec![$(self.$nth.into_formula().node),*]
             }
         }
-        impl<'a, $($T: Element, $A: IntoExpr<'a, $T>),*> Formulas<'a, ($($T,)*)> for ($($A,)*) {}
+        impl<'a, $($T: Element, $A: Operand<'a, $T>),*> Formulas<'a, ($($T,)*)> for ($($A,)*) {}
 
         impl<$($T: Element),*> Placeholders for ($(Expr<'_, $T>,)*) {
             fn new(outputs: &[Output<'_>]) -> (Self, Each<Arc<Node>>) {

@@ -5,7 +5,7 @@ use std::ops::{Bound, RangeBounds};
 use ironwarp_kernels::functions::{Normal, NormalDraw, Uniform, UpTo};
 use ironwarp_kernels::scalar::cast;
 
-use super::{Expr, IntoExpr, Node};
+use super::{Expr, Node, Operand};
 use crate::memory::storage::Strided;
 use crate::plan::layout::Layout;
 use crate::{Device, Error, ErrorKind, Float, Integer, Result};
@@ -91,21 +91,21 @@ impl<'a, T: Float> Expr<'a, T> {
     pub fn uniform_from(
         device: &Device,
         shape: impl AsRef<[usize]>,
-        seed: impl IntoExpr<'a, u64>,
+        seed: impl Operand<'a, u64>,
     ) -> Self {
         let index = || Expr::index(device, shape.as_ref());
-        seed.into_expr().ternary::<Uniform<T>>(index(), index())
+        seed.into_formula().ternary::<Uniform<T>>(index(), index())
     }
 
     /// [`normal`](Self::normal), with a seed as for [`uniform_from`](Self::uniform_from).
     pub fn normal_from(
         device: &Device,
         shape: impl AsRef<[usize]>,
-        seed: impl IntoExpr<'a, u64>,
+        seed: impl Operand<'a, u64>,
     ) -> Self {
         let index = || Expr::index(device, shape.as_ref());
         let own = index();
-        let draw = seed.into_expr().ternary::<NormalDraw<T>>(index(), &own);
+        let draw = seed.into_formula().ternary::<NormalDraw<T>>(index(), &own);
         draw.binary::<Normal<T>>(own)
     }
 }
@@ -126,7 +126,7 @@ impl<'a, T: Integer> Expr<'a, T> {
         device: &Device,
         shape: impl AsRef<[usize]>,
         range: impl RangeBounds<T>,
-        seed: impl IntoExpr<'a, u64>,
+        seed: impl Operand<'a, u64>,
     ) -> Self {
         let wide = |value: T| match value < T::default() {
             true => i128::from(cast::<T, i64>(value)),
@@ -145,7 +145,7 @@ impl<'a, T: Integer> Expr<'a, T> {
         }
         let index = Expr::index(device, shape);
         let above = seed
-            .into_expr()
+            .into_formula()
             .ternary::<UpTo<u64>>(index, (high - low) as u64);
         (above + low as u64).cast()
     }

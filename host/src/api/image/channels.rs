@@ -8,14 +8,14 @@ use super::{
 };
 use crate::error::{during, fail};
 use crate::sys::float_mode::in_default_mode;
-use crate::{Device, Element, Expr, Float, IntoExpr, Result};
+use crate::{Device, Element, Expr, Float, Operand, Result};
 
 /// One of `options`, of which there is at least one, for each index along the last axis.
 pub(super) fn by_channel<'a, T: Element>(
     device: &Device,
-    options: impl IntoIterator<Item = impl IntoExpr<'a, T>>,
+    options: impl IntoIterator<Item = impl Operand<'a, T>>,
 ) -> Expr<'a, T> {
-    let options: Vec<_> = options.into_iter().map(IntoExpr::into_expr).collect();
+    let options: Vec<_> = options.into_iter().map(Operand::into_formula).collect();
     let channel = Expr::index(device, [options.len()]);
     let others = options[1..].iter().zip(1u64..);
     others.fold(options[0].clone(), |chosen, (option, index)| {

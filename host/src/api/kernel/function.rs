@@ -13,7 +13,7 @@ use super::{Module, Origin};
 use crate::error::fail;
 use crate::plan::{Function, UserTemplate};
 use crate::simd::{self, Run};
-use crate::{Element, Expr, IntoExpr, Result, cpu};
+use crate::{Element, Expr, Operand, Result, cpu};
 
 /// About that of `exp`, for a function whose instructions can't be counted.
 const UNKNOWN_COST: u16 = 16;
@@ -28,11 +28,11 @@ pub trait Operands<'a, Inputs>: Untyped<'a, Inputs> {}
 
 impl<'a, Inputs, X: Untyped<'a, Inputs>> Operands<'a, Inputs> for X {}
 
-fn operand<'a, T: Element>(operand: impl IntoExpr<'a, T>) -> Option<Expr<'a, ()>> {
-    Some(operand.into_expr().untyped())
+fn operand<'a, T: Element>(operand: impl Operand<'a, T>) -> Option<Expr<'a, ()>> {
+    Some(operand.into_formula().untyped())
 }
 
-impl<'a, A: Element, X: IntoExpr<'a, A>> Untyped<'a, (A,)> for X {
+impl<'a, A: Element, X: Operand<'a, A>> Untyped<'a, (A,)> for X {
     fn untyped(self) -> [Option<Expr<'a, ()>>; 3] {
         [operand(self), None, None]
     }
@@ -40,8 +40,8 @@ impl<'a, A: Element, X: IntoExpr<'a, A>> Untyped<'a, (A,)> for X {
 
 impl<'a, A: Element, B: Element, X, Y> Untyped<'a, (A, B)> for (X, Y)
 where
-    X: IntoExpr<'a, A>,
-    Y: IntoExpr<'a, B>,
+    X: Operand<'a, A>,
+    Y: Operand<'a, B>,
 {
     fn untyped(self) -> [Option<Expr<'a, ()>>; 3] {
         [operand(self.0), operand(self.1), None]
@@ -50,9 +50,9 @@ where
 
 impl<'a, A: Element, B: Element, C: Element, X, Y, Z> Untyped<'a, (A, B, C)> for (X, Y, Z)
 where
-    X: IntoExpr<'a, A>,
-    Y: IntoExpr<'a, B>,
-    Z: IntoExpr<'a, C>,
+    X: Operand<'a, A>,
+    Y: Operand<'a, B>,
+    Z: Operand<'a, C>,
 {
     fn untyped(self) -> [Option<Expr<'a, ()>>; 3] {
         [operand(self.0), operand(self.1), operand(self.2)]

@@ -10,7 +10,7 @@ pub use einsum::einsum;
 
 use crate::api::expr::on_operands;
 use crate::dispatch::ops::product::Multiplier;
-use crate::{Expr, IntoExpr, Number};
+use crate::{Expr, Number, Operand};
 use contraction::Contraction;
 
 /// An element whose products can be summed in a wider type: [`f16`](struct@f16), [`bf16`] or `i8`.
@@ -67,8 +67,8 @@ macro_rules! of_numbers {
         /// Integers wrap. An element of `f32` or `f64` is a chain of fused multiply-adds, with the
         /// same bits on every device. 16-bit floats are added in `f32` and rounded once, and their
         /// bits depend on the device's tensor cores.
-        pub fn matmul($($receiver)*, other: impl IntoExpr<'a, T>) -> Expr<'a, T> {
-            matmul($this.into_expr(), other.into_expr())
+        pub fn matmul($($receiver)*, other: impl Operand<'a, T>) -> Expr<'a, T> {
+            matmul($this.into_formula(), other.into_formula())
         }
     };
 }
@@ -84,8 +84,8 @@ macro_rules! of_narrow_numbers {
         /// assert_eq!(x.widening_matmul(&x).eval()?.get([])?, 20_000);
         /// # Ok::<(), ironwarp::Error>(())
         /// ```
-        pub fn widening_matmul($($receiver)*, other: impl IntoExpr<'a, T>) -> Expr<'a, T::Widened> {
-            matmul($this.into_expr(), other.into_expr())
+        pub fn widening_matmul($($receiver)*, other: impl Operand<'a, T>) -> Expr<'a, T::Widened> {
+            matmul($this.into_formula(), other.into_formula())
         }
     };
 }

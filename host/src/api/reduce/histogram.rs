@@ -12,7 +12,7 @@ use crate::dispatch::job::Job;
 use crate::error::{during, fail};
 use crate::plan::{BYTE_KEYS, Program};
 use crate::sys::float_mode::in_default_mode;
-use crate::{Array, Expr, IntoExpr, Number, Result};
+use crate::{Array, Expr, Number, Operand, Result};
 
 /// Equal parts of a range.
 struct Bins {
@@ -133,7 +133,7 @@ macro_rules! of_numbers {
         /// # Ok::<(), ironwarp::Error>(())
         /// ```
         pub fn histogram($($receiver)*, bins: usize, range: RangeInclusive<f64>) -> Result<Array<u64>> {
-            during("histogram", || histogram($this.into_expr(), bins, range))
+            during("histogram", || histogram($this.into_formula(), bins, range))
         }
     };
 }

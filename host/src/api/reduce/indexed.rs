@@ -10,7 +10,7 @@ use crate::error::{during, fail};
 use crate::memory::storage::Strided;
 use crate::plan::layout::Layout;
 use crate::plan::{Source, Step};
-use crate::{Array, ArrayView, AsView, Element, Expr, Integer, IntoExpr, Result};
+use crate::{Array, ArrayView, AsView, Element, Expr, Integer, Operand, Result};
 
 fn compact<T: Element>(values: &Expr<'_, T>, mask: Expr<'_, bool>) -> Result<Array<T>> {
     if values.has_stages() || mask.has_stages() {
@@ -23,7 +23,7 @@ fn compact<T: Element>(values: &Expr<'_, T>, mask: Expr<'_, bool>) -> Result<Arr
     if of_mask.program.has_user_functions() {
         let settled = mask.eval()?;
         return match of_mask.inputs.is_empty() {
-            true => compact(values, settled.get([])?.into_expr()),
+            true => compact(values, settled.get([])?.into_formula()),
             false => compact(values, settled.expr()),
         };
     }
@@ -145,8 +145,8 @@ macro_rules! of_elements {
         /// assert_eq!(x.filter(x.gt(0))?.to_vec()?, [3, 4]);
         /// # Ok::<(), ironwarp::Error>(())
         /// ```
-        pub fn filter($($receiver)*, mask: impl IntoExpr<'a, bool>) -> Result<Array<T>> {
-            during("filter", || compact(&$this.into_expr(), mask.into_expr()))
+        pub fn filter($($receiver)*, mask: impl Operand<'a, bool>) -> Result<Array<T>> {
+            during("filter", || compact(&$this.into_formula(), mask.into_formula()))
         }
 
         /// The coordinates of the elements that are not 0 or `false`, in row-major order: an array for
@@ -161,7 +161,7 @@ macro_rules! of_elements {
         /// ```
         #[doc(alias = "argwhere", alias = "flatnonzero")]
         pub fn nonzero($($receiver)*) -> Result<Vec<Array<u64>>> {
-            during("nonzero", || nonzero($this.into_expr().cast()))
+            during("nonzero", || nonzero($this.into_formula().cast()))
         }
     };
 }

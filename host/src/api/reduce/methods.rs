@@ -4,10 +4,10 @@ use ironwarp_kernels::scalar::cast;
 
 use super::{Axes, kinds};
 use crate::api::array::output;
-use crate::api::expr::{Operand, on_operands};
+use crate::api::expr::{HostSlice, on_operands};
 use crate::cpu::ops::dense;
 use crate::error::during;
-use crate::{Array, AsViewMut, Element, Float, IntoExpr, Number, Result};
+use crate::{Array, AsViewMut, Element, Float, Number, Operand, Result};
 
 /// The four forms of each reduction: of everything or along axes, and returned or stored.
 macro_rules! reductions {
@@ -27,28 +27,28 @@ macro_rules! reductions {
             $(if let Some(result) = $fast_path::<T>(&$this) {
                 return Ok(result);
             })?
-            during(stringify!($name), || $kind($this.into_expr()).of_all().map($to_host))
+            during(stringify!($name), || $kind($this.into_formula()).of_all().map($to_host))
         }
 
         #[doc = concat!("[`", stringify!($name), "`](Self::", stringify!($name), ") into an array of rank 0, without waiting.")]
         pub fn $into($($receiver)*, out: &mut impl AsViewMut<$element>) -> Result<()> {
-            during(stringify!($into), || $kind($this.into_expr()).store(None, output(out)))
+            during(stringify!($into), || $kind($this.into_formula()).store(None, output(out)))
         }
 
         #[doc = concat!("[`", stringify!($name), "`](Self::", stringify!($name), ") along one or more axes, which the result lacks unless they are in a [`Keep`](crate::Keep).")]
         pub fn $axis($($receiver)*, axes: impl Axes) -> Result<Array<$element>> {
-            during(stringify!($axis), || $kind($this.into_expr()).along(axes.list(), axes.are_kept()))
+            during(stringify!($axis), || $kind($this.into_formula()).along(axes.list(), axes.are_kept()))
         }
 
         #[doc = concat!("[`", stringify!($axis), "`](Self::", stringify!($axis), ") into `out`, which may keep those axes with extent 1.")]
         pub fn $axis_into($($receiver)*, axes: impl Axes, out: &mut impl AsViewMut<$element>) -> Result<()> {
-            during(stringify!($axis_into), || $kind($this.into_expr()).store(Some(axes.list()), output(out)))
+            during(stringify!($axis_into), || $kind($this.into_formula()).store(Some(axes.list()), output(out)))
         }
     };
 }
 
 #[inline(always)]
-fn dense_sum<T: Element>(operand: &impl Operand<T>) -> Option<T::Sum> {
+fn dense_sum<T: Element>(operand: &impl HostSlice<T>) -> Option<T::Sum> {
     dense::sum(operand.host_slice()?).map(cast)
 }
 

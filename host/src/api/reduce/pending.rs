@@ -3,13 +3,13 @@
 
 use super::kinds;
 pub use super::several::{Pending, Reductions};
-use crate::{Element, Float, IntoExpr, Number};
+use crate::{Element, Float, Number, Operand};
 
 macro_rules! pending {
     ($($name:ident[$($T:ident: $class:ident)?]: $kind:expr, $item:ty => $result:ty;)*) => {$(
         #[doc = concat!("[`Expr::", stringify!($name), "`](crate::Expr::", stringify!($name), ") of `x`.")]
-        pub fn $name<'a, $($T: $class)?>(x: impl IntoExpr<'a, $item>) -> Pending<'a, $result> {
-            Pending::new($kind(x.into_expr()))
+        pub fn $name<'a, $($T: $class)?>(x: impl Operand<'a, $item>) -> Pending<'a, $result> {
+            Pending::new($kind(x.into_formula()))
         }
     )*};
 }

@@ -15,7 +15,7 @@ use crate::memory::storage::Strided;
 use crate::plan::layout::Layout;
 use crate::plan::longest_folded_line;
 use crate::sys::float_mode::in_default_mode;
-use crate::{Array, AsViewMut, Expr, Float, IntoExpr, Result};
+use crate::{Array, AsViewMut, Expr, Float, Operand, Result};
 
 /// A kernel that holds a row has a copy of the formula for each of a thread's elements. Past this
 /// cost, compiling that takes longer than reading the input again.
@@ -80,7 +80,7 @@ fn log_softmax<'a, W: Float + reducers::Accumulator>(
     let below = &x - rows.max(&x)?;
     let total = rows.sum(&below.clone().unary::<ExpOfNegative<W>>())?;
     // Adding +0 keeps the sign of a highest zero from showing.
-    Ok(below + (W::default().into_expr() - total.ln()))
+    Ok(below + (W::default().into_formula() - total.ln()))
 }
 
 /// A row and an epsilon that have the same norm, and whose mean and squares are safe to compute.
@@ -90,7 +90,7 @@ fn conditioned<'a, W: Float + reducers::Accumulator>(
     epsilon: f64,
 ) -> Result<(Expr<'a, W>, Expr<'a, W>)> {
     let [epsilon, if_tiny] = in_default_mode(|| [W::from_f64(epsilon), epsilon_if_tiny(epsilon)]);
-    let epsilon = epsilon.into_expr();
+    let epsilon = epsilon.into_formula();
     let highest = rows.max(&x)?;
     let width = &highest + rows.max(&-&x)?;
     let offset = highest.ternary::<RowOffset<W>>(&width, &epsilon);
@@ -198,7 +198,7 @@ macro_rules! along_rows {
         /// gives NaN.
         pub fn softmax($($receiver)*) -> Result<Array<T>> {
             during("softmax", || {
-                let [x] = settled([$this.into_expr()], None)?;
+                let [x] = settled([$this.into_formula()], None)?;
                 new_array(&x, &softmax)
             })
         }
@@ -207,7 +207,7 @@ macro_rules! along_rows {
         pub fn softmax_into($($receiver)*, out: &mut impl AsViewMut<T>) -> Result<()> {
             during("softmax_into", || {
                 let out = output(out);
-                let [x] = settled([$this.into_expr()], Some(&out))?;
+                let [x] = settled([$this.into_formula()], Some(&out))?;
                 store(&x, &softmax, out)
             })
         }
@@ -216,7 +216,7 @@ macro_rules! along_rows {
         /// -∞ gives -∞. Rows are read, and give NaN, as there.
         pub fn log_softmax($($receiver)*) -> Result<Array<T>> {
             during("log_softmax", || {
-                let [x] = settled([$this.into_expr()], None)?;
+                let [x] = settled([$this.into_formula()], None)?;
                 new_array(&x, &log_softmax)
             })
         }
@@ -225,7 +225,7 @@ macro_rules! along_rows {
         pub fn log_softmax_into($($receiver)*, out: &mut impl AsViewMut<T>) -> Result<()> {
             during("log_softmax_into", || {
                 let out = output(out);
-                let [x] = settled([$this.into_expr()], Some(&out))?;
+                let [x] = settled([$this.into_formula()], Some(&out))?;
                 store(&x, &log_softmax, out)
             })
         }
@@ -235,8 +235,8 @@ macro_rules! along_rows {
         /// `weight` and `bias` are scalars, or broadcast to the input. A row of equal elements gives
         /// the bias, and no finite row overflows. Rows that [`softmax`](Self::softmax) reads three
         /// times are read five times.
-        pub fn layer_norm($($receiver)*, weight: impl IntoExpr<'a, T>, bias: impl IntoExpr<'a, T>, epsilon: f64) -> Result<Array<T>> {
-            let operands = [$this.into_expr(), weight.into_expr(), bias.into_expr()];
+        pub fn layer_norm($($receiver)*, weight: impl Operand<'a, T>, bias: impl Operand<'a, T>, epsilon: f64) -> Result<Array<T>> {
+            let operands = [$this.into_formula(), weight.into_formula(), bias.into_formula()];
             during("layer_norm", || {
                 let [x, weight, bias] = settled_for_norm(operands, epsilon, None)?;
                 new_array(&x, &layer_norm(weight, bias, epsilon))
@@ -246,12 +246,12 @@ macro_rules! along_rows {
         /// [`layer_norm`](Self::layer_norm) into `out`, which has the same shape.
         pub fn layer_norm_into(
             $($receiver)*,
-            weight: impl IntoExpr<'a, T>,
-            bias: impl IntoExpr<'a, T>,
+            weight: impl Operand<'a, T>,
+            bias: impl Operand<'a, T>,
             epsilon: f64,
             out: &mut impl AsViewMut<T>,
         ) -> Result<()> {
-            let (operands, out) = ([$this.into_expr(), weight.into_expr(), bias.into_expr()], output(out));
+            let (operands, out) = ([$this.into_formula(), weight.into_formula(), bias.into_formula()], output(out));
             during("layer_norm_into", || {
                 let [x, weight, bias] = settled_for_norm(operands, epsilon, Some(&out))?;
                 store(&x, &layer_norm(weight, bias, epsilon), out)

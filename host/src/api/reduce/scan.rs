@@ -11,7 +11,7 @@ use crate::dispatch::ops::axis::check_output;
 use crate::dispatch::output::Output;
 use crate::error::during;
 use crate::plan::layout::Layout;
-use crate::{Array, AsViewMut, Element, Expr, IntoExpr, Number, Result};
+use crate::{Array, AsViewMut, Element, Expr, Number, Operand, Result};
 
 /// A reduction whose items, states and results are one type.
 type Kind<T, S, U> = for<'x> fn(Expr<'x, T>) -> Reduction<'x, 'static, S, U>;
@@ -57,12 +57,12 @@ macro_rules! scan {
     ([$($receiver:tt)*] $this:ident; $(#[$doc:meta])* [$name:ident $into:ident]: $kind:path => $element:ty) => {
         $(#[$doc])*
         pub fn $name($($receiver)*, axis: usize) -> Result<Array<$element>> {
-            during(stringify!($name), || new_array($kind, $this.into_expr(), axis))
+            during(stringify!($name), || new_array($kind, $this.into_formula(), axis))
         }
 
         #[doc = concat!("[`", stringify!($name), "`](Self::", stringify!($name), ") into `out`, which has the same shape.")]
         pub fn $into($($receiver)*, axis: usize, out: &mut impl AsViewMut<$element>) -> Result<()> {
-            during(stringify!($into), || scan($kind, &$this.into_expr(), axis, output(out)))
+            during(stringify!($into), || scan($kind, &$this.into_formula(), axis, output(out)))
         }
     };
 }

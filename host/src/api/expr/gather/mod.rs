@@ -13,7 +13,7 @@ use ironwarp_kernels::scalar::cast;
 use rustc_hash::FxHashMap;
 
 use super::node::{Node, Operation};
-use super::{Expr, IntoExpr, on_operands};
+use super::{Expr, Operand, on_operands};
 use crate::cpu::strays;
 use crate::error::fail;
 use crate::memory::storage::Strided;
@@ -156,7 +156,7 @@ fn call(function: &'static Function, arguments: [Arc<Node>; 3]) -> Arc<Node> {
 }
 
 fn scalar(value: u64) -> Arc<Node> {
-    value.into_expr().node
+    value.into_formula().node
 }
 
 type Replace<'r> = &'r mut dyn FnMut(&Node, &Strided<'_>) -> Result<Arc<Node>>;
@@ -203,8 +203,8 @@ macro_rules! gathers {
         /// # Ok::<(), ironwarp::Error>(())
         /// ```
         #[doc(alias = "index_select", alias = "embedding")]
-        pub fn gather<I: Integer>($($receiver)*, axis: usize, indices: impl IntoExpr<'a, I>) -> Expr<'a, T> {
-            Gather { axis, is_along: false }.of($this.into_expr(), indices.into_expr())
+        pub fn gather<I: Integer>($($receiver)*, axis: usize, indices: impl Operand<'a, I>) -> Expr<'a, T> {
+            Gather { axis, is_along: false }.of($this.into_formula(), indices.into_formula())
         }
 
         /// For each element of `indices`, the element with that coordinate along `axis`, and with the
@@ -222,8 +222,8 @@ macro_rules! gathers {
         /// # Ok::<(), ironwarp::Error>(())
         /// ```
         #[doc(alias = "take_along_axis", alias = "take_along_dim")]
-        pub fn gather_along<I: Integer>($($receiver)*, axis: usize, indices: impl IntoExpr<'a, I>) -> Expr<'a, T> {
-            Gather { axis, is_along: true }.of($this.into_expr(), indices.into_expr())
+        pub fn gather_along<I: Integer>($($receiver)*, axis: usize, indices: impl Operand<'a, I>) -> Expr<'a, T> {
+            Gather { axis, is_along: true }.of($this.into_formula(), indices.into_formula())
         }
     };
 }

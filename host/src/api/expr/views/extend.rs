@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::{Beyond, Mapping};
 use crate::api::array::on_arrays;
-use crate::api::expr::{Expr, IntoExpr};
+use crate::api::expr::{Expr, Operand};
 use crate::error::{during, fail};
 use crate::plan::layout::{Layout, MAX_RANK};
 use crate::sys::float_mode::in_default_mode;
@@ -95,7 +95,7 @@ impl<T: Element> Expr<'_, T> {
             let [rows, columns] = layout.matrix_shape()?;
             let diagonal = diagonal.clamp(-(rows as isize), columns as isize);
             let (scalar, mapping) = (Layout::packed(&[])?, Mapping::Triangle { sign, diagonal });
-            let mask = (true.into_expr()).viewed(scalar, &[rows, columns], mapping, false)?;
+            let mask = (true.into_formula()).viewed(scalar, &[rows, columns], mapping, false)?;
             Ok(Expr::select(mask, self, T::default()))
         })
     }
@@ -116,32 +116,32 @@ macro_rules! of_elements {
         /// # Ok::<(), ironwarp::Error>(())
         /// ```
         pub fn pad($($receiver)*, axis: usize, before: usize, after: usize, border: Border) -> Expr<'a, T> {
-            $this.into_expr().padded(axis, before, after, border)
+            $this.into_formula().padded(axis, before, after, border)
         }
 
         /// Each element moved `shift` places up `axis`. Those that pass one end come in at the other.
         pub fn roll($($receiver)*, axis: usize, shift: isize) -> Expr<'a, T> {
-            $this.into_expr().rolled(axis, shift)
+            $this.into_formula().rolled(axis, shift)
         }
 
         /// Each element `count` times in a row along `axis`.
         pub fn repeat($($receiver)*, axis: usize, count: usize) -> Expr<'a, T> {
-            $this.into_expr().repeated(axis, count)
+            $this.into_formula().repeated(axis, count)
         }
 
         /// The whole, `counts` times along each of the last axes. More counts than axes add axes in front.
         pub fn tile($($receiver)*, counts: impl AsRef<[usize]>) -> Expr<'a, T> {
-            $this.into_expr().tiled(counts.as_ref())
+            $this.into_formula().tiled(counts.as_ref())
         }
 
         /// The last two axes with zeros above a diagonal: 0 is the main one, and 1 the next above it.
         pub fn tril($($receiver)*, diagonal: isize) -> Expr<'a, T> {
-            $this.into_expr().triangle("tril", 1, diagonal)
+            $this.into_formula().triangle("tril", 1, diagonal)
         }
 
         /// As [`tril`](Self::tril), with zeros below the diagonal.
         pub fn triu($($receiver)*, diagonal: isize) -> Expr<'a, T> {
-            $this.into_expr().triangle("triu", -1, diagonal)
+            $this.into_formula().triangle("triu", -1, diagonal)
         }
     };
 }
@@ -154,7 +154,7 @@ macro_rules! of_numbers {
     ([$($receiver:tt)*] $this:ident) => {
         /// Each element along `axis` but the first, less the one before it.
         pub fn diff($($receiver)*, axis: usize) -> Expr<'a, T> {
-            let x: Expr<'a, T> = $this.into_expr();
+            let x: Expr<'a, T> = $this.into_formula();
             x.lazily("diff", |layout| {
                 layout.check_axis(axis)?;
                 let extent = layout.shape()[axis];

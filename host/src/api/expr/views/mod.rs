@@ -17,7 +17,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::node::view::{Beyond, Formulas, Mapping, Resolver, View, places};
 use super::node::{Node, Staged};
-use super::{Expr, IntoExpr};
+use super::{Expr, Operand};
 use crate::plan::Function;
 use crate::plan::layout::Layout;
 use crate::{Element, Result};
@@ -36,7 +36,7 @@ impl<'a, T: Element> Expr<'a, T> {
             layout: Layout::packed(shape)?,
             operand,
             mapping,
-            filler: filler.into_expr().node,
+            filler: filler.into_formula().node,
             select: Function::of::<Select<T>>(),
             resolver: Resolver {
                 resolve: resolve::whole,

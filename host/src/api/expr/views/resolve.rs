@@ -10,7 +10,7 @@ use super::places::{Place, Places, Sum, Term, Variable};
 use super::{Formulas, View};
 use crate::Device;
 use crate::api::expr::node::{Node, Operation, Staged};
-use crate::api::expr::{Expr, IntoExpr};
+use crate::api::expr::{Expr, Operand};
 use crate::memory::storage::{Storage, Strided};
 use crate::plan::Source;
 use crate::plan::layout::{Layout, MAX_RANK, Shifted};
@@ -244,11 +244,12 @@ impl Resolution<'_> {
             } => {
                 let (position, edge) = (self.defined_index(of), u64::from(repeats_edge));
                 let period = 2 * (extent - 1 + edge);
-                let mut distance = (edge.wrapping_neg().into_expr() - &position).minimum(position);
+                let mut distance =
+                    (edge.wrapping_neg().into_formula() - &position).minimum(position);
                 if is_far {
                     distance = distance % period;
                 }
-                ((period - edge).into_expr() - &distance).minimum(distance)
+                ((period - edge).into_formula() - &distance).minimum(distance)
             }
             Term::Wrapped { ref of, start } => {
                 let position = self.defined_index(&of.plus(start as isize));

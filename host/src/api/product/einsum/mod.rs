@@ -10,7 +10,7 @@ use super::contraction::{Contraction, Indices};
 use crate::dispatch::ops::product::Multiplier;
 use crate::error::fail;
 use crate::plan::layout::{Labels, MAX_RANK};
-use crate::{Expr, IntoExpr, Number, Result};
+use crate::{Expr, Number, Operand, Result};
 use order::{Pair, Set, set_of};
 use subscripts::{BROADCAST, Fitted, Subscripts};
 use total::Total;
@@ -42,9 +42,9 @@ use total::Total;
 /// Evaluation reports bad subscripts, with the position of the fault in characters from 0.
 pub fn einsum<'a, T: Number>(
     subscripts: &str,
-    operands: impl IntoIterator<Item = impl IntoExpr<'a, T>>,
+    operands: impl IntoIterator<Item = impl Operand<'a, T>>,
 ) -> Expr<'a, T> {
-    let operands = operands.into_iter().map(IntoExpr::into_expr);
+    let operands = operands.into_iter().map(Operand::into_formula);
     of_formulas(subscripts, operands.collect())
 }
 

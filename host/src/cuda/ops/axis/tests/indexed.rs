@@ -13,7 +13,7 @@ use crate::cuda::runtime::queue::Queue;
 use crate::dispatch::job::{Job, walk};
 use crate::memory::storage::Strided;
 use crate::plan::{AxisWork, BYTE_KEYS, Program};
-use crate::{Array, Device, Element, Expr, IntoExpr, f16};
+use crate::{Array, Device, Element, Expr, Operand, f16};
 
 /// Runs `work` on one line, with these results of its program and these outputs of rank 0.
 fn launch(
@@ -192,7 +192,7 @@ fn ptxas_takes_compaction_and_histograms_without_spills() {
     fn of<T: crate::Number>(queue: &Collector) {
         let (x, matrix) = (input::<T>(&[999_999]), input::<T>(&[999, 1001]));
         plan_filter(queue, x.expr(), x.gt(T::default()));
-        plan_filter(queue, x.expr(), input::<bool>(&[999_999]).into_expr());
+        plan_filter(queue, x.expr(), input::<bool>(&[999_999]).into_formula());
         plan_filter(queue, matrix.t().expr(), matrix.t().gt(T::default()));
         for bins in [256, 1 << 20] {
             let bin = (x.cast::<f64>() * 3.0).binary::<Bin<u64>>(bins as u32 - 1);

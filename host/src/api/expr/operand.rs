@@ -1,0 +1,88 @@
+//! What can stand in a formula.
+
+use super::{Expr, Node};
+use crate::api::array::{Elements, fast_slice};
+use crate::{Array, ArrayView, ArrayViewMut, Element};
+
+pub(crate) trait HostSlice<T> {
+    /// Its elements, if it is an array or a view that allows the fast path of light operations.
+    #[inline(always)]
+    fn host_slice(&self) -> Option<&[T]> {
+        None
+    }
+}
+
+/// An operand of a formula: a scalar, an array, a view or an expression. This trait is sealed.
+///
+/// An array that is passed by value moves into the formula, and is freed with it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an operand for a formula of `{T}`",
+    label = "not a scalar, an array, a view or an expression of `{T}`",
+    note = "types never mix: convert an array with `.cast::<{T}>()`, and write a scalar as `2.0` for a float and `2` for an integer",
+    note = "a `Result` needs `?`, a `&mut` array `&*x` or `x.view()`, and a slice `ArrayView::from(slice)`"
+)]
+pub trait Operand<'a, T: Element>: HostSlice<T> {
+    /// The operand as an expression.
+    fn into_formula(self) -> Expr<'a, T>;
+}
+
+/// Every [`Operand`] but an owned array, so that `array.into_expr()` borrows the array. This trait
+/// is sealed.
+#[diagnostic::on_unimplemented(
+    note = "an owned array is no `IntoExpr`: borrow it, or take an `impl Operand`"
+)]
+pub trait IntoExpr<'a, T: Element>: Operand<'a, T> {
+    /// The operand as an expression.
+    fn into_expr(self) -> Expr<'a, T>;
+}
+
+impl<T: Element> HostSlice<T> for Array<T> {}
+
+impl<'a, T: Element> Operand<'a, T> for Array<T> {
+    fn into_formula(self) -> Expr<'a, T> {
+        Expr::owning(self)
+    }
+}
+
+macro_rules! operand {
+    ([$($generic:tt)*] $operand:ty, |$this:ident| $formula:expr) => {
+        impl<'a, $($generic)* T: Element> Operand<'a, T> for $operand {
+            fn into_formula($this) -> Expr<'a, T> {
+                $formula
+            }
+        }
+
+        impl<'a, $($generic)* T: Element> IntoExpr<'a, T> for $operand {
+            fn into_expr(self) -> Expr<'a, T> {
+                self.into_formula()
+            }
+        }
+    };
+}
+
+impl<T: Element> HostSlice<T> for T {}
+impl<T: Element> HostSlice<T> for Expr<'_, T> {}
+impl<T: Element> HostSlice<T> for &Expr<'_, T> {}
+operand!([] T, |self| Expr::new(Node::Scalar(self.to_register(), T::DTYPE)));
+operand!(['e: 'a,] Expr<'e, T>, |self| self);
+operand!(['e: 'a,] &Expr<'e, T>, |self| self.clone());
+
+macro_rules! view_operands {
+    ($($operand:ty),*) => {$(
+        impl<'v, T: Element> HostSlice<T> for $operand {
+            #[inline(always)]
+            fn host_slice(&self) -> Option<&[T]> {
+                fast_slice(self)
+            }
+        }
+
+        // SAFETY: the elements are valid for `'v`, and so while the expression can be used.
+        operand!(['v: 'a,] $operand, |self| Expr::new(unsafe { Node::view(self.raw()) }));
+    )*};
+}
+view_operands!(
+    &'v Array<T>,
+    ArrayView<'v, T>,
+    &ArrayView<'v, T>,
+    &'v ArrayViewMut<'_, T>
+);
