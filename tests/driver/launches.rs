@@ -68,3 +68,18 @@ fn host_data_with_a_border_is_refused_before_any_launch() {
         assert!(!calls.iter().any(|call| call.starts_with("cuLaunch")));
     });
 }
+
+#[test]
+fn a_product_of_host_data_loads_nothing_from_the_host() {
+    child::run(Driver::Mock(""), None, || {
+        let streamed = Device::cuda(0).unwrap().for_host_data();
+        let square = |values| Array::from_vec(&streamed, values)?.into_shape([8, 8]);
+        let a = square(vec![1.0f32; 64]).unwrap();
+        let ids = Array::from_vec(&streamed, vec![1u8; 8]).unwrap();
+        // The gather gets a pass of its own, which brings its table to the card.
+        let plain = launches(&(a.matmul(&a) + &a));
+        assert!(launches(&(a.matmul(&a) + a.gather(0, &ids))) > plain);
+        let error = (a.matmul(&a) + a.roll(0, 1)).eval().unwrap_err();
+        assert!(error.to_string().contains("can't be streamed"), "{error}");
+    });
+}

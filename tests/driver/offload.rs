@@ -42,3 +42,16 @@ fn large_work_stays_on_the_cpu_if_the_gpu_is_missing_or_fails() {
         });
     }
 }
+
+#[test]
+fn a_product_takes_gathers_and_rolls_wherever_it_runs() {
+    child::run(Driver::Missing, None, || {
+        let auto = Device::auto();
+        let a = Array::from_slice(&auto, &[1, 2, 3, 4]).unwrap();
+        let a = a.reshape([2, 2]).unwrap();
+        let mut y = Array::full(&auto, [2, 2], 1000).unwrap();
+        y.update(|y| y + a.matmul(a) + 100 * a.gather(0, 1) - a.roll(1, 1))
+            .unwrap();
+        assert_eq!(y.to_vec().unwrap(), [1305, 1409, 1311, 1419]);
+    });
+}

@@ -227,6 +227,16 @@ fn gathers_read_their_tables_from_every_chunk() -> Outcome {
 }
 
 #[test]
+fn a_gather_beside_a_product_reads_its_table() -> Outcome {
+    matches_the_cpu::<f32, _>(64_000, |x, y| {
+        let ids = Expr::<i32>::integers(&Device::cpu(), [1000], 0..1000, 1).eval()?;
+        let (a, table) = (x.reshape([1000, 64])?, y.reshape([1000, 64])?);
+        let sums = a.matmul(a.slice(..64)?) + table.gather(0, &ids);
+        sums.eval()?.to_vec()
+    })
+}
+
+#[test]
 fn what_needs_all_of_the_data_is_refused_and_not_left_to_the_cpu() -> Outcome {
     let size = Size {
         width: 8,

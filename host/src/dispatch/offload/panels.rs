@@ -68,6 +68,7 @@ pub(crate) struct Room<'p> {
 impl<'p> Room<'p> {
     /// It writes nothing.
     pub(crate) fn new(gpu: &'static Gpu, plan: &ProductPlan<'p>) -> Result<Self> {
+        assert!(!plan.program.has_loads(), "a GPU can't load from the host");
         // A stream of its own, so that it waits for no other work.
         let (device, mut bytes) = (Device::leasing(Lease::new(gpu)?), MOST_BYTES);
         loop {

@@ -101,7 +101,12 @@ impl Summation {
     }
 }
 
-fn store_formula_of(sums: &Strided<'_>, formula: &Job<'_>, out: Output<'_>) -> Result<()> {
+/// Stores `formula`, with `sums` for its input 0.
+pub(super) fn store_formula_of(
+    sums: &Strided<'_>,
+    formula: &Job<'_>,
+    out: Output<'_>,
+) -> Result<()> {
     let mut views: Vec<Strided<'_>> = formula.views().copied().collect();
     views[0] = *sums;
     let mut job = formula.reading(&views);

@@ -5,15 +5,17 @@ mod runs;
 use ironwarp_kernels::reducers::Accumulator;
 use ironwarp_kernels::scalar::{Arithmetic, DType, Scalar};
 
-use super::summation::Summation;
+use super::summation::{Summation, store_formula_of};
 use crate::cuda::{Entered, Gpu, GpuPlan};
 use crate::dispatch::capture::HostStep;
 use crate::dispatch::job::{Job, check_same_device, walk};
 use crate::dispatch::offload::{Decision, Pass, panels};
 use crate::dispatch::operation::{self, Operation};
 use crate::dispatch::output::Output;
+use crate::dispatch::temporary::Temporary;
 use crate::memory::device::{Device, Offload};
 use crate::memory::storage::Strided;
+use crate::plan::layout::Layout;
 use crate::plan::{Factor, ProductPlan, Source, Step, Value};
 use crate::{ErrorKind, Result, cpu};
 
@@ -71,6 +73,11 @@ impl Job<'_> {
         if factors.depth == 0 {
             return multiplier.summation.store_empty(self, out);
         }
+        // Panels copy a formula's inputs to the GPU, but not the host memory that it loads from.
+        if out.device().offload().is_some() && self.program.has_loads() {
+            // SAFETY: the two functions have the same requirements.
+            return unsafe { self.multiply_before_formula(multiplier, factors, out) };
+        }
         let Some(plan) = self.plan_product(factors, &out)? else {
             return Ok(());
         };
@@ -86,6 +93,28 @@ impl Job<'_> {
             out: Some(out.view()),
             plan: &plan,
         })
+    }
+
+    /// [`Self::multiply`] in two passes, with the sums in a temporary.
+    ///
+    /// # Safety
+    /// As for that.
+    unsafe fn multiply_before_formula(
+        &self,
+        multiplier: &'static Multiplier,
+        factors: &Factors<'_>,
+        out: Output<'_>,
+    ) -> Result<()> {
+        let mut copy = Job::default();
+        let sum = copy.input(self.inputs[0].0);
+        copy.program.results.push(sum);
+        let layout = Layout::packed(out.layout.shape())?;
+        let mut room = Temporary::new(out.device(), &layout, multiplier.summation.dtype)?;
+        // SAFETY: the terms can be read, and the temporary is new, so it holds none of them.
+        let sums = room.written_by(layout, |sums| unsafe {
+            copy.multiply(multiplier, factors, sums)
+        })?;
+        store_formula_of(&sums, self, out)
     }
 
     /// Where [`Self::multiply`] would run. The views need have no memory.
