@@ -1,5 +1,8 @@
 //! Bad arguments of views name their value and the extent.
 
+use std::cell::Cell;
+use std::ops::{Bound, RangeBounds};
+
 use ironwarp::ErrorKind::{InvalidArgument, OutOfBounds, Shape, TooLarge};
 use ironwarp::prelude::*;
 use ironwarp::{Border, NewAxis, s};
@@ -80,5 +83,23 @@ fn lazy_views_report_when_evaluated_and_write_nothing() -> Outcome {
         square.triu(isize::MIN).sum()? + square.tril(isize::MAX).sum()?,
         12
     );
+    Ok(())
+}
+
+#[test]
+fn a_range_that_changes_its_answer_reads_nothing_outside() -> Outcome {
+    /// `0..` when first asked, and then `2..`.
+    struct Changing(Cell<bool>);
+    impl RangeBounds<usize> for Changing {
+        fn start_bound(&self) -> Bound<&usize> {
+            Bound::Included(if self.0.replace(true) { &2 } else { &0 })
+        }
+        fn end_bound(&self) -> Bound<&usize> {
+            Bound::Unbounded
+        }
+    }
+    let x = numbered(&Device::cpu(), &[4], 0)?;
+    let sliced = (&x + 1).slice(Changing(Cell::new(false)));
+    assert_fails(sliced, InvalidArgument, &["slice: ", "[4]", "[2]"]);
     Ok(())
 }

@@ -7,16 +7,29 @@ use super::places::{Place, Sum};
 use crate::api::array::Slicing;
 use crate::api::expr::Expr;
 use crate::api::expr::node::Node;
-use crate::error::during;
+use crate::error::{during, fail};
 use crate::plan::layout::{Layout, MAX_RANK, Shifted};
 use crate::{Element, Result};
 
-/// The coordinates in `operand` of each element of a view. Each is the offset that the view would
-/// have in an array whose only stride is a 1 along that axis.
-fn coordinates(operand: &Layout, derive: &dyn Fn(&Layout) -> Result<Shifted>) -> Result<Place> {
+/// The coordinates in `operand` of each element of a view of `shape`. Each is the offset that the
+/// view would have in an array whose only stride is a 1 along that axis.
+fn coordinates(
+    operand: &Layout,
+    shape: &[usize],
+    derive: &dyn Fn(&Layout) -> Result<Shifted>,
+) -> Result<Place> {
     let coordinate = |axis: usize| {
         let unit: [isize; MAX_RANK] = std::array::from_fn(|other| isize::from(other == axis));
         let Shifted(start, view) = derive(&operand.with_strides(&unit))?;
+        // `derive` asks the caller's `RangeBounds` or `AsRef` anew, and with another shape these
+        // coordinates could leave the operand.
+        if view.shape() != shape {
+            fail!(
+                InvalidArgument,
+                "the argument gave shape {shape:?}, and then {:?}",
+                view.shape()
+            );
+        }
         let steps = view.strides().iter().copied().enumerate();
         let parts = steps.filter(|&(_, step)| step != 0).collect();
         Ok(Sum { start, parts })
@@ -44,7 +57,7 @@ impl<T: Element> Expr<'_, T> {
         }
         let operand = self.layout()?;
         let Shifted(_, view) = derive(&operand)?;
-        let mapping = Mapping::Strided(coordinates(&operand, &derive)?);
+        let mapping = Mapping::Strided(coordinates(&operand, view.shape(), &derive)?);
         self.viewed(operand, view.shape(), mapping, T::default())
     }
 
