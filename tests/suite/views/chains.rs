@@ -214,3 +214,23 @@ fn a_graph_replays_a_shifted_update() -> Outcome {
     }
     Ok(())
 }
+
+#[test]
+fn repeated_shuffles_wrap_their_factors_around() -> Outcome {
+    for device in devices() {
+        let x = numbered(&device, &[5000], 0)?;
+        let (mut shuffled, mut expected) = (x.expr(), x.to_vec()?);
+        for count in 1..=24 {
+            shuffled = shuffled.reshape([50, 100])?.t().reshape([5000])?;
+            expected = (0..5000).map(|i| expected[i % 50 * 100 + i / 50]).collect();
+            if count % 6 == 0 {
+                let case = format!("{count} shuffles on {device}");
+                assert_bits(&shuffled.eval()?.to_vec()?, &expected, &case);
+                let row = shuffled.slice(s![..;7])?.cummax_axis(0)?;
+                let highest = expected.iter().step_by(7).max().copied();
+                assert_eq!(row.get([row.len() - 1]).ok(), highest, "{case}");
+            }
+        }
+    }
+    Ok(())
+}

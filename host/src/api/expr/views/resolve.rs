@@ -22,6 +22,9 @@ type Number = usize;
 /// Room for the places of a small stencil, as growing a table shows in the time of a call.
 const USUAL: usize = 24;
 
+/// The most that a counter moves along one axis, so that sums and multiples of its strides fit.
+const LONGEST_COUNT: usize = 1 << 58;
+
 fn table<K, V>() -> FxHashMap<K, V> {
     FxHashMap::with_capacity_and_hasher(USUAL, FxBuildHasher)
 }
@@ -153,7 +156,7 @@ impl Resolution<'_> {
     /// The element of `array`, which is that of `node`.
     fn element(&mut self, node: &Arc<Node>, array: &Strided<'_>, at: Number) -> Arc<Node> {
         let offset = Sum::offset(&array.layout, &self.seen[at]);
-        if offset.parts.iter().all(|part| part.0 < self.layout.rank()) {
+        if offset.parts.iter().all(|part| self.is_stride(part)) {
             let layout = self.strided(&offset);
             let start = if layout.len() == 0 { 0 } else { offset.start };
             return Arc::new(node.with_layout(Shifted(start, layout)));
@@ -183,10 +186,17 @@ impl Resolution<'_> {
         value
     }
 
-    /// How `sum` moves along the axes.
+    /// Whether a part of a sum can be a layout's stride. The factors of nested reshapes multiply,
+    /// and may have wrapped around.
+    fn is_stride(&self, &(variable, step): &(Variable, isize)) -> bool {
+        let extent = self.layout.shape().get(variable);
+        extent.is_some_and(|&extent| step.unsigned_abs().saturating_mul(extent) <= LONGEST_COUNT)
+    }
+
+    /// How `sum` moves along the axes, as far as strides can say.
     fn strided(&self, sum: &Sum) -> Layout {
         let mut strides: SmallVec<[isize; MAX_RANK]> = smallvec![0; self.layout.rank()];
-        for &(axis, step) in sum.parts.iter().filter(|part| part.0 < self.layout.rank()) {
+        for &(axis, step) in sum.parts.iter().filter(|part| self.is_stride(part)) {
             strides[axis] = step;
         }
         self.layout.with_strides(&strides)
@@ -208,19 +218,28 @@ impl Resolution<'_> {
         if let Some(known) = self.sums.get(&key) {
             return Expr::of_node(Arc::clone(known));
         }
-        let zero = Node::owning(Arc::clone(&self.nothing), Source::Counter, *self.layout);
-        let index = self.add_terms(zero.counting(sum.start as usize, self.strided(sum)), sum);
+        let index = self.add_terms(self.counter(sum.start as usize, self.strided(sum)), sum);
         self.sums.insert(key, Arc::clone(&index.node));
         index
     }
 
+    fn counter(&self, start: usize, layout: Layout) -> Node {
+        Node::owning(Arc::clone(&self.nothing), Source::Counter, layout).counting(start, layout)
+    }
+
+    fn coordinate(&self, axis: usize) -> Index {
+        let unit: [isize; MAX_RANK] = std::array::from_fn(|other| isize::from(other == axis));
+        Expr::new(self.counter(0, self.layout.with_strides(&unit)))
+    }
+
+    /// Adds the parts of `sum` that are not strides of `first`.
     fn add_terms(&self, first: Node, sum: &Sum) -> Index {
-        let add = |total: Index, &(variable, step): &(Variable, isize)| match &self.terms[variable]
-        {
-            Some(term) => term.clone().mul_add(step as u64, total),
-            None => total,
+        let add = |total: Index, &(variable, step): &(Variable, isize)| {
+            let term = self.terms[variable].clone();
+            (term.unwrap_or_else(|| self.coordinate(variable))).mul_add(step as u64, total)
         };
-        sum.parts.iter().fold(Expr::new(first), add)
+        let others = sum.parts.iter().filter(|part| !self.is_stride(part));
+        others.fold(Expr::new(first), add)
     }
 
     fn define_terms(&mut self) {
