@@ -192,7 +192,7 @@ macro_rules! gathers {
         /// It is lazy, and fuses with the formulas on both sides. An index that is negative or too large
         /// reads nothing outside the array, and is an [`OutOfBounds`](crate::ErrorKind::OutOfBounds)
         /// error. The CPU returns that from the call that evaluates the formula, and a GPU from its next
-        /// wait. The output has been written by then.
+        /// wait. Any part of the output may have been written by then.
         ///
         /// ```
         /// # use ironwarp::prelude::*;
