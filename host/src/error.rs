@@ -65,6 +65,13 @@ impl Error {
         self
     }
 
+    /// Names a lazy call in the cause, as the call that evaluates it will be the operation.
+    #[cold]
+    pub(crate) fn of_lazy(mut self, call: &str) -> Self {
+        self.0.cause = format!("in `{call}`, {}", self.0.cause);
+        self
+    }
+
     /// A failure of your own, to return from the closure of [`Graph::capture`](crate::Graph::capture)
     /// or [`Device::with_pinned`](crate::Device::with_pinned).
     ///

@@ -66,10 +66,23 @@ fn lazy_views_report_when_evaluated_and_write_nothing() -> Outcome {
             Shape,
             "no elements",
         ),
-        (x.roll(1, 1).t(), OutOfBounds, "no axis 1"),
+        (
+            x.roll(1, 1).t().tile([2]),
+            OutOfBounds,
+            "assign: in `roll`, there is no axis 1",
+        ),
+        (
+            x.gather(1, 0),
+            OutOfBounds,
+            "in `gather`, there is no axis 1",
+        ),
         (x.repeat(0, usize::MAX), TooLarge, "overflows"),
         (x.tile([1; 9]), TooLarge, "9 axes"),
-        (x.tril(0), Shape, "fewer than two axes"),
+        (
+            x.tril(0),
+            Shape,
+            "in `tril`, shape [3] has fewer than two axes",
+        ),
         (x.diff(1), OutOfBounds, "no axis 1"),
         (x.diff(0), Shape, "[2]"),
     ];

@@ -33,7 +33,14 @@ impl Gather {
     /// The packed layout of the result.
     fn layout(self, table: &Layout, indices: &Layout) -> Result<Layout> {
         let (axis, shape, of_indices) = (self.axis, table.shape(), indices.shape());
-        table.check_axis(axis)?;
+        let name = if self.is_along {
+            "gather_along"
+        } else {
+            "gather"
+        };
+        table
+            .check_axis(axis)
+            .map_err(|error| error.of_lazy(name))?;
         let with = |middle: &[usize]| [&shape[..axis], middle, &shape[axis + 1..]].concat();
         let layout = if self.is_along {
             match broadcast_together([&with(&[1]), of_indices].into_iter()) {

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::{Beyond, Mapping};
 use crate::api::array::on_arrays;
 use crate::api::expr::{Expr, IntoExpr};
-use crate::error::{during, fail};
+use crate::error::fail;
 use crate::plan::layout::{Layout, MAX_RANK};
 use crate::sys::float_mode::in_default_mode;
 use crate::{Border, Element, Number, Result};
@@ -24,7 +24,8 @@ fn resized(layout: &Layout, axis: usize, change: impl FnOnce(usize) -> usize) ->
 impl<T: Element> Expr<'_, T> {
     /// What `build` makes of the packed layout, or else a formula that reports its error.
     fn lazily(&self, name: &'static str, build: impl FnOnce(Layout) -> Result<Self>) -> Self {
-        during(name, || build(self.layout()?)).unwrap_or_else(Self::invalid)
+        let build = |layout| build(layout).map_err(|error| error.of_lazy(name));
+        self.layout().and_then(build).unwrap_or_else(Self::invalid)
     }
 
     fn padded(&self, axis: usize, before: usize, after: usize, border: Border) -> Self {
