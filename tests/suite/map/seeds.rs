@@ -56,7 +56,11 @@ fn integers_fill_their_range_evenly() -> Outcome {
             .to_vec()?;
         assert!(bytes.contains(&i8::MIN) && bytes.contains(&i8::MAX));
         let empty = Expr::<i8>::integers(&device, [3], 5..5, 1).eval();
-        assert_fails(empty, ErrorKind::InvalidArgument, &["5..5", "empty"]);
+        assert_fails(
+            empty,
+            ErrorKind::InvalidArgument,
+            &["at 5", "with 4", "empty"],
+        );
     }
     Ok(())
 }

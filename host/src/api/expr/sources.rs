@@ -140,7 +140,8 @@ impl<'a, T: Integer> Expr<'a, T> {
         let low = included(range.start_bound(), 1, T::BOTTOM);
         let high = included(range.end_bound(), -1, !T::BOTTOM);
         if low > high {
-            let cause = format_args!("the range {low}..{} of random integers is empty", high + 1);
+            let cause =
+                format_args!("the range is empty: it starts at {low}, and ends with {high}");
             return Self::invalid(Error::new(ErrorKind::InvalidArgument, cause));
         }
         let index = Expr::index(device, shape);

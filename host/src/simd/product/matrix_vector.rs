@@ -7,8 +7,6 @@
 use std::arch::x86_64::*;
 use std::mem::{transmute, transmute_copy};
 
-use ironwarp_kernels::scalar::Scalar;
-
 use super::vector::Vector;
 use super::{COLUMN_ROWS, Tiles};
 
@@ -22,14 +20,14 @@ const LAG: usize = 4 * LINE;
 /// For tiles of [`COLUMN_ROWS`] rows and one column.
 ///
 /// # Safety
-/// As for a [`Microkernel`](super::Microkernel). `V` is eight `T` of 32 bits, and A's terms are
+/// As for a [`Microkernel`](super::Microkernel). `V` is eight elements of 32 bits, and A's terms are
 /// contiguous.
 #[target_feature(enable = "avx2,fma")]
-pub(super) unsafe fn multiply<T: Scalar, V: Vector>(tiles: &Tiles) {
+pub(super) unsafe fn multiply<V: Vector>(tiles: &Tiles) {
     let Tiles {
         a, b, sums, depth, ..
     } = *tiles;
-    // SAFETY: each access is to a row and a term of a valid tile, and the vectors hold `T`.
+    // SAFETY: each access is to a row and a term of a valid tile, and the vectors hold their type.
     unsafe {
         for turn in 0..tiles.count as isize {
             let a_row = |row: usize| a.start.offset(turn * a.tile + row as isize * a.row);

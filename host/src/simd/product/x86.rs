@@ -33,7 +33,7 @@ fn has_avx2() -> bool {
 impl<T: Scalar> Vector for Avx2<T> {
     const LANES: usize = 32 / size_of::<T>();
     const MATRIX_VECTOR: Option<Microkernel> = match size_of::<T>() {
-        4 => Some(matrix_vector::multiply::<T, Self>),
+        4 => Some(matrix_vector::multiply::<Self>),
         _ => None,
     };
     /// The words of 32 bits, as a vector and as their number.
