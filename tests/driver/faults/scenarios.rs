@@ -137,10 +137,9 @@ pub fn filters(Inputs { gpu, .. }: &mut Inputs) -> Result<()> {
 
 /// Both factors go through scratch, and then the copy engine.
 pub fn products(Inputs { x, .. }: &mut Inputs) -> Result<()> {
-    let halves = x.cast::<ironwarp::bf16>().eval()?;
-    let (a, b) = (halves.broadcast([2048, SMALL])?, halves.insert_axis(1)?);
-    let product = a.flip(1)?.matmul(b.broadcast([SMALL, 2048])?);
-    product.eval().map(drop)
+    let odd_rows = x.slice(1..)?.broadcast([1024, SMALL - 1])?;
+    let halves = odd_rows.cast::<ironwarp::bf16>().eval()?;
+    halves.matmul(halves.t()).eval().map(drop)
 }
 
 pub fn streams(Inputs { gpu, x, .. }: &mut Inputs) -> Result<()> {
