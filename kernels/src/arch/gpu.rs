@@ -265,6 +265,20 @@ pub unsafe fn fetch_add(address: u64, amount: u64) -> u64 {
     before
 }
 
+/// Raises a value in global memory to at least `least`. It looks first, as a load costs less.
+///
+/// # Safety
+/// `address` is aligned, and can be written.
+#[inline(always)]
+pub unsafe fn raise(address: u64, least: u64) {
+    // SAFETY: the address is aligned and writable, and both accesses are atomic.
+    unsafe {
+        if load_relaxed(address) < least {
+            asm!("red.global.max.u64 [{}], {};", in(reg64) address, in(reg64) least, options(nostack));
+        }
+    }
+}
+
 /// The block's shared memory: an array of words, which the host declares.
 pub mod shared {
     use core::arch::asm;
@@ -396,6 +410,36 @@ pub mod shared {
         unsafe { asm!("red.shared.add.u32 [{}], 1;", in(reg32) address, options(nostack)) }
     }
 
+    /// Adds to the word at an [`address`], atomically, and returns what it was.
+    ///
+    /// # Safety
+    /// As for [`increment_at`].
+    #[inline(always)]
+    pub unsafe fn fetch_add_at(address: u32, amount: u32) -> u32 {
+        let before;
+        // SAFETY: the word exists, and only atomic updates race with this one.
+        unsafe {
+            asm!("atom.shared.add.u32 {}, [{}], {};", out(reg32) before, in(reg32) address, in(reg32) amount, options(nostack));
+        }
+        before
+    }
+
+    /// [`raise`](super::raise) for the `u64` at an [`address`].
+    ///
+    /// # Safety
+    /// As for [`increment_at`], of both words, which are aligned.
+    #[inline(always)]
+    pub unsafe fn raise_at(address: u32, least: u64) {
+        let value: u64;
+        // SAFETY: the words exist, and only atomic accesses race with these.
+        unsafe {
+            asm!("ld.relaxed.cta.shared.b64 {}, [{}];", out(reg64) value, in(reg32) address, options(nostack));
+            if value < least {
+                asm!("red.shared.max.u64 [{}], {};", in(reg32) address, in(reg64) least, options(nostack));
+            }
+        }
+    }
+
     /// Reads a word that other threads may be updating atomically.
     ///
     /// # Safety
@@ -434,6 +478,33 @@ pub fn lanes_with(value: u32) -> u32 {
         asm!("match.any.sync.b32 {}, {}, -1;", out(reg32) lanes, in(reg32) value, options(nomem, nostack))
     };
     lanes
+}
+
+/// Those of `lanes` whose `a` and `b` are zero just if this one's are. All of the warp make this call.
+#[inline(always)]
+pub fn lanes_alike(mut lanes: u32, [a, b]: [u32; 2]) -> u32 {
+    // SAFETY: the full mask holds this thread, as PTX requires.
+    unsafe {
+        asm!(
+            "{{ .reg .pred %set; .reg .b32 %a, %b;",
+            "setp.ne.b32 %set, {1}, 0; vote.sync.ballot.b32 %a, %set, -1; @!%set not.b32 %a, %a;",
+            "setp.ne.b32 %set, {2}, 0; vote.sync.ballot.b32 %b, %set, -1; @!%set not.b32 %b, %b;",
+            "lop3.b32 {0}, {0}, %a, %b, 0x80; }}",
+            inout(reg32) lanes, in(reg32) a, in(reg32) b, options(nomem, nostack),
+        );
+    }
+    lanes
+}
+
+/// Byte `nth` of `word`, from the lowest, in one instruction where a shift and a mask are two.
+#[inline(always)]
+pub fn byte_of(word: u32, nth: u32) -> u32 {
+    let byte;
+    // SAFETY: arithmetic in registers. The other three bytes are picked from the zero.
+    unsafe {
+        asm!("prmt.b32 {}, {}, 0, {};", out(reg32) byte, in(reg32) word, in(reg32) 0x4440 | nth, options(pure, nomem, nostack));
+    }
+    byte
 }
 
 /// `value`, hidden from the optimiser. As a loop's counter, it keeps the loop from being unrolled.

@@ -11,6 +11,7 @@ mod gather;
 pub mod map;
 #[cfg(all(target_arch = "nvptx64", feature = "entry-points"))]
 mod memory;
+pub mod order;
 pub mod product;
 pub mod separable;
 

@@ -21,6 +21,16 @@ pub unsafe fn barrier() {
     crate::thread::sync_threads();
 }
 
+/// The value at `address`.
+///
+/// # Safety
+/// `address` is aligned, and can be written.
+#[inline]
+pub unsafe fn load_relaxed(address: u64) -> u64 {
+    // SAFETY: it is aligned and writable.
+    unsafe { wait_for_at_least(address, 0) }
+}
+
 /// The value at `address`. An earlier block must have set it, as no other runs meanwhile.
 ///
 /// # Safety
@@ -64,6 +74,16 @@ pub unsafe fn store_relaxed(address: u64, value: u64) {
 pub unsafe fn fetch_add(address: u64, amount: u64) -> u64 {
     // SAFETY: it is aligned and writable, and kernels access such words only through this module.
     unsafe { atomic(address) }.fetch_add(amount, Ordering::Relaxed)
+}
+
+/// Raises a value to at least `least`.
+///
+/// # Safety
+/// `address` is aligned, and can be written.
+#[inline]
+pub unsafe fn raise(address: u64, least: u64) {
+    // SAFETY: it is aligned and writable, and kernels access such words only through this module.
+    unsafe { atomic(address) }.fetch_max(least, Ordering::Relaxed);
 }
 
 /// The block's shared memory, as words. The executor checks each index, so these are `unsafe` only to
@@ -142,6 +162,21 @@ pub mod shared {
         dynamic().fetch_add(address as usize / 4, 1u32);
     }
 
+    /// Adds to the word at an [`address`], and returns what it was.
+    #[inline]
+    #[track_caller]
+    pub unsafe fn fetch_add_at(address: u32, amount: u32) -> u32 {
+        dynamic().fetch_add(address as usize / 4, amount)
+    }
+
+    /// Raises the `u64` at an [`address`] to at least `least`. No other thread runs meanwhile.
+    #[inline]
+    #[track_caller]
+    pub unsafe fn raise_at(address: u32, least: u64) {
+        let place = address as usize / 8;
+        dynamic().set(place, least.max(dynamic().get(place)));
+    }
+
     pub use load as load_relaxed;
 
     /// Sets a word to `new` if it is `expected`, and returns what it was. No other thread of the
@@ -163,6 +198,21 @@ pub fn lanes_with(value: u32) -> u32 {
     let has_it = |&lane: &usize| crate::warp::shuffle(value, lane) == value;
     let lanes = (0..crate::warp::WARP_SIZE).filter(has_it);
     lanes.map(|lane| 1 << lane).sum()
+}
+
+/// Those of `lanes` whose `values` are zero just if this one's are.
+#[inline]
+pub fn lanes_alike(lanes: u32, values: [u32; 2]) -> u32 {
+    values.iter().fold(lanes, |lanes, &value| {
+        let set = crate::warp::ballot(value != 0);
+        lanes & if value != 0 { set } else { !set }
+    })
+}
+
+/// Byte `nth` of `word`, from the lowest.
+#[inline]
+pub fn byte_of(word: u32, nth: u32) -> u32 {
+    word.to_le_bytes()[nth as usize].into()
 }
 
 /// `value`.

@@ -18,7 +18,7 @@ pub const SHARED_WORDS: u32 = 2 * FAN_BITS * THREADS / WARP;
 /// All threads of the block call it. `counter` is the address of a `u64` that starts at 0, and
 /// nothing else uses the word `slot` of shared memory.
 #[inline(always)]
-pub(super) unsafe fn ticket(counter: u64, slot: u32) -> u32 {
+pub(crate) unsafe fn ticket(counter: u64, slot: u32) -> u32 {
     // SAFETY: one thread writes the slot, and all read it after the barrier.
     unsafe {
         if thread() == 0 {
