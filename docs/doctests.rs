@@ -25,5 +25,9 @@ struct Products;
 struct RustCuda;
 
 #[cfg(doctest)]
+#[doc = include_str!("sorting.md")]
+struct Sorting;
+
+#[cfg(doctest)]
 #[doc = include_str!("transfers.md")]
 struct Transfers;

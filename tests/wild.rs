@@ -1,4 +1,4 @@
-//! Gathers by indices that are out of range. Any wait for a GPU may take their error, so these tests
+//! Gathers and scatters by indices that are out of range. Any wait for a GPU may take their error, so these tests
 //! have a process to themselves, and take turns.
 
 use std::sync::{Mutex, PoisonError};
@@ -9,15 +9,16 @@ use ironwarp::{Graph, Integer, Result};
 
 use test_support::{Outcome, assert_fails, devices, gpus};
 
-/// Runs `case` on each device, and on host data through each GPU.
-fn on_each_device(case: impl Fn(&Device) -> Outcome) -> Outcome {
+fn in_turn(devices: Vec<Device>, case: impl Fn(&Device) -> Outcome) -> Outcome {
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    devices.iter().try_for_each(case)
+}
+
+/// Runs `case` on each device, and on host data through each GPU.
+fn on_each_device(case: impl Fn(&Device) -> Outcome) -> Outcome {
     let through = gpus().into_iter().map(|gpu| gpu.for_host_data());
-    devices()
-        .into_iter()
-        .chain(through)
-        .try_for_each(|device| case(&device))
+    in_turn(devices().into_iter().chain(through).collect(), case)
 }
 
 fn waited(array: Result<Array<f32>>) -> Outcome {
@@ -138,6 +139,23 @@ fn a_replay_reports_a_wild_index() -> Outcome {
         graph.arrays_mut().1.fill(3)?;
         graph.replay()?;
         assert_eq!(graph.arrays().2.get([])?, 5.0);
+        Ok(())
+    })
+}
+
+#[test]
+fn a_graph_reports_wild_scatters_and_offsets() -> Outcome {
+    in_turn(devices(), |device| {
+        for shape in [[100, 1], [100, 8], [9000, 1]] {
+            let ids = Expr::<i64>::integers(device, [64], .., 1).eval()?;
+            let mut graph = Graph::new(device, (Array::<f32>::zeros(device, shape)?, ids));
+            let replay = |graph: &mut Graph<_>| graph.replay().and(device.synchronize());
+            graph.capture(|(y, ids)| y.scatter_add(0, &*ids, 1.0))?;
+            assert_fails(replay(&mut graph), OutOfBounds, &["index"]);
+            assert!(graph.arrays().0.eq(0.0).all()?);
+            graph.capture(|(y, ids)| y.segment_sum(&*ids).map(drop))?;
+            assert_fails(replay(&mut graph), OutOfBounds, &["index"]);
+        }
         Ok(())
     })
 }

@@ -54,6 +54,7 @@ mod api {
     pub(crate) mod image;
     pub(crate) mod interop;
     pub mod kernel;
+    pub(crate) mod order;
     pub(crate) mod product;
     pub(crate) mod reduce;
 }
@@ -76,6 +77,7 @@ mod dispatch {
         pub(crate) mod concatenate;
         pub(crate) mod kernel;
         pub(crate) mod map;
+        pub(crate) mod order;
         pub(crate) mod product;
         pub(crate) mod separable;
         pub(crate) mod summation;
@@ -85,7 +87,6 @@ mod dispatch {
 /// Memory, and the devices that it is on.
 mod memory {
     pub(crate) mod device;
-    pub(crate) mod host;
     pub(crate) mod storage;
 }
 
@@ -110,6 +111,7 @@ mod cpu {
         pub(crate) mod dense;
         pub(crate) mod kernel;
         pub(crate) mod map;
+        pub(crate) mod order;
         pub(crate) mod product;
         pub(crate) mod separable;
         mod take;
@@ -134,6 +136,7 @@ mod plan {
     pub(crate) mod layout;
     mod map;
     mod nest;
+    pub(crate) mod order;
     pub(crate) mod product;
     mod program;
     mod reducer;
@@ -183,6 +186,7 @@ pub use api::interop::npy;
 #[cfg(feature = "npz")]
 pub use api::interop::npz;
 pub use api::kernel::{Grid, Module};
+pub use api::order::{Descending, Levels, SortAxis, Unique};
 pub use api::product::{Narrow, einsum};
 pub use api::reduce::{Axes, Keep, pending as reduce, reduce_all};
 pub use api::{blas, kernel};

@@ -11,7 +11,7 @@ use std::{env, fs};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 /// From the top. A module imports only those of later rows.
-const LAYERS: [&[&str]; 8] = [
+const LAYERS: [&[&str]; 9] = [
     &["prelude"],
     &["api"],
     &["dispatch"],
@@ -19,7 +19,8 @@ const LAYERS: [&[&str]; 8] = [
     &["cpu", "cuda"],
     &["plan"],
     &["simd"],
-    &["sys", "error"],
+    &["sys"],
+    &["error"],
 ];
 
 /// Siblings that may import each other, by their parent.

@@ -16,6 +16,7 @@ mod interop;
 mod map;
 mod names;
 mod npp;
+mod order;
 mod product;
 mod separable;
 mod tour;

@@ -40,7 +40,7 @@ fn elementwise_formulas_give_what_numpy_does() -> Outcome {
             next,
             [-9f32.next_down(), 9f32.next_down(), -0.0, 0.0, NAN, NAN],
         )?;
-        let is_in = quoted!(x.insert_axis(1)?.eq(&y).any_axis(1))?;
+        let is_in = quoted!(x.is_in(&y))?.eval()?;
         assert_eq!(is_in.to_vec()?, [false, false, true, true, false, true]);
     }
     Ok(())

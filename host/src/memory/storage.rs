@@ -9,9 +9,9 @@ use crate::Result;
 use crate::cuda;
 use crate::error::fail;
 use crate::memory::device::{Backend, Device};
-use crate::memory::host::HostBuffer;
 use crate::plan::layout::{Layout, MAX_RANK, Shifted};
 use crate::plan::{Source, Usage, Walk};
+use crate::sys::allocation::HostBuffer;
 
 enum Memory {
     /// There is none, as for a counter.

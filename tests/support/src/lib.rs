@@ -9,6 +9,7 @@ pub mod devices;
 mod exact;
 #[cfg(target_arch = "x86_64")]
 pub mod mxcsr;
+mod order;
 mod random;
 mod sample;
 mod separable;
@@ -19,6 +20,7 @@ pub use bulk::Bulk;
 pub use compare::{assert_bits, assert_fails, same_bits};
 pub use devices::{devices, gpus, host_devices, skip};
 pub use exact::Exact;
+pub use order::{sort_order, sorted_places};
 pub use random::Random;
 pub use sample::Sample;
 pub use separable::Filter;

@@ -23,6 +23,7 @@ use ironwarp_kernels::functions::{self, Select};
 use ironwarp_kernels::reducers;
 
 pub(crate) use finish::Finish;
+pub(crate) use gather::checked_indices;
 pub use lower::{MAX_INPUTS, MAX_OPERATIONS};
 use node::{Node, Operation};
 pub(crate) use operand::HostSlice;
@@ -34,6 +35,7 @@ pub(crate) use stage::Stage;
 use crate::dispatch::job::Job;
 use crate::dispatch::output::Output;
 use crate::error::during;
+use crate::memory::storage::Strided;
 use crate::plan::layout::Layout;
 use crate::plan::{Function, Reducer, Value};
 use crate::{Array, Element, Error, Result};
@@ -135,6 +137,16 @@ impl<'a, T> Expr<'a, T> {
 
     pub(crate) fn untyped(self) -> Expr<'a, ()> {
         self.retyped()
+    }
+
+    /// Its elements, if it is only an array or a view.
+    pub(crate) fn memory(&self) -> Option<&Strided<'_>> {
+        self.node.memory()
+    }
+
+    /// The same for any lifetime, if it is only a scalar.
+    pub(crate) fn as_scalar<'b>(&self) -> Option<Expr<'b, T>> {
+        matches!(*self.node, Node::Scalar(..)).then(|| Expr::of_node(Arc::clone(&self.node)))
     }
 
     /// Adds the formula, which has no stages, to `job`.

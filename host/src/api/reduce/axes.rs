@@ -74,11 +74,11 @@ type Shape = SmallVec<[usize; MAX_RANK]>;
 
 /// Some axes of a shape, as a bit for each.
 #[derive(Clone, Copy)]
-pub(super) struct AxisSet(u8);
+pub(crate) struct AxisSet(u8);
 
 impl AxisSet {
     /// With no `axes`, all.
-    pub(super) fn new(layout: &Layout, axes: Option<&[usize]>) -> Result<Self> {
+    pub(crate) fn new(layout: &Layout, axes: Option<&[usize]>) -> Result<Self> {
         let Some(axes) = axes else {
             return Ok(Self(((1u32 << layout.rank()) - 1) as u8));
         };
@@ -97,7 +97,7 @@ impl AxisSet {
         self.0
     }
 
-    fn has(self, axis: usize) -> bool {
+    pub(crate) fn has(self, axis: usize) -> bool {
         self.0 >> axis & 1 == 1
     }
 
@@ -118,7 +118,7 @@ impl AxisSet {
     }
 
     /// The shape without these axes.
-    pub(super) fn removed(self, layout: &Layout) -> Shape {
+    pub(crate) fn removed(self, layout: &Layout) -> Shape {
         self.extents(layout)
             .filter_map(|(extent, has)| (!has).then_some(extent))
             .collect()
@@ -149,7 +149,7 @@ impl AxisSet {
     }
 
     /// The shape with extent 1 along these axes.
-    pub(super) fn collapsed(self, layout: &Layout) -> Shape {
+    pub(crate) fn collapsed(self, layout: &Layout) -> Shape {
         self.extents(layout)
             .map(|(extent, has)| if has { 1 } else { extent })
             .collect()

@@ -82,6 +82,15 @@ fn rounded<T: Number>(end: f64) -> f64 {
     }
 }
 
+/// The bin of each element among `count` equal parts of `range`, or a number past the last.
+pub(crate) fn equal_bins<T: Number>(
+    x: Expr<'_, T>,
+    count: usize,
+    range: RangeInclusive<f64>,
+) -> Result<Expr<'_, u32>> {
+    Ok(in_default_mode(|| Bins::new::<T>(count, range))?.of(x.cast()))
+}
+
 fn histogram<T: Number>(
     x: Expr<'_, T>,
     count: usize,

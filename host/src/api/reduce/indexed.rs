@@ -110,7 +110,7 @@ fn take<T: Element, I: Integer>(
     })
 }
 
-fn check_indices<I: Integer>(
+pub(crate) fn check_indices<I: Integer>(
     indices: ArrayView<'_, I>,
     axis: usize,
     shape: &[usize],

@@ -15,7 +15,10 @@ mod transposed;
 use ironwarp_kernels::reducers;
 use ironwarp_kernels::scalar::Scalar;
 
+pub(crate) use axes::AxisSet;
 pub use axes::{Axes, Keep};
+pub(crate) use histogram::equal_bins;
+pub(crate) use indexed::check_indices;
 pub(crate) use kinds::{norm, working_sum};
 pub use several::reduce_all;
 
@@ -28,7 +31,6 @@ use crate::memory::storage::Strided;
 use crate::plan::Reducer;
 use crate::plan::layout::Layout;
 use crate::{Array, Element, Expr, Result};
-use axes::AxisSet;
 
 /// The last step, given the number of elements that each result folds.
 type FinishOf<'f, S, U> = &'f (dyn Fn(usize) -> Finish<S, U> + Sync);

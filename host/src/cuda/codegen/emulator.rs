@@ -79,9 +79,10 @@ impl Emulator {
         };
         // SAFETY: the launch was planned over memory that the test owns.
         unsafe {
-            match name.starts_with("product_") {
-                true => ops::product::templates::run(&call),
-                false => ops::axis::templates::run(&call),
+            match name.split_once('_') {
+                Some(("product", _)) => ops::product::templates::run(&call),
+                Some(("order", _)) => ops::order::templates::run(&call),
+                _ => ops::axis::templates::run(&call),
             }
         };
         (call.outputs.take()).unwrap_or_else(|| panic!("{name} is not emulated"))

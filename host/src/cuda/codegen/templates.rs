@@ -124,6 +124,9 @@ static AXIS_INDEX: Index = LazyLock::new(|| pieces(AXIS).collect());
 /// Only its own launches name it, so the linker leaves it out of programs that have none.
 pub(in crate::cuda) static PRODUCT: Index =
     LazyLock::new(|| pieces(include_str!("../ptx/product.ptx")).collect());
+/// The same for sorts and scatters.
+pub(in crate::cuda) static ORDER: Index =
+    LazyLock::new(|| pieces(include_str!("../ptx/order.ptx")).collect());
 
 /// The templates and helpers in one of the builder's files, by name.
 pub(super) fn pieces(file: &'static str) -> impl Iterator<Item = (&'static str, Template)> {

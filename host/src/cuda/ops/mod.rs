@@ -3,6 +3,7 @@
 pub(crate) mod axis;
 pub(crate) mod kernel;
 pub(crate) mod map;
+mod order;
 mod product;
 pub(crate) mod separable;
 

@@ -10,8 +10,8 @@ use super::{Pass, streaming};
 use crate::Result;
 use crate::cpu;
 use crate::cuda::{self, Gpu};
-use crate::memory::host::HostBuffer;
 use crate::plan::{Function, MapPlan, Nest, Program, Step};
+use crate::sys::allocation::HostBuffer;
 
 /// Of the input, and of the output. Both together are past most caches.
 const BYTES: usize = 16 << 20;

@@ -47,4 +47,15 @@ impl Decision {
             (Some(_), _) => Self::on_cpu(work, Reason::Small),
         })
     }
+
+    /// For work that can't be cut into chunks, for this `reason`.
+    pub(crate) fn of_unstreamed(device: &Device, reason: &'static str) -> Result<Self> {
+        let mut decision = Self::of(device, None)?;
+        match device.offload() {
+            Some(Offload::Always(gpu)) => drop(streaming::cut(gpu, Err(reason))?),
+            Some(Offload::IfFaster) => decision.reason = Reason::NotStreamable,
+            None => {}
+        }
+        Ok(decision)
+    }
 }

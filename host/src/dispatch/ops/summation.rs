@@ -102,7 +102,7 @@ impl Summation {
 }
 
 /// Stores `formula`, with `sums` for its input 0.
-pub(super) fn store_formula_of(
+pub(crate) fn store_formula_of(
     sums: &Strided<'_>,
     formula: &Job<'_>,
     out: Output<'_>,

@@ -9,9 +9,9 @@ use super::capture;
 use super::job::Job;
 use super::output::Output;
 use crate::Result;
-use crate::memory::host::vec_with_capacity;
 use crate::memory::storage::{HOST, Strided};
 use crate::plan::layout::Layout;
+use crate::sys::allocation::vec_with_capacity;
 
 /// Copies `from` to `to`, which has the same shape and type. Host memory is done with on return,
 /// unless it is that of a pinned array.

@@ -147,6 +147,17 @@ impl Gather {
     }
 }
 
+/// `indices` as they are if below `extent`. Any other is 0, and is reported as a gather's is.
+pub(crate) fn checked_indices<'a, I: Integer>(
+    indices: Expr<'a, I>,
+    device: &Device,
+    extent: u64,
+) -> Result<Expr<'a, u64>> {
+    let positions = Arc::new(Node::counter(device, indices.layout()?));
+    let arguments = [positions, indices.cast::<u64>().node, scalar(extent)];
+    Ok(Expr::of_node(call(check::<I>(), arguments)))
+}
+
 /// The function that checks an index that was an `I`.
 fn check<I: Integer>() -> &'static Function {
     match cast::<I, i64>(I::BOTTOM) < 0 {

@@ -27,7 +27,7 @@ use std::path::Path;
 use header::Header;
 
 use crate::error::{during, fail};
-use crate::memory::host::vec_with_capacity;
+use crate::sys::allocation::vec_with_capacity;
 use crate::{Array, ArrayView, AsView, Device, Element, Error, ErrorKind, Result};
 
 /// Elements are converted to and from bytes this many at a time.

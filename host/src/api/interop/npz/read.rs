@@ -14,7 +14,7 @@ use zip::result::ZipError;
 use crate::api::interop::npy::header::{self, Header};
 use crate::api::interop::npy::{about, about_file, append, io_error, read_array};
 use crate::error::{during, fail};
-use crate::memory::host::vec_with_capacity;
+use crate::sys::allocation::vec_with_capacity;
 use crate::{Array, Device, Element, Error, ErrorKind, Result};
 
 /// What an archive may expand by, unless its reader is given a limit.

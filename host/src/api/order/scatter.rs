@@ -1,0 +1,229 @@
+//! Scatters: the inverses of gathers.
+
+use ironwarp_kernels::ops::order::Update;
+
+use super::indices::Indices;
+use super::packed::{Packed, items};
+use super::segments::{Destinations, Tallying};
+use crate::api::array::output;
+use crate::dispatch::job::check_same_device;
+use crate::dispatch::output::Output;
+use crate::error::{during, fail};
+use crate::memory::storage::Strided;
+use crate::plan::Source;
+use crate::plan::layout::{Layout, broadcast_together};
+use crate::plan::order::{Items, index_size};
+use crate::{Array, ArrayView, ArrayViewMut, Element, Expr, Integer, Number, Operand, Result};
+
+/// Which elements the indices name.
+#[derive(Clone, Copy)]
+struct Scatter {
+    axis: usize,
+    /// Whether the indices have the output's axes. Otherwise theirs replace `axis`.
+    is_along: bool,
+}
+
+impl Scatter {
+    /// The packed layout of the values.
+    fn layout(self, out: &Layout, indices: &Layout) -> Result<Layout> {
+        let (axis, shape, of_indices) = (self.axis, out.shape(), indices.shape());
+        out.check_axis(axis)?;
+        let with = |middle: &[usize]| [&shape[..axis], middle, &shape[axis + 1..]].concat();
+        if !self.is_along {
+            return Layout::packed(&with(of_indices));
+        }
+        match broadcast_together([&with(&[1]), of_indices].into_iter()) {
+            Ok(layout)
+                if indices.rank() == out.rank() && layout.shape() == with(&[of_indices[axis]]) =>
+            {
+                Ok(layout)
+            }
+            _ => fail!(
+                Shape,
+                "the indices have shape {of_indices:?}, but need the rank of {shape:?}, and to broadcast to it \
+                 except along axis {axis}"
+            ),
+        }
+    }
+
+    /// Each value's destination, as a distance from the output's lowest element.
+    fn distances<'a>(
+        self,
+        out: &Strided<'a>,
+        values: &Layout,
+        indices: &Indices<'a>,
+    ) -> Result<Expr<'a, u64>> {
+        let (shape, (lowest, highest)) = (out.layout.shape(), out.layout.reach());
+        let (mut strides, mut index) = (out.layout.strides().to_vec(), indices.wide.clone());
+        let stride = strides[self.axis];
+        strides.splice(
+            self.axis..=self.axis,
+            vec![0; values.rank() + 1 - shape.len()],
+        );
+        if !self.is_along {
+            let rank = indices.view().layout.rank();
+            for _ in self.axis + 1..shape.len() {
+                index = index.insert_axis(rank)?;
+            }
+        }
+        let starts = Strided {
+            address: -lowest as usize,
+            source: Source::Counter,
+            layout: values.with_strides(&strides),
+            ..*out
+        };
+        let distance = index
+            .clone()
+            .mul_add(stride as u64, ArrayView::<u64>::new(starts));
+        Ok(Expr::select(
+            index.lt(shape[self.axis] as u64),
+            distance,
+            (highest - lowest + 1) as u64,
+        ))
+    }
+
+    /// `tallying` is for `T`, which `out` holds.
+    fn run<T: Element, I: Integer>(
+        self,
+        tallying: Tallying,
+        out: Output<'_>,
+        indices: Expr<'_, I>,
+        values: Expr<'_, T>,
+    ) -> Result<()> {
+        let (device, shape, of_indices) = (out.device(), out.layout.shape(), indices.layout()?);
+        let layout = self.layout(&out.layout, &of_indices)?;
+        let given = values.layout()?;
+        if given.strides_over(layout.shape()).is_none() {
+            fail!(
+                Shape,
+                "the values have shape {:?}, which does not broadcast to {:?}",
+                given.shape(),
+                layout.shape()
+            );
+        }
+        tallying.check_terms(if self.is_along {
+            layout.shape()[self.axis]
+        } else {
+            of_indices.len()
+        })?;
+        let indices = Packed::filling(device, of_indices, indices)?;
+        check_same_device(indices.view().device(), device)?;
+        // First, so that the GPU has work while the host waits for the check.
+        let values = Packed::filling(device, layout, values)?;
+        check_same_device(values.view().device(), device)?;
+        let mut indices = Indices::checked(indices, self.axis, shape)?;
+        if layout.len() == 0 || out.layout.len() == 0 {
+            return Ok(());
+        }
+
+        let (extent, columns) = (shape[self.axis], shape[self.axis + 1..].iter().product());
+        let takes_rows = out.layout.is_contiguous() && extent * columns == out.layout.len();
+        let to = if takes_rows && of_indices.len() * columns == layout.len() {
+            Destinations {
+                out,
+                first: items(&out),
+                extent,
+                columns,
+            }
+        } else {
+            let (distances, (lowest, highest)) =
+                (self.distances(&out, &layout, &indices)?, out.layout.reach());
+            let (extent, size) = ((highest - lowest + 1) as usize, size_of::<T>());
+            indices = match index_size(extent) {
+                4 => Indices::trusted(distances.cast::<u32>())?,
+                _ => Indices::trusted(distances)?,
+            };
+            let first = Items {
+                address: out
+                    .address
+                    .wrapping_add_signed(lowest as isize * size as isize),
+                size,
+            };
+            Destinations {
+                out,
+                first,
+                extent,
+                columns: 1,
+            }
+        };
+        // SAFETY: each index names a row or an element of `out`, or is the extent, and has its values.
+        unsafe { tallying.scatter(&indices, values.view(), to) }
+    }
+}
+
+/// The two forms of an update: of whole slices, and along an axis.
+macro_rules! scatter {
+    ($(#[$doc:meta])* $name:ident, $(#[$along_doc:meta])* $along:ident = $tallying:expr) => {
+        scatter!(@one $(#[$doc])* $name false $tallying);
+        scatter! { @one
+            #[doc = concat!("[`", stringify!($name), "`](Self::", stringify!($name), ") as the inverse of [`gather_along`](Self::gather_along):")]
+            /// each value goes to the element with its index along `axis`, and with its own other coordinates.
+            $(#[$along_doc])*
+            $along true $tallying
+        }
+    };
+    (@one $(#[$doc:meta])* $name:ident $is_along:literal $tallying:expr) => {
+        $(#[$doc])*
+        pub fn $name<'i, 'v, I: Integer>(&mut self, axis: usize, indices: impl Operand<'i, I>, values: impl Operand<'v, T>) -> Result<()> {
+            during(stringify!($name), || {
+                Scatter { axis, is_along: $is_along }.run($tallying, output(self), indices.into_formula(), values.into_formula())
+            })
+        }
+    };
+}
+
+macro_rules! on_outputs {
+    ($($output:ty),*) => {$(
+        impl<T: Element> $output {
+            scatter! {
+                /// Sets the elements at `indices` along `axis` to `values`: NumPy's `y[indices] = values`. Of
+                /// repeated indices, the last wins.
+                ///
+                /// The values are broadcast to the shape that [`gather`](Self::gather) would give. It waits to
+                /// check the indices first. If one is negative or too large, nothing is written. In a
+                /// [graph](crate::Graph), such an index is an error of the replay or of the next wait.
+                ///
+                /// ```
+                /// # use ironwarp::prelude::*;
+                /// let mut y = Array::zeros(&Device::best(), [3, 2])?;
+                /// let rows = Array::from_slice(y.device(), &[2, 0])?;
+                /// y.scatter(0, &rows, Array::from_slice(y.device(), &[1, 2, 3, 4])?.into_shape([2, 2])?)?;
+                /// assert_eq!(y.to_vec()?, [3, 4, 0, 0, 1, 2]);
+                /// # Ok::<(), ironwarp::Error>(())
+                /// ```
+                #[doc(alias = "put", alias = "index_put", alias = "index_copy")]
+                scatter,
+                #[doc(alias = "put_along_axis")]
+                scatter_along = Tallying::picking::<T>(Update::Replace)
+            }
+            scatter! {
+                /// [`scatter`](Self::scatter) that keeps the [`minimum`](Self::minimum) of an element and all its values.
+                scatter_min, scatter_min_along = Tallying::picking::<T>(Update::Min)
+            }
+            scatter! {
+                /// [`scatter`](Self::scatter) that keeps the [`maximum`](Self::maximum) of an element and all its values.
+                scatter_max, scatter_max_along = Tallying::picking::<T>(Update::Max)
+            }
+        }
+
+        impl<T: Number> $output {
+            scatter! {
+                /// [`scatter`](Self::scatter) that adds all its values to an element: NumPy's `add.at`.
+                ///
+                /// Floats are added in a wide fixed-point form, and rounded once. So a sum has the same bits in
+                /// any order, on any device, and is nearly always the exact sum, rounded. Integers wrap.
+                ///
+                /// ```
+                /// # use ironwarp::prelude::*;
+                /// let mut sums = Array::<f32>::zeros(&Device::best(), [2])?;
+                /// sums.scatter_add(0, Expr::index(sums.device(), [10_000]) % 2, 0.1)?;
+                /// assert_eq!(sums.to_vec()?, [500.0, 500.0]);
+                /// # Ok::<(), ironwarp::Error>(())
+                /// ```
+                #[doc(alias = "index_add", alias = "add_at")]
+                scatter_add, scatter_add_along = Tallying::adding::<T>()
+            }
+        }
+    )*};
+}
+on_outputs!(Array<T>, ArrayViewMut<'_, T>);
