@@ -4,6 +4,7 @@
 //
 // - A call gives IW_OK or an iw_error, and iw_last_error() then has the cause. Arguments are checked
 //   before anything is written, so a refused call leaves `out` and all arrays as they were.
+//   Only the indices of iw_expr_gather and iw_expr_gather_along are checked later.
 // - A null pointer is an error, unless it is for a list of no values or is said to mean something.
 //   Any other pointer must be valid: to a live handle, or to as many values as are stated.
 // - Free each handle that comes through `out` once, in any order. Freeing null does nothing.
@@ -25,7 +26,7 @@
 struct DLManagedTensor;
 struct DLManagedTensorVersioned;
 
-// As the `axis_count` of iw_reduce_into, stands for every axis. `axes` is then not read.
+// As an `axis_count`, stands for every axis. `axes` is then not read.
 #define IW_ALL_AXES SIZE_MAX
 
 // The version of this header: 10000 * major + 100 * minor + patch.
@@ -281,6 +282,34 @@ typedef enum {
     IW_BORDER_REFLECT101 = 4,
 } iw_border;
 
+// The direction of a sort. In both, equal elements keep their order, and all keep their bits.
+typedef enum {
+    // -0 equals +0, and every NaN is above infinity.
+    IW_ORDER_ASCENDING = 1,
+    // From the highest element down, so NaN comes first.
+    IW_ORDER_DESCENDING = 2,
+} iw_order;
+
+// Which place a search gives for a value that equals some elements.
+typedef enum {
+    // That of the first of them.
+    IW_SIDE_LEFT = 1,
+    // The one after the last.
+    IW_SIDE_RIGHT = 2,
+} iw_side;
+
+// What a scatter does with an element and the values that are sent to it.
+typedef enum {
+    // The last value wins.
+    IW_UPDATE_REPLACE = 1,
+    // Of numbers. A sum of floats is rounded once, and has the same bits in any order. Integers wrap.
+    IW_UPDATE_ADD = 2,
+    // As IW_BINARY_MINIMUM.
+    IW_UPDATE_MIN = 3,
+    // As IW_BINARY_MAXIMUM.
+    IW_UPDATE_MAX = 4,
+} iw_update;
+
 // Elements of one type on one device, with up to 8 axes of any strides.
 //
 // Views, expressions and exported tensors share its memory, which is freed with the last of them.
@@ -530,17 +559,48 @@ iw_status iw_dlpack_export_legacy(const iw_array *array,
 iw_status iw_expr_type(const iw_expr *expr, int32_t *out);
 
 // Computes `expr` into a new array, on the device of its first input. Scalars alone give rank 0 on
-// the CPU. A formula with no product takes one pass.
+// the CPU. An elementwise formula takes one pass.
 iw_status iw_expr_eval(const iw_expr *expr, iw_array **out);
 
 // Computes `expr` into `target`, broadcast to its shape. The two have one type.
 //
 // `expr` may read `target` itself, which works in place, or through a temporary array if it is in
-// an operand of a product. Any other overlap is an error.
+// an operand of a product, gather or search. Any other overlap is an error.
 iw_status iw_expr_assign(const iw_expr *expr, const iw_array *target);
 
 // Frees the handle. Expressions that were built on it stay valid.
 void iw_expr_free(iw_expr *expr);
+
+// The elements of `table` at `indices` along `axis`, which their axes replace: NumPy's take.
+//
+// The indices are of any integer type. They and the shapes are checked at evaluation. One that is
+// negative or too large reads nothing outside the table, and gives IW_ERROR_OUT_OF_BOUNDS: on the CPU
+// from the call that evaluates, and on a GPU from its next wait. The output may be written by then.
+iw_status iw_expr_gather(const iw_expr *table,
+                         size_t axis,
+                         const iw_expr *indices,
+                         iw_expr **out);
+
+// As iw_expr_gather, for NumPy's take_along_axis: each index gives the element with that coordinate
+// along `axis`, and with its own others. The two have one rank, and broadcast along the other axes.
+iw_status iw_expr_gather_along(const iw_expr *table,
+                               size_t axis,
+                               const iw_expr *indices,
+                               iw_expr **out);
+
+// For each of `values`, the place on an iw_side where it could be inserted in `sorted`, as a u64.
+//
+// `sorted` is a vector of their type in IW_ORDER_ASCENDING. If it is in another order, each result
+// is some place from 0 to its length.
+iw_status iw_expr_search_sorted(int32_t side,
+                                const iw_expr *sorted,
+                                const iw_expr *values,
+                                iw_expr **out);
+
+// Whether each of `values` equals an element of `set`, which has their type and any shape.
+//
+// NaN equals none. This call reads and sorts the set, so later changes to it have no effect.
+iw_status iw_expr_is_in(const iw_expr *values, const iw_expr *set, iw_expr **out);
 
 // Applies an iw_unary to each element of `a`.
 iw_status iw_expr_unary(int32_t operation, const iw_expr *a, iw_expr **out);
@@ -773,6 +833,99 @@ iw_status iw_layer_norm(const iw_expr *expr,
 
 // A new u64 array that counts the numbers in `bins` equal parts of `low` to `high`, both included.
 iw_status iw_histogram(const iw_expr *expr, size_t bins, double low, double high, iw_array **out);
+
+// Applies `values` by an iw_update to the slices of `target` at `indices` along `axis`.
+//
+// The values have the target's type, and are broadcast to the shape that iw_expr_gather would give.
+// The indices are of any integer type. It waits to check that none is negative or too large.
+iw_status iw_scatter(int32_t update,
+                     size_t axis,
+                     const iw_expr *indices,
+                     const iw_expr *values,
+                     const iw_array *target);
+
+// As iw_scatter, but the inverse of iw_expr_gather_along: each value goes to the element with its
+// index along `axis`, and with its own other coordinates.
+iw_status iw_scatter_along(int32_t update,
+                           size_t axis,
+                           const iw_expr *indices,
+                           const iw_expr *values,
+                           const iw_array *target);
+
+// The sums of segments of the first axis, into `target` of the type that IW_REDUCTION_SUM gives.
+//
+// Segment i is from `offsets[i]` to before `offsets[i + 1]`, and is added as by IW_UPDATE_ADD. The
+// offsets are of any integer type. It waits to check that they don't fall or pass the axis.
+iw_status iw_segment_sum(const iw_expr *expr, const iw_expr *offsets, const iw_array *target);
+
+// How often each integer from 0 up occurs in `expr`, into `target`, a u64 vector.
+//
+// It waits to check that `target` has an element for each. For weights, use IW_UPDATE_ADD on zeros.
+iw_status iw_bincount(const iw_expr *expr, const iw_array *target);
+
+// As iw_histogram, but adds each element's weight to its bin, as IW_UPDATE_ADD does.
+//
+// `weights` are broadcast to the shape of `expr`. The result has the type of their IW_REDUCTION_SUM.
+iw_status iw_histogram_weighted(const iw_expr *expr,
+                                size_t bins,
+                                double low,
+                                double high,
+                                const iw_expr *weights,
+                                iw_array **out);
+
+// A new u64 array that counts the numbers from each of `edges` to before the next.
+//
+// The last bin includes its end, and NaN is in none. The edges have the type of `expr`. It waits to
+// check that they don't fall. Unless `weights` is null, it adds them as iw_histogram_weighted does.
+iw_status iw_histogram_edges(const iw_expr *expr,
+                             const iw_expr *edges,
+                             const iw_expr *weights,
+                             iw_array **out);
+
+// Sorts each line of `expr` along `axis` in an iw_order, into `target` of the same shape and type.
+iw_status iw_sort(int32_t order, const iw_expr *expr, size_t axis, const iw_array *target);
+
+// Where along `axis` each element of iw_sort comes from, into a u64 `target` of the same shape.
+iw_status iw_argsort(int32_t order, const iw_expr *expr, size_t axis, const iw_array *target);
+
+// As iw_sort of `keys`, and puts `values` of any type in the same order.
+//
+// The values are broadcast to the shape of the keys, which both outputs have.
+iw_status iw_sort_pairs(int32_t order,
+                        const iw_expr *keys,
+                        const iw_expr *values,
+                        size_t axis,
+                        const iw_array *sorted_keys,
+                        const iw_array *sorted_values);
+
+// The first `k` elements of iw_sort and of iw_argsort, without a sort of each whole line.
+//
+// IW_ORDER_DESCENDING gives the highest, and IW_ORDER_ASCENDING the lowest. `values` and the u64
+// `indices` have the shape of `expr`, with `k` along `axis`.
+iw_status iw_top_k(int32_t order,
+                   const iw_expr *expr,
+                   size_t axis,
+                   size_t k,
+                   const iw_array *values,
+                   const iw_array *indices);
+
+// The quantile of a float `expr` along `axes`, at `level` from 0 to 1, by NumPy's default method.
+//
+// `axis_count` may be IW_ALL_AXES. `target` lacks those axes, or keeps them with extent 1. The
+// result is NaN if any element is, or if there are none. The median is at level 0.5.
+iw_status iw_quantile(const iw_expr *expr,
+                      double level,
+                      size_t axis_count,
+                      const size_t *axes,
+                      const iw_array *target);
+
+// As iw_quantile, at each of `levels`. `target` has a new first axis of extent `level_count`.
+iw_status iw_quantiles(const iw_expr *expr,
+                       size_t level_count,
+                       const double *levels,
+                       size_t axis_count,
+                       const size_t *axes,
+                       const iw_array *target);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -102,6 +102,13 @@ macro_rules! for_type {
     (float, $($rest:tt)*) => {
         for_type!(@among "a float" [F16 ironwarp::f16, Bf16 ironwarp::bf16, F32 f32, F64 f64] $($rest)*)
     };
+    (wide, $($rest:tt)*) => {
+        for_type!(@among "u64 or i64" [U64 u64, I64 i64] $($rest)*)
+    };
+    (sum, $($rest:tt)*) => {
+        for_type!(@among "u64, i64 or a float" [U64 u64, I64 i64,
+            F16 ironwarp::f16, Bf16 ironwarp::bf16, F32 f32, F64 f64] $($rest)*)
+    };
     (narrow, $($rest:tt)*) => {
         for_type!(@among "i8, f16 or bf16" [I8 i8, F16 ironwarp::f16, Bf16 ironwarp::bf16] $($rest)*)
     };

@@ -15,6 +15,8 @@ pub mod expr;
 pub mod image;
 mod overlap;
 pub mod reduce;
+pub mod scatter;
+pub mod sort;
 
 /// The version of this header: 10000 * major + 100 * minor + patch.
 pub const IW_VERSION: u32 = 100;

@@ -130,6 +130,18 @@ pub unsafe extern "C" fn iw_reduce(
 /// cbindgen can't write this value, so its settings repeat it.
 const IW_ALL_AXES: usize = usize::MAX;
 
+/// The argument `axes`, or `None` for all of them.
+///
+/// # Safety
+/// Unless `count` is IW_ALL_AXES, `axes` is null or leads to `count` values.
+pub(crate) unsafe fn listed_axes(count: usize, axes: *const usize) -> Result<Option<Vec<usize>>> {
+    match count {
+        IW_ALL_AXES => Ok(None),
+        // SAFETY: this function requires `axes` to lead to `count` values, or be null.
+        _ => Ok(Some(unsafe { list("axes", axes, count, MAX_RANK)? })),
+    }
+}
+
 /// Combines the elements of `expr` along `axes` into `target`, without waiting.
 ///
 /// `axis_count` may be IW_ALL_AXES. `target` lacks those axes, or keeps them with extent 1.
@@ -144,11 +156,8 @@ pub unsafe extern "C" fn iw_reduce_into(
     guard("iw_reduce_into", || {
         let (reduction, expr) = (Reduction::parse(reduction)?, given("expr", expr)?);
         let target = Output::new("target", target, expr.inputs("expr"))?;
-        let listed = match axis_count {
-            IW_ALL_AXES => None,
-            // SAFETY: the header requires `axes` to lead to `axis_count` values, or be null.
-            _ => Some(unsafe { list("axes", axes, axis_count, MAX_RANK)? }),
-        };
+        // SAFETY: the header requires `axes` to lead to `axis_count` values, or be null.
+        let listed = unsafe { listed_axes(axis_count, axes)? };
         macro_rules! to_array {
             ([$($class:tt)*] $whole:ident $into:ident $axis_into:ident $as_option:expr) => {
                 for_type!($($class)*, expr.element_type(), T => {

@@ -161,6 +161,11 @@ impl<'a> Output<'a> {
         self.array.element_type()
     }
 
+    /// The array with its name, for the check of a second output against it.
+    pub(crate) fn named(self) -> (&'a str, &'a Array) {
+        (self.name, self.array)
+    }
+
     /// The elements, which must be of type `T`.
     #[inline(never)]
     pub(crate) fn view<T: Typed>(self) -> Result<ArrayViewMut<'a, T>> {

@@ -1,5 +1,6 @@
 //! Formulas whose element type is a value.
 
+pub mod lookups;
 pub mod operations;
 pub mod products;
 pub mod sources;
@@ -18,7 +19,7 @@ pub struct Expr {
     formula: Formula,
     /// What the formula borrows, each once.
     arrays: Vec<Array>,
-    /// Those of them that a product reads, and so not only at the position of a result.
+    /// Those of them that a product, gather or search reads, and so not only at the position of a result.
     factors: Vec<Array>,
     /// Whether it is one array and nothing more.
     is_bare: bool,
@@ -45,7 +46,7 @@ impl Expr {
         }
     }
 
-    /// As [`Self::new`], for a product.
+    /// As [`Self::new`], for a product, gather or search.
     fn of_factors(formula: Formula, operands: &[&Self]) -> Self {
         let mut product = Self::new(formula, operands);
         product.factors.clone_from(&product.arrays);
@@ -64,6 +65,22 @@ impl Expr {
             Some(formula) => Ok(formula.clone()),
             None => Err(self.element_type().is_not(T::TYPE, name)),
         }
+    }
+
+    /// The same values in the type of their sum. What only adds them then needs code for fewer types.
+    pub(crate) fn to_terms(&self) -> Result<Self> {
+        for_type!(any, self.element_type(), T => self.widened::<T>())
+    }
+
+    /// The integer argument `name` as u64 or i64. Two types keep the code small, and let an error show
+    /// any index as it was given.
+    pub(crate) fn to_indices(&self, name: &str) -> Result<Self> {
+        for_type!(integer, name, self.element_type(), T => self.widened::<T>())
+    }
+
+    fn widened<T: Typed<Sum: Typed>>(&self) -> Result<Self> {
+        let wide = self.typed::<T>("expr")?.cast::<T::Sum>();
+        Ok(Self::new(Formula::new(wide), &[self]))
     }
 
     /// Its arrays, under the name of the argument.
@@ -95,7 +112,7 @@ pub extern "C" fn iw_expr_type(expr: Option<&Expr>, out: Option<&mut MaybeUninit
 }
 
 /// Computes `expr` into a new array, on the device of its first input. Scalars alone give rank 0 on
-/// the CPU. A formula with no product takes one pass.
+/// the CPU. An elementwise formula takes one pass.
 #[unsafe(no_mangle)]
 pub extern "C" fn iw_expr_eval(
     expr: Option<&Expr>,
@@ -110,7 +127,7 @@ pub extern "C" fn iw_expr_eval(
 /// Computes `expr` into `target`, broadcast to its shape. The two have one type.
 ///
 /// `expr` may read `target` itself, which works in place, or through a temporary array if it is in
-/// an operand of a product. Any other overlap is an error.
+/// an operand of a product, gather or search. Any other overlap is an error.
 #[unsafe(no_mangle)]
 pub extern "C" fn iw_expr_assign(expr: Option<&Expr>, target: Option<&Array>) -> Status {
     guard("iw_expr_assign", || {

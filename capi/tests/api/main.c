@@ -85,6 +85,7 @@ int main(void) {
         {"dlpack", test_dlpack},         {"errors", test_errors},
         {"expressions", test_expressions}, {"images", test_images},
         {"products", test_products},     {"reductions", test_reductions},
+        {"indexing", test_indexing},     {"sorts", test_sorts},
         {"streams", test_streams},
     };
     for (size_t i = 0; i < COUNT(groups); i++) {
