@@ -16,6 +16,8 @@ LEN = 1 << 28
 FIRST_CALL_LEN = 1 << 20
 PROCESSES = 3
 PRODUCT_SIDE = 4096
+# As in benches/ratios/rows/order.rs.
+ORDER_LEN = 1 << 26
 CHILD_FLAG = "--first-call"
 
 
@@ -43,6 +45,27 @@ def integer_product() -> float:
     if not numpy.array_equal(call()[-1].get(), a[-1] @ b):
         raise ArithmeticError("the product is not NumPy's")
     return on_gpu(call)
+
+
+def sort(gives_indices: bool) -> float:
+    x = cupy.random.random(ORDER_LEN, dtype=cupy.float32)
+    call = partial(cupy.argsort if gives_indices else cupy.sort, x)
+    # Compared on the host, so that CuPy compiles no kernel for the check.
+    start = call()[:1000].get()
+    lowest = x.get()[start] if gives_indices else start
+    if not (lowest[:-1] <= lowest[1:]).all() or not 0 < lowest[-1] < 1e-4:
+        raise ArithmeticError("the result is not sorted")
+    return on_gpu(call)
+
+
+def quantile(q: float) -> float:
+    x = cupy.random.random(ORDER_LEN, dtype=cupy.float32)
+    calls = [partial(cupy.quantile, x, q)]
+    if q == 0.5:
+        calls.append(partial(cupy.median, x))
+    if not all(abs(call().item() - q) < 1e-3 for call in calls):
+        raise ArithmeticError("the result is not the quantile of uniform values")
+    return min(on_gpu(call) for call in calls)
 
 
 def on_gpu(call: timing.Call) -> float:
@@ -89,6 +112,10 @@ if __name__ == "__main__":
         rows: dict[str, dict[str, timing.Measure]] = {
             "fused": {"cupy.fuse": fused},
             "i32-4096-nn": {"CuPy": integer_product},
+            "order-sort": {"CuPy": partial(sort, gives_indices=False)},
+            "order-argsort": {"CuPy": partial(sort, gives_indices=True)},
+            "order-median": {"CuPy": partial(quantile, 0.5)},
+            "order-quantile": {"CuPy": partial(quantile, 0.9)},
             "first-call": {"cupy.fuse": partial(first_call_in_new_processes, "later-kernel")},
             "first-call-of-process": {
                 "cupy.fuse": partial(first_call_in_new_processes, "first-kernel")

@@ -23,6 +23,13 @@ LAYER = (65536, 1024, 256)
 TABLE = (1 << 20, 128)
 BAGS = (1 << 16, 32)
 LOGITS = (2048, 32_000)
+# As in benches/ratios/rows/order.rs and scatters.rs.
+ORDER_LEN = 1 << 26
+MANY = 1 << 20
+# The number of values, and of destinations.
+SCATTERS = {"many": (ORDER_LEN, MANY), "1024": (ORDER_LEN, 1024), "4": (1 << 22, 4)}
+CSR_SIDE = 500_000
+LONGEST_CSR_ROW = 31
 FACTOR = 1.23
 EPSILON = 1e-5
 
@@ -34,7 +41,7 @@ def random(*shape: int) -> Tensor:
     return torch.rand(shape, device="cuda")
 
 
-def on_gpu(setup: Setup) -> Measure:
+def on_gpu(setup: Setup, launches: int = timing.LAUNCHES_BETWEEN_EVENTS) -> Measure:
     def measure() -> float:
         start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
 
@@ -43,7 +50,7 @@ def on_gpu(setup: Setup) -> Measure:
             end.synchronize()
             return float(start.elapsed_time(end))
 
-        return timing.between_events(setup(), start.record, milliseconds_since_start)
+        return timing.between_events(setup(), start.record, milliseconds_since_start, launches)
 
     return measure
 
@@ -76,6 +83,11 @@ def eager_and_compiled(
         "PyTorch": on_gpu(lambda: partial(function, *inputs())),
         "torch.compile": on_gpu(compiled),
     }
+
+
+def expect(is_right: object) -> None:
+    if not is_right:
+        raise ArithmeticError("the result is wrong")
 
 
 def two_vectors(length: int = LEN) -> list[Tensor]:
@@ -155,12 +167,134 @@ def table_and_ids() -> list[Tensor]:
     return [random(*TABLE), torch.randint(TABLE[0], BAGS, device="cuda")]
 
 
+def embedding_bag() -> Call:
+    table, ids = table_and_ids()
+    call = partial(torch.nn.functional.embedding_bag, ids, table, mode="sum")
+    expect(torch.allclose(call()[-1], table[ids[-1]].sum(0), rtol=1e-4))
+    return call
+
+
 def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
     return torch.nn.functional.cross_entropy(logits, labels)
 
 
 def logits_and_labels() -> list[Tensor]:
     return [random(*LOGITS), torch.randint(LOGITS[1], LOGITS[:1], device="cuda")]
+
+
+def keys_in_rows(width: int) -> Tensor:
+    """A vector, if there is one row."""
+    return random(ORDER_LEN // width, width).squeeze(0)
+
+
+def values_and_indices(*shape: int) -> tuple[Tensor, Tensor]:
+    return random(*shape), torch.zeros(shape, dtype=torch.int64, device="cuda")
+
+
+def sort(width: int) -> Call:
+    x = keys_in_rows(width)
+    values, indices = values_and_indices(*x.shape)
+    call = partial(torch.sort, x, dim=-1, out=(values, indices))
+    call()
+    expect((values.diff() >= 0).all() and x.gather(-1, indices).equal(values))
+    return call
+
+
+def argsort() -> Call:
+    x = random(ORDER_LEN)
+    found = x[x.argsort()]
+    expect((found.diff() >= 0).all() and found[0] < found[-1])
+    return partial(torch.argsort, x)
+
+
+def top_k(k: int, width: int) -> Call:
+    x = keys_in_rows(width)
+    values, indices = values_and_indices(*x.shape[:-1], k)
+    call = partial(torch.topk, x, k, out=(values, indices))
+    call()
+    expect(x.gather(-1, indices).equal(values) and ((x > values[..., -1:]).sum(-1) < k).all())
+    return call
+
+
+def unique_counts() -> Call:
+    x = torch.randint(MANY, (ORDER_LEN,), device="cuda").float()
+    call = partial(torch.unique, x, return_counts=True)
+    values, counts = call()
+    expect(len(values) == MANY and counts[-1] == (x == MANY - 1).sum())
+    return call
+
+
+def search_sorted() -> Call:
+    table, (x, places) = random(MANY).sort().values, values_and_indices(ORDER_LEN)
+    call = partial(torch.searchsorted, table, x, out=places)
+    call()
+    expect(places[-1] == (table < x[-1]).sum())
+    return call
+
+
+def scatter_add(length: int, shape: tuple[int, ...], by_index_add: bool) -> Call:
+    out, values = torch.zeros(shape, device="cuda"), random(length, *shape[1:])
+    ids = torch.randint(shape[0], (length,), device="cuda")
+    if by_index_add:
+        call = partial(out.index_add_, 0, ids, values)
+    else:
+        of_each = ids[:, None].expand_as(values) if len(shape) > 1 else ids
+        call = partial(out.scatter_add_, 0, of_each, values)
+    call()
+    expect(torch.allclose(out[ids[0]], values[ids == ids[0]].sum(0), rtol=1e-3))
+    return call
+
+
+def with_atomics(length: int, *shape: int) -> float:
+    """The faster of the two ways to write it."""
+    return min(on_gpu(partial(scatter_add, length, shape, way))() for way in (True, False))
+
+
+def deterministic(length: int, extent: int) -> float:
+    # This mode would also fill each new tensor, which the sums don't need.
+    torch.utils.deterministic.fill_uninitialized_memory = False
+    torch.use_deterministic_algorithms(True)
+    try:
+        # A call takes 15 to 110 ms, so one is enough for a sample.
+        return on_gpu(partial(scatter_add, length, (extent,), True), launches=1)()
+    finally:
+        torch.use_deterministic_algorithms(False)
+
+
+def csr_product() -> Call:
+    """A row of n has a random column in each nth of the width. 32-bit indices are the fastest."""
+    lengths = torch.randint(1, LONGEST_CSR_ROW + 1, (CSR_SIDE,), device="cuda")
+    offsets = torch.cat([lengths.new_zeros(1), lengths.cumsum(0)])
+    rows = torch.repeat_interleave(lengths)
+    nth, step = torch.arange(len(rows), device="cuda") - offsets[rows], CSR_SIDE // lengths[rows]
+    columns = nth * step + torch.randint_like(rows, 1 << 30) % step
+    weights, x = (torch.rand(n, dtype=torch.float64, device="cuda") for n in (len(rows), CSR_SIDE))
+    matrix = torch.sparse_csr_tensor(offsets.int(), columns.int(), weights, (CSR_SIDE, CSR_SIDE))
+    expected = torch.zeros_like(x).index_add_(0, rows, weights * x[columns])
+    expect(torch.allclose(matrix @ x, expected))
+    return lambda: matrix @ x
+
+
+def order_rows() -> dict[str, dict[str, Measure]]:
+    setups: dict[str, Setup] = {
+        "sort": partial(sort, ORDER_LEN),
+        "argsort": argsort,
+        **{f"rows-{width}": partial(sort, width) for width in (32, 1024, 65_536)},
+        "top-100": partial(top_k, 100, ORDER_LEN),
+        "top-50": partial(top_k, 50, 131_072),
+        "top-8": partial(top_k, 8, 256),
+        "unique": unique_counts,
+        "search": search_sorted,
+        "csr": csr_product,
+    }
+    rows = {key: {"PyTorch": on_gpu(setup)} for key, setup in setups.items()}
+    for name, sizes in SCATTERS.items():
+        rows[f"scatter-{name}"] = {
+            "PyTorch": partial(with_atomics, *sizes),
+            "PyTorch (deterministic)": partial(deterministic, *sizes),
+        }
+    rows["scatter-rows"] = {"PyTorch": partial(with_atomics, 1 << 19, 50_000, 128)}
+    return rows
 
 
 def all_rows() -> dict[str, dict[str, Measure]]:
@@ -189,12 +323,16 @@ def all_rows() -> dict[str, dict[str, Measure]]:
             for name, dtype in FLOATS.items()
             for width in SOFTMAX_WIDTHS
         },
+        **{f"order-{key}": peers for key, peers in order_rows().items()},
         "f32-layer": eager_and_compiled(layer, partial(layer_operands, torch.float32), 1e-3),
         "bf16-layer": eager_and_compiled(layer, partial(layer_operands, torch.bfloat16), 0.05),
         "fused": eager_and_compiled(fused, two_vectors),
         "frames": eager_and_compiled(normalise, frames_and_statistics),
         "image-frames": eager_and_compiled(normalise, frames_and_statistics),
-        "embedding-sum": eager_and_compiled(embedding_sum, table_and_ids),
+        "embedding-sum": {
+            **eager_and_compiled(embedding_sum, table_and_ids),
+            "PyTorch": on_gpu(embedding_bag),
+        },
         "cross-entropy": eager_and_compiled(cross_entropy, logits_and_labels),
         "squared-distance": eager_and_compiled(squared_distance, two_vectors),
     }

@@ -16,7 +16,10 @@ Measure = Callable[[], float]
 
 
 def between_events(
-    call: Call, record_start: Call, milliseconds_since_start: Callable[[], float]
+    call: Call,
+    record_start: Call,
+    milliseconds_since_start: Callable[[], float],
+    launches: int = LAUNCHES_BETWEEN_EVENTS,
 ) -> float:
     """Microseconds of GPU time per call."""
 
@@ -24,9 +27,9 @@ def between_events(
         # Not timed: it keeps the GPU busy until the first timed launch arrives.
         call()
         record_start()
-        for _ in range(LAUNCHES_BETWEEN_EVENTS):
+        for _ in range(launches):
             call()
-        return milliseconds_since_start() * 1e3 / LAUNCHES_BETWEEN_EVENTS
+        return milliseconds_since_start() * 1e3 / launches
 
     return median_after_warm_up(sample)
 

@@ -41,7 +41,7 @@ impl Within {
 }
 
 /// The positions to read among `len`.
-fn positions(len: usize) -> Vec<usize> {
+pub fn positions(len: usize) -> Vec<usize> {
     spread(len, AT_EACH_END, IN_BETWEEN)
 }
 

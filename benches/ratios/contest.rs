@@ -52,7 +52,13 @@ impl Output for f32 {
     }
 }
 
-impl Output for Option<usize> {
+impl Output for Array<u64> {
+    fn poison(&mut self) -> ironwarp::Result<()> {
+        self.fill(u64::MAX)
+    }
+}
+
+impl<T> Output for Option<T> {
     fn poison(&mut self) -> ironwarp::Result<()> {
         *self = None;
         Ok(())
@@ -87,6 +93,7 @@ pub struct Contest<'a, O> {
     bytes: Option<usize>,
     out: O,
     reset: Reset<'a, O>,
+    longest_sampling: Duration,
     contenders: Vec<Contender<'a, O>>,
 }
 
@@ -98,6 +105,7 @@ impl<'a, O: Output + 'a> Contest<'a, O> {
             bytes: Some(bytes),
             out,
             reset: Box::new(O::poison),
+            longest_sampling: Duration::MAX,
             contenders: Vec::new(),
         }
     }
@@ -134,6 +142,12 @@ impl<'a, O: Output + 'a> Contest<'a, O> {
     /// For work in place: restores the output before each check.
     pub fn starting_from(mut self, reset: impl Fn(&mut O) -> ironwarp::Result<()> + 'a) -> Self {
         self.reset = Box::new(reset);
+        self
+    }
+
+    /// Takes fewer samples if they would take longer than `limit`.
+    pub fn sampling_for_at_most(mut self, limit: Duration) -> Self {
+        self.longest_sampling = limit;
         self
     }
 
@@ -201,10 +215,14 @@ impl<'a, O: Output + 'a> Contest<'a, O> {
                 (Err(error), None) => return Err(error),
             }
         }
+        let start = Instant::now();
         // In turns, so that a drift of the clocks or the temperature touches all alike.
         for _ in 0..SAMPLES {
             for (contender, calls, samples) in &mut entered {
                 samples.push(clock.sample(contender, out, *calls)?);
+            }
+            if start.elapsed() > self.longest_sampling {
+                break;
             }
         }
         let mut ours = Err(anyhow!("the row has no call of ours"));

@@ -51,7 +51,7 @@ struct Options {
     /// Run only these groups of rows.
     #[arg(long, value_delimiter = ',')]
     only: Vec<Group>,
-    /// Leave out the peers that run in other processes: CUB, PyTorch and CuPy.
+    /// Leave out the peers that run in other processes: CUB, PyTorch, CuPy and NumPy.
     #[arg(long)]
     no_scripts: bool,
     /// Run the GPU's rows on the CPU at small sizes, to try them without a GPU.
@@ -105,7 +105,7 @@ fn main() -> Result<ExitCode> {
         open_gpu(&mut rows)?
     };
     let machine = machine::describe(gpu.as_ref());
-    let with_scripts = gpu.is_some() && !options.no_scripts;
+    let with_scripts = !options.rehearse && !options.no_scripts;
     let scripts = with_scripts.then(|| Scripts::prepare(&rows)).transpose()?;
     let bench = Bench::new(gpu);
     let outcomes = measure(rows, &bench, scripts);

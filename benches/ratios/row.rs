@@ -1,8 +1,9 @@
 //! A row of the tables: the work, its targets, and what was measured.
 
 use std::io::{self, IsTerminal};
+use std::panic::{self, AssertUnwindSafe};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use clap::ValueEnum;
 use ironwarp::Device;
 
@@ -11,6 +12,7 @@ use crate::bench::Bench;
 /// The names of the peers. The scripts print theirs with the same spelling.
 pub mod peer {
     pub const CUB: &str = "CUB";
+    pub const CUB_SORT: &str = "CUB (radix sort)";
     pub const CUBLAS: &str = "cuBLAS";
     pub const CUBLAS_ALONG_K: &str = "cuBLAS (a bᵀ)";
     pub const CUPY: &str = "CuPy";
@@ -28,12 +30,15 @@ pub mod peer {
     pub const NPP_TAPS: &str = "NPP (GaussAdvanced)";
     pub const NPP_TWIST: &str = "NPP (ColorTwist)";
     pub const NPP_TWO_PASSES: &str = "NPP (columns, rows)";
+    pub const NUMPY: &str = "NumPy";
     pub const ONE_BY_ONE: &str = "one by one";
     pub const PLAIN: &str = "plain loop";
     pub const PYTORCH: &str = "PyTorch";
+    pub const PYTORCH_DETERMINISTIC: &str = "PyTorch (deterministic)";
     pub const RAYON: &str = "rayon";
     pub const ROUND_TRIP: &str = "allocate, copy, run, copy";
     pub const TORCH_COMPILE: &str = "torch.compile";
+    pub const UNIFORM: &str = "uniform data";
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -42,6 +47,8 @@ pub enum Group {
     Gpu,
     /// Matrix products on the GPU, beside cuBLAS, PyTorch and CuPy.
     Products,
+    /// Sorts, selections and scatters on the GPU, beside CUB, PyTorch and CuPy.
+    Order,
     /// Work on the GPU where a cliff is likely, and which `sweep` can't judge: it needs a peer or a
     /// new process.
     Cliffs,
@@ -160,7 +167,9 @@ impl Row {
         if io::stderr().is_terminal() {
             eprint!("{}\x1b[K\r", self.name());
         }
-        let timing = (self.measure)(bench);
+        // The table is printed at the end, so a panic would lose every row.
+        let timing = panic::catch_unwind(AssertUnwindSafe(|| (self.measure)(bench)))
+            .unwrap_or_else(|_| Err(anyhow!("it panicked")));
         if io::stderr().is_terminal() {
             eprint!("\x1b[K");
         }

@@ -16,13 +16,26 @@ use crate::row::{Outcome, Row, peer};
 /// Gives the command that runs a script, from the scripts' folder and a scratch folder.
 type Prepare = fn(&Path, &Path) -> Result<Command>;
 
-const SCRIPTS: [(&[&str], Prepare); 3] = [
-    (&[peer::CUB], compile_cub),
-    (&[peer::PYTORCH, peer::TORCH_COMPILE], |folder, _| {
-        python(folder, "torch", "pytorch_peer.py")
+const SCRIPTS: [(&[&str], Prepare); 5] = [
+    (&[peer::CUB], |folder, scratch| {
+        compile(folder, scratch, "cub_peer")
     }),
+    (&[peer::CUB_SORT], |folder, scratch| {
+        compile(folder, scratch, "cub_sort_peer")
+    }),
+    (
+        &[
+            peer::PYTORCH,
+            peer::PYTORCH_DETERMINISTIC,
+            peer::TORCH_COMPILE,
+        ],
+        |folder, _| python(folder, "torch", "pytorch_peer.py"),
+    ),
     (&[peer::CUPY, peer::CUPY_FUSE], |folder, _| {
         python(folder, "cupy", "cupy_peer.py")
+    }),
+    (&[peer::NUMPY], |folder, _| {
+        python(folder, "numpy", "numpy_sort_peer.py")
     }),
 ];
 
@@ -127,14 +140,17 @@ fn succeed(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
-fn compile_cub(folder: &Path, scratch: &Path) -> Result<Command> {
+fn compile(folder: &Path, scratch: &Path, name: &str) -> Result<Command> {
     let in_toolkit = toolkits()
         .map(|toolkit| toolkit.join("bin/nvcc"))
         .find(|nvcc| nvcc.is_file());
-    let program = scratch.join("cub_peer");
+    let program = scratch.join(name);
     let mut nvcc = Command::new(in_toolkit.unwrap_or("nvcc".into()));
     nvcc.args(["-O3", "-std=c++17", "-arch=native", "-o"]);
-    succeed(nvcc.arg(&program).arg(folder.join("cub_peer.cu")))?;
+    succeed(
+        nvcc.arg(&program)
+            .arg(folder.join(name).with_extension("cu")),
+    )?;
     Ok(Command::new(program))
 }
 

@@ -21,6 +21,10 @@ pub fn print(outcomes: &[Outcome]) {
         "Matrix products on the GPU: m x n x k",
         &group(Group::Products),
     );
+    ratios(
+        "Order and scatter on the GPU: 2^26 f32 unless stated",
+        &group(Group::Order),
+    );
     let (counted, timed): (Vec<_>, Vec<_>) =
         (group(Group::Cliffs).into_iter()).partition(|outcome| kernels(outcome).is_some());
     ratios("Cliffs on the GPU: 2^28 f32 unless stated", &timed);

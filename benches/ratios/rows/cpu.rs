@@ -1,21 +1,27 @@
 //! The CPU back end, built with default flags, beside loops that have AVX2 and FMA on.
 
 use std::hint::black_box;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use ironwarp::prelude::*;
 use ndarray::ArrayView1;
+use rayon::prelude::*;
 
 use super::F32;
 use super::elementwise::{check_fused, check_saxpy};
 use super::images::check_scale_bias;
-use crate::check::{self, Within};
+use super::order::{self, check_sorted};
+use crate::check::{self, LEAST_TASK, Within};
 use crate::common::loops::{parallel, plain};
 use crate::common::work::{self, BIAS, FACTOR, FILL, SCALE};
 use crate::contest::Contest;
 use crate::row::Group::Cpu;
 use crate::row::peer::*;
 use crate::row::{Row, Timing};
+
+/// A sort takes up to a second.
+const LONGEST_SAMPLING_OF_SORTS: Duration = Duration::from_secs(10);
 
 pub fn rows() -> Vec<Row> {
     let mut rows = Vec::new();
@@ -30,6 +36,17 @@ pub fn rows() -> Vec<Row> {
         .target(3.0, NDARRAY)
         .target(1.0, RAYON),
     );
+    rows.extend([
+        Row::new(Cpu, "order-sort-one", "Sort on one CPU thread", |_| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
+            pool.install(|| sort(false))
+        })
+        .target(0.7, NUMPY),
+        Row::new(Cpu, "order-sort-all", "Sort on all CPU threads", |_| {
+            sort(true)
+        })
+        .target(1.5, RAYON),
+    ]);
     rows
 }
 
@@ -100,6 +117,22 @@ fn sum(len: usize) -> Result<Timing> {
             Ok(())
         })
         .run(|&out| Within::Relative(1e-3).compare(out, expected))
+}
+
+fn sort(beside_rayon: bool) -> Result<Timing> {
+    let x = random(order::LEN)?;
+    let values = slice(&x)?;
+    let mut contest = Contest::on_cpu(2 * F32 * x.len(), random(x.len())?)
+        .sampling_for_at_most(LONGEST_SAMPLING_OF_SORTS)
+        .ours(|out| x.sort_axis_into(0, out));
+    if beside_rayon {
+        contest = contest.slice_peer(RAYON, |out| {
+            let parts = (out.par_chunks_mut(LEAST_TASK)).zip(values.par_chunks(LEAST_TASK));
+            parts.for_each(|(to, from)| to.copy_from_slice(from));
+            out.par_sort_by(f32::total_cmp);
+        });
+    }
+    contest.run(|out| check_sorted(out, &x))
 }
 
 fn fused(len: usize) -> Result<Timing> {

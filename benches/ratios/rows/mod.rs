@@ -16,10 +16,12 @@ pub mod lengths;
 mod linear_algebra;
 mod normalisation;
 mod operations;
+mod order;
 mod products;
 pub mod rates;
 mod reductions;
 mod regions;
+mod scatters;
 mod several;
 mod views;
 
@@ -47,6 +49,7 @@ pub fn all() -> Vec<Row> {
         normalisation::rows,
         gathers::rows,
         products::rows,
+        order::rows,
         cliffs::rows,
         first_call::rows,
         compilations::rows,
