@@ -1,6 +1,7 @@
 //! Sorts, selections, searches and scatters. All their arrays are packed, and none of their counts is 0.
 
 use ironwarp_kernels::ops::order::{Format, Rule};
+use ironwarp_kernels::scalar::DType;
 
 /// Packed elements, as unsigned integers of their size.
 #[derive(Clone, Copy, Debug)]
@@ -101,4 +102,9 @@ pub(crate) struct SegmentsPlan {
 /// The bytes of an unsigned integer that holds numbers up to `most`.
 pub(crate) fn index_size(most: usize) -> usize {
     if u32::try_from(most).is_ok() { 4 } else { 8 }
+}
+
+/// The format of such integers, by their [`index_size`].
+pub(crate) fn index_format(size: usize) -> Format {
+    Format::of(if size == 4 { DType::U32 } else { DType::U64 })
 }

@@ -39,6 +39,16 @@ pub fn block() -> u32 {
     crate::thread::block_idx_x() as u32
 }
 
+/// Deals the numbers below `count` out to a block of `threads`.
+#[inline(always)]
+fn deal_out(count: u32, threads: u32, visit: impl Fn(u32)) {
+    let mut number = thread();
+    while number < count {
+        visit(number);
+        number = crate::arch::gpu::opaque(number + threads);
+    }
+}
+
 #[cfg(all(target_arch = "nvptx64", feature = "entry-points"))]
 #[panic_handler]
 fn panic(_: &core::panic::PanicInfo<'_>) -> ! {

@@ -7,8 +7,8 @@ use super::packed::{Packed, items, with_packed};
 use super::segments::{Destinations, Tallying};
 use crate::api::array::{fill, output};
 use crate::api::expr::on_operands;
-use crate::api::reduce::equal_bins;
-use crate::dispatch::job::check_same_device;
+use crate::api::reduce::{bin_count, equal_bins};
+use crate::dispatch::job::{Job, check_same_device};
 use crate::dispatch::output::Output;
 use crate::error::{during, fail};
 use crate::plan::layout::Layout;
@@ -20,16 +20,21 @@ struct Binned<'a> {
     count: usize,
 }
 
-fn check_count(count: usize) -> Result<()> {
-    if u32::try_from(count).is_err() {
-        fail!(TooLarge, "{count} bins are past the limit of {}", u32::MAX);
-    }
-    Ok(())
+/// Counts the results of `job`, whose inputs have this layout, into a vector of `u64`.
+fn count((job, layout): &(Job<'_>, Layout), out: Output<'_>) -> Result<()> {
+    check_same_device(job.device(), out.device())?;
+    with_packed(out, |out| {
+        fill(out, 0u64)?;
+        match out.layout.len() {
+            0 => Ok(()),
+            _ => job.histogram(layout, None, out),
+        }
+    })
 }
 
 impl<'a> Binned<'a> {
     fn by_value<I: Integer>(x: Expr<'a, I>, count: usize) -> Result<Self> {
-        check_count(count)?;
+        bin_count(count)?;
         let bins = Indices::checked(Packed::of(x)?, 0, &[count])?.wide.cast();
         Ok(Self { bins, count })
     }
@@ -41,7 +46,7 @@ impl<'a> Binned<'a> {
         if count == 0 {
             fail!(InvalidArgument, "a histogram needs at least two edges");
         }
-        check_count(count)?;
+        bin_count(count)?;
         let bins = edges
             .0
             .slice(..count)?
@@ -52,29 +57,10 @@ impl<'a> Binned<'a> {
         Ok(Self { bins, count })
     }
 
-    /// Gives `with_output` the device, and a function that counts into a vector of `u64`.
-    fn count<R>(
-        self,
-        with_output: impl FnOnce(&crate::Device, &dyn Fn(Output<'_>) -> Result<()>) -> Result<R>,
-    ) -> Result<R> {
-        let bins = self.bins.settled(None, &|_| Ok(()))?;
-        let (job, layout) = bins.to_job()?;
-        with_output(job.device(), &|out| {
-            check_same_device(job.device(), out.device())?;
-            with_packed(out, |out| {
-                fill(out, 0u64)?;
-                if self.count > 0 {
-                    job.histogram(&layout, None, out)
-                } else {
-                    Ok(())
-                }
-            })
-        })
-    }
-
     fn counts(self) -> Result<Array<u64>> {
-        let layout = Layout::packed(&[self.count])?;
-        self.count(|device, write| Array::written_by(device, layout, write))
+        let bins = self.bins.settled(None, &|_| Ok(()))?;
+        let (pass, layout) = (bins.to_job()?, Layout::packed(&[self.count])?);
+        Array::written_by(pass.0.device(), layout, |out| count(&pass, out))
     }
 
     fn sums<W: Element>(self, weights: Expr<'_, W>) -> Result<Array<W::Sum>> {
@@ -122,7 +108,7 @@ macro_rules! of_integers {
                 let &[bins] = out.layout.shape() else {
                     fail!(Shape, "the output needs one axis, but has shape {:?}", out.layout.shape());
                 };
-                Binned::by_value($this.into_formula(), bins)?.count(|_, write| write(out))
+                count(&Binned::by_value($this.into_formula(), bins)?.bins.to_job()?, out)
             })
         }
     };

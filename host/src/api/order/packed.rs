@@ -1,6 +1,5 @@
 //! Operands and outputs as packed rows.
 
-use ironwarp_kernels::scalar::DType;
 use smallvec::SmallVec;
 
 use crate::api::array::{Elements, output};
@@ -24,7 +23,6 @@ pub(super) fn items(view: &Strided<'_>) -> Items {
 }
 
 /// A formula that is one contiguous array.
-#[derive(Clone)]
 pub(super) struct Packed<'a, T>(pub(super) Expr<'a, T>);
 
 impl<'a, T: Element> Packed<'a, T> {
@@ -137,14 +135,6 @@ impl Numbers {
             ..items(words.raw())
         };
         Ok(Self { words, items })
-    }
-
-    pub(super) fn dtype(&self) -> DType {
-        if self.items.size == 4 {
-            DType::U32
-        } else {
-            DType::U64
-        }
     }
 
     pub(super) fn view(&self) -> &Strided<'_> {

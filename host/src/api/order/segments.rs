@@ -15,7 +15,9 @@ use crate::dispatch::output::Output;
 use crate::error::{during, fail};
 use crate::memory::storage::Strided;
 use crate::plan::layout::Layout;
-use crate::plan::order::{Items, Payloads, ScatterPlan, SearchPlan, SegmentsPlan, SortPlan};
+use crate::plan::order::{
+    Items, Payloads, ScatterPlan, SearchPlan, SegmentsPlan, SortPlan, index_format,
+};
 use crate::{Array, AsViewMut, Element, Expr, Integer, Number, Operand, Result};
 
 /// A table of this many destinations costs less than a sort, however few the values.
@@ -27,6 +29,7 @@ pub(super) struct Tallying {
     rule: Rule,
     scatter: OnCpu<ScatterPlan>,
     segments: OnCpu<SegmentsPlan>,
+    /// These two are the same for all types. Named from generic code, they are compiled only where used.
     sort: OnCpu<SortPlan>,
     search: OnCpu<SearchPlan>,
 }
@@ -122,7 +125,7 @@ impl Tallying {
         let destinations = (extent >= len).then_some(sorted.items);
         let count = len.min(extent + 1);
         let mut offsets = Numbers::new(device, count, len)?;
-        let format = Format::of(sorted.dtype());
+        let format = index_format(sorted.items.size);
         let sort = SortPlan {
             keys: items(indices),
             format,

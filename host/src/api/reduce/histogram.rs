@@ -14,6 +14,14 @@ use crate::plan::{BYTE_KEYS, Program};
 use crate::sys::float_mode::in_default_mode;
 use crate::{Array, Expr, Number, Operand, Result};
 
+/// Refuses more bins than a key can name.
+pub(crate) fn bin_count(count: usize) -> Result<u32> {
+    let Ok(count) = u32::try_from(count) else {
+        fail!(TooLarge, "{count} bins are past the limit of {}", u32::MAX);
+    };
+    Ok(count)
+}
+
 /// Equal parts of a range.
 struct Bins {
     count: u32,
@@ -34,9 +42,7 @@ impl Bins {
         if count == 0 {
             fail!(InvalidArgument, "a histogram needs at least one bin");
         }
-        let Ok(count) = u32::try_from(count) else {
-            fail!(TooLarge, "{count} bins are past the limit of {}", u32::MAX);
-        };
+        let count = bin_count(count)?;
         let width = high - low;
         if !(width > 0.0 && (width * f64::from(count)).is_finite()) {
             fail!(

@@ -17,7 +17,7 @@ use ironwarp_kernels::scalar::Scalar;
 
 pub(crate) use axes::AxisSet;
 pub use axes::{Axes, Keep};
-pub(crate) use histogram::equal_bins;
+pub(crate) use histogram::{bin_count, equal_bins};
 pub(crate) use indexed::check_indices;
 pub(crate) use kinds::{norm, working_sum};
 pub use several::reduce_all;

@@ -79,7 +79,7 @@ pub(super) unsafe fn privatized(
     // SAFETY: each counter has a word, which one thread clears before the first barrier. Between
     // the barriers all updates are atomic, and nothing writes after the second.
     unsafe {
-        deal_out(len * copies, |counter| shared::store(counter, 0));
+        ops::deal_out(len * copies, THREADS, |counter| shared::store(counter, 0));
         gpu::barrier();
         for_each_element(batches, chunk, load, |key| {
             // Spare keys take all others, as a branch around the update would cost more.
@@ -87,7 +87,7 @@ pub(super) unsafe fn privatized(
             shared::increment_at(own_start + key * key_bytes);
         });
         gpu::barrier();
-        deal_out(len, |key| {
+        ops::deal_out(len, THREADS, |key| {
             let (mut count, mut copy) = (0, 0);
             while copy < copies {
                 count += shared::load(key * copies + (copy ^ own_copy));
@@ -122,7 +122,7 @@ pub(super) unsafe fn cached(
     // the first barrier. Between the barriers all accesses are atomic, and nothing writes after the
     // second. A warp takes the branch that compares its lanes as a whole.
     unsafe {
-        deal_out(slots, |slot| {
+        ops::deal_out(slots, THREADS, |slot| {
             shared::store(slot, NO_BIN);
             shared::store(counter_of(slot), 0);
         });
@@ -148,7 +148,7 @@ pub(super) unsafe fn cached(
             }
         });
         gpu::barrier();
-        deal_out(slots, |slot| {
+        ops::deal_out(slots, THREADS, |slot| {
             table.add(shared::load(slot), shared::load(counter_of(slot)))
         });
     }
@@ -181,15 +181,5 @@ fn for_first<const N: usize>(used: u32, keys: [u32; N], visit: &impl Fn(u32)) {
         if (nth as u32) < used {
             visit(key);
         }
-    }
-}
-
-/// Deals the numbers below `count` out to the block's threads.
-#[inline(always)]
-fn deal_out(count: u32, visit: impl Fn(u32)) {
-    let mut number = ops::thread();
-    while number < count {
-        visit(number);
-        number = gpu::opaque(number + THREADS);
     }
 }

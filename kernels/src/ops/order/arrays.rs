@@ -100,16 +100,6 @@ pub(super) fn grid_thread(threads: u32) -> u64 {
     u64::from(block()) * u64::from(threads) + u64::from(thread())
 }
 
-/// Deals the numbers below `count` out to a block of `threads`.
-#[inline(always)]
-pub(super) fn deal_out(count: u32, threads: u32, visit: impl Fn(u32)) {
-    let mut number = thread();
-    while number < count {
-        visit(number);
-        number = gpu::opaque(number + threads);
-    }
-}
-
 /// The threads that take part in [`sum_before`].
 pub(super) const SUMMING: u32 = 256;
 /// The words of shared memory that it needs.

@@ -6,13 +6,13 @@
 use core::array::from_fn;
 use core::hint::select_unpredictable;
 
-use super::arrays::{Chunks, Load, SUM_WORDS, SUMMING, Store, deal_out, divided, sum_before};
+use super::arrays::{Chunks, Load, SUM_WORDS, SUMMING, Store, divided, sum_before};
 use super::key::{Order, Word};
 use crate::arch::gpu::{self, shared};
 use crate::arch::wire::wired;
 use crate::ops::axis::WARP;
 use crate::ops::axis::look_back::ticket;
-use crate::ops::{block, thread};
+use crate::ops::{block, deal_out, thread};
 use crate::scalar::Stored;
 use crate::warp;
 

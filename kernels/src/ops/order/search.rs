@@ -5,12 +5,12 @@
 
 use core::array::from_fn;
 
-use super::arrays::{Load, Store, deal_out};
+use super::arrays::{Load, Store};
 use super::key::{Order, Word};
 use crate::arch::gpu::{self, shared};
 use crate::arch::wire::wired;
 use crate::ops::axis::WARP;
-use crate::ops::{block, thread};
+use crate::ops::{block, deal_out, thread};
 use crate::warp;
 
 /// The threads of a block, which may have all the shared memory of a multiprocessor.

@@ -6,13 +6,11 @@
 
 use core::array::from_fn;
 
-use super::arrays::{
-    Chunks, Load, SUM_WORDS, SUMMING, Store, deal_out, divided, grid_thread, sum_before,
-};
+use super::arrays::{Chunks, Load, SUM_WORDS, SUMMING, Store, divided, grid_thread, sum_before};
 use super::key::{Order, Word};
 use crate::arch::gpu::{self, shared};
 use crate::arch::wire::wired;
-use crate::ops::{THREADS, block, thread};
+use crate::ops::{THREADS, block, deal_out, thread};
 
 /// The threads of a block that goes through a chunk.
 pub const CHUNK_THREADS: u32 = 512;

@@ -6,12 +6,12 @@
 
 use core::array::from_fn;
 
-use super::arrays::{Load, Store, deal_out, grid_thread};
+use super::arrays::{Load, Store, grid_thread};
 use super::tally::{Rule, Tally};
 use crate::arch::gpu::{self, shared};
 use crate::arch::wire::wired;
 use crate::ops::axis::WARP;
-use crate::ops::{self, block, thread};
+use crate::ops::{self, block, deal_out, thread};
 use crate::warp;
 
 /// The threads of a block that tallies.

@@ -13,7 +13,6 @@ use crate::plan::Blocks;
 use crate::plan::order::Items;
 
 /// A template with its inputs, which are added in order, and its arrays.
-#[derive(Clone)]
 pub(super) struct Kernel {
     /// The template's stem, and the numbers that follow it.
     name: (&'static str, SmallVec<[u32; 2]>),
@@ -30,7 +29,7 @@ pub(super) struct Kernel {
 }
 
 impl Kernel {
-    pub(super) fn new(stem: &'static str, numbers: &[u32]) -> Self {
+    fn new(stem: &'static str, numbers: &[u32]) -> Self {
         Self {
             name: (stem, numbers.into()),
             inputs: SmallVec::new(),

@@ -4,13 +4,12 @@ use ironwarp_kernels::ops::order::Format;
 use ironwarp_kernels::ops::order::select::{
     BUCKET_WORDS, CHUNK_THREADS, NARROWING_BYTES, NARROWING_THREADS, WIDEST_DIGIT,
 };
-use ironwarp_kernels::scalar::DType;
 
 use super::kernel::{CHUNKS_AT_ONCE, Kernel, chunks, with_arrays};
 use super::sort;
 use crate::Result;
 use crate::cuda::runtime::queue::Queue;
-use crate::plan::order::{Items, Payloads, RanksPlan, SortPlan, index_size};
+use crate::plan::order::{Items, Payloads, RanksPlan, SortPlan, index_format, index_size};
 
 /// A row is sorted whole if more than one of this many elements is kept.
 const SELECTS_BELOW: usize = 64;
@@ -174,7 +173,7 @@ pub(super) fn first_elements(queue: &impl Queue, plan: &SortPlan) -> Result<()> 
             // By position first, so that the stable sort by key breaks ties with it.
             let by_position = SortPlan {
                 keys: candidates,
-                format: Format::of(if size == 4 { DType::U32 } else { DType::U64 }),
+                format: index_format(size),
                 is_descending: true,
                 bytes: size,
                 rows,
