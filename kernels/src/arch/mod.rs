@@ -30,7 +30,7 @@ pub mod warpgroup;
 pub(crate) mod wire;
 
 #[cfg(target_arch = "nvptx64")]
-pub(crate) use gpu::{
+pub(crate) use gpu::float::{
     add_bf16, narrow_bf16, narrow_f16, recip_of_normal, tanh_of_bf16, whole_part, widen_f16,
 };
 pub use ieee::Ieee;

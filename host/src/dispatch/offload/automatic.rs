@@ -9,9 +9,9 @@ use std::time::Instant;
 use ironwarp_kernels::scalar::DType;
 use rustc_hash::FxBuildHasher;
 
-use super::chunks::Traffic;
 use super::history::{History, Task, Verdict};
 use super::model::{LIGHT_AND_SMALL, Rates, Work};
+use super::routes::Traffic;
 use super::{Decision, Pass, Reason, decision_cache, measure, panels, streaming};
 use crate::cuda::Gpu;
 use crate::memory::device::Device;

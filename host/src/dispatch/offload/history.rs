@@ -6,8 +6,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::chunks::Traffic;
 use super::model::{Rates, Work};
+use super::routes::Traffic;
 use super::{Basis, Decision, Estimate, Reason};
 
 /// About what it costs, in seconds, to start the driver, to measure the rates, and to compile.

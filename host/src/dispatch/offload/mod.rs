@@ -11,6 +11,7 @@ mod measure;
 mod model;
 pub(super) mod panels;
 mod pass;
+mod routes;
 pub(super) mod streaming;
 mod tables;
 

@@ -111,7 +111,7 @@ impl Rates {
     }
 
     /// In seconds.
-    pub(super) fn on_gpu(&self, work: Work, traffic: &super::chunks::Traffic) -> f64 {
+    pub(super) fn on_gpu(&self, work: Work, traffic: &super::routes::Traffic) -> f64 {
         /// A middling card's, at 10^13 multiply-adds of `f32` in a second. To measure it would take the
         /// product's kernels, in programs that have no product.
         const GPU_INSTRUCTIONS: f64 = 5e12;

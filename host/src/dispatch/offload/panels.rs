@@ -3,7 +3,7 @@
 //! A product reads each element many times, so unlike a pass in chunks it has its operands copied to
 //! the GPU's memory. A part that the next panel also needs stays there.
 
-use super::chunks::Traffic;
+use super::routes::Traffic;
 use super::streaming;
 use crate::cuda::{Gpu, GpuPlan, Lease};
 use crate::dispatch::output::Output;

@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use super::chunks::{Chunks, Phase, Piece, Routes};
+use super::chunks::{Chunks, Phase, Piece};
+use super::routes::Routes;
 use super::{Pass, tables};
 use crate::cuda::{self, Entered, Gpu, GpuPlan};
 use crate::dispatch::pipeline::{self, Stages};
