@@ -122,7 +122,10 @@ impl Gpu {
 }
 
 impl Stream {
-    pub(crate) fn read_back<T>(&self, _: impl FnOnce(*mut T) -> Result<()>) -> Result<T> {
+    pub(crate) fn read_back<T>(
+        &self,
+        _: impl FnOnce(*mut T) -> Result<Option<Arc<Event>>>,
+    ) -> Result<T> {
         match self.0 {}
     }
 }

@@ -56,18 +56,28 @@ pub(crate) fn on_stack<T: Scalar + Default>(
     Ok(value)
 }
 
+/// Work that does not depend on a result, and so can keep a GPU busy while the host waits for that.
+pub(crate) type Meanwhile<'m> = Option<&'m mut dyn FnMut() -> Result<()>>;
+
 /// The value that `write` stores in a vector of one element, whose work `device` runs.
 #[inline]
 pub(crate) fn read_back<T: Scalar + Default>(
     device: &Device,
     write: impl FnOnce(Output<'_>) -> Result<()>,
+    meanwhile: Meanwhile<'_>,
 ) -> Result<T> {
     let Backend::Cuda(stream) = device.backend() else {
-        return on_stack(device, Layout::vector(1), write);
+        let value = on_stack(device, Layout::vector(1), write)?;
+        return meanwhile.map_or(Ok(()), |work| work()).map(|()| value);
     };
     stream.read_back(|place| {
         let view = Strided::on_host(place, Layout::vector(1)).on(device);
         // SAFETY: the GPU can reach the one element, which is lent to this closure alone.
-        write(unsafe { Output::new(&view) })
+        write(unsafe { Output::new(&view) })?;
+        let Some(work) = meanwhile else {
+            return Ok(None);
+        };
+        let written = stream.enter()?.record()?;
+        work().map(|()| Some(written))
     })
 }

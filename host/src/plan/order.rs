@@ -85,6 +85,8 @@ pub(crate) struct SegmentsPlan {
     pub(crate) columns: usize,
     /// The row of `values` at each position, if that is not the position itself.
     pub(crate) order: Option<Items>,
+    /// If given, a key for each position, which is the same within a segment and only there.
+    pub(crate) keys: Option<Items>,
     /// Where each of `count` segments starts. The last ends with the rows.
     pub(crate) offsets: Items,
     pub(crate) count: usize,

@@ -25,7 +25,7 @@ pub struct Call<'a>(PhantomData<&'a ()>);
 
 macro_rules! numbered {
     ($index:expr, $action:ident) => {
-        numbered!($index, $action: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16)
+        numbered!($index, $action: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31)
     };
     ($index:expr, $action:ident: $($n:literal)*) => {
         match $index {

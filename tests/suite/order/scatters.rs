@@ -7,12 +7,13 @@ use test_support::{Exact, Operand, Outcome, Random, Sample, assert_bits, devices
 use super::{patterns, shaped};
 
 /// The indices, the destinations and their columns: a small table, one past the cache, few indices, and rows.
-const SIZES: [[usize; 3]; 5] = [
+const SIZES: [[usize; 3]; 6] = [
     [5000, 7, 1],
     [30_000, 20_000, 1],
     [300, 70_000, 1],
     [3000, 40, 5],
     [20, 300, 3],
+    [150, 12, 68],
 ];
 
 /// Half of them are one.

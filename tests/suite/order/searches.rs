@@ -117,6 +117,9 @@ fn zeros_are_in_a_set_and_nan_is_not() -> Outcome {
         assert_eq!(x.is_in(set.slice(s![0, ..1])?)?.sum()?, 1);
         assert_eq!(x.is_in(set.slice(..0)?)?.eval()?.to_vec()?, [false; 5]);
         assert_eq!(x.filter(x.is_in(9.0)?)?.to_vec()?, [9.0]);
+        let scalars = Expr::select(true, 3.0f32, 0.0).square();
+        assert_eq!(x.filter(x.is_in(&scalars)?)?.to_vec()?, [9.0]);
+        assert_eq!(x.is_in(scalars.broadcast([2, 3])?)?.sum()?, 1);
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! The shape of a formula that is still being built.
+//! The shape and the device of a formula that is still being built.
 
 use std::sync::Arc;
 
@@ -8,14 +8,28 @@ use super::Expr;
 use super::lower::Memo;
 use super::node::{Node, Staged};
 use super::planner::layout_of_stage;
-use crate::Result;
 use crate::plan::layout::{Layout, broadcast_together};
+use crate::{Device, Result};
 
 impl<T> Expr<'_, T> {
     /// The packed layout of its shape. It may hold a placeholder. A view knows its own shape, so a
     /// chain of them takes linear time.
     pub(crate) fn layout(&self) -> Result<Layout> {
         layout_of(&self.node)
+    }
+
+    /// That of its first input, if it has one.
+    pub(crate) fn device(&self) -> Option<&Device> {
+        let (mut seen, mut nodes) = (Memo::new(), vec![&self.node]);
+        while let Some(node) = nodes.pop() {
+            if let Node::View(array) | Node::Owned(array, _) = &**node {
+                return Some(array.device());
+            } else if seen.get(Arc::as_ptr(node)).is_none() {
+                seen.insert(Arc::as_ptr(node), ());
+                nodes.extend(node.arguments().rev());
+            }
+        }
+        None
     }
 }
 

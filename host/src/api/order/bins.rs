@@ -41,7 +41,7 @@ impl<'a> Binned<'a> {
 
     fn by_edges<T: Number>(x: Expr<'a, T>, edges: Expr<'a, T>) -> Result<Self> {
         let edges = Packed::of(edges)?;
-        check_rising(&edges, "edge", None)?;
+        check_rising(&edges, "edge", None, None)?;
         let count = edges.view().layout.len() - 1;
         if count == 0 {
             fail!(InvalidArgument, "a histogram needs at least two edges");
@@ -79,7 +79,7 @@ impl<'a> Binned<'a> {
                 columns: 1,
             };
             // SAFETY: each bin is an element of `sums` or their count, and has a weight of their type.
-            unsafe { tallying.scatter(&bins, weights.view(), to) }?;
+            unsafe { tallying.scatter(&bins, weights.view(), to, None) }?;
         }
         Ok(sums)
     }

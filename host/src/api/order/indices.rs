@@ -5,8 +5,9 @@
 use super::packed::Packed;
 use crate::api::array::ArrayView;
 use crate::api::expr::checked_indices;
-use crate::api::reduce::check_indices;
+use crate::api::reduce::{check_indices, max};
 use crate::dispatch::capture;
+use crate::dispatch::output::Meanwhile;
 use crate::error::fail;
 use crate::memory::storage::Strided;
 use crate::{Device, Expr, Integer, Number, Result};
@@ -18,7 +19,7 @@ pub(super) struct Indices<'a> {
 }
 
 impl<'a> Indices<'a> {
-    /// Those that are known to be in range.
+    /// Those that are known to be in range, or will be before anything is written by them.
     pub(super) fn trusted<I: Integer>(indices: Expr<'a, I>) -> Result<Self> {
         let Packed(stored) = Packed::of(indices)?;
         Ok(Self {
@@ -34,7 +35,7 @@ impl<'a> Indices<'a> {
         shape: &[usize],
     ) -> Result<Self> {
         if !capture::is_active() {
-            check_indices(ArrayView::<I>::new(*indices.view()), axis, shape)?;
+            check_indices(ArrayView::<I>::new(*indices.view()), (axis, shape), None)?;
             return Self::trusted(indices.0);
         }
         let (extent, wide) = (shape[axis] as u64, indices.0.clone().cast::<u64>());
@@ -53,6 +54,7 @@ pub(super) fn check_rising<T: Number>(
     vector: &Packed<'_, T>,
     what: &str,
     last: Option<usize>,
+    meanwhile: Meanwhile<'_>,
 ) -> Result<usize> {
     let view = ArrayView::<T>::new(*vector.view());
     if view.rank() != 1 || view.is_empty() {
@@ -70,10 +72,11 @@ pub(super) fn check_rising<T: Number>(
         faults = faults | before.cast::<u64>().maximum(after.cast()).gt(last as u64);
     }
     if capture::is_active() {
+        meanwhile.map_or(Ok(()), |work| work())?;
         return report_later(faults, view.device()).map(|()| last.unwrap_or(0));
     }
     let distances = (after.cast::<u64>() - before.cast::<u64>()).minimum(last.unwrap_or(0) as u64);
-    let longest = Expr::select(&faults, u64::MAX, distances).max()?;
+    let longest = max(Expr::select(&faults, u64::MAX, distances)).of_all_during(meanwhile)?;
     if let Some(longest) = longest.filter(|&longest| longest < u64::MAX) {
         return Ok(longest as usize);
     }

@@ -4,8 +4,10 @@ use ironwarp_kernels::ops::order::Update;
 
 use super::indices::Indices;
 use super::packed::{Packed, items};
-use super::segments::{Destinations, Tallying};
+use super::segments::{Check, Destinations, Tallying};
 use crate::api::array::output;
+use crate::api::reduce::check_indices;
+use crate::dispatch::capture;
 use crate::dispatch::job::check_same_device;
 use crate::dispatch::output::Output;
 use crate::error::{during, fail};
@@ -111,43 +113,50 @@ impl Scatter {
         // First, so that the GPU has work while the host waits for the check.
         let values = Packed::filling(device, layout, values)?;
         check_same_device(values.view().device(), device)?;
-        let mut indices = Indices::checked(indices, self.axis, shape)?;
         if layout.len() == 0 || out.layout.len() == 0 {
-            return Ok(());
+            return Indices::checked(indices, self.axis, shape).map(drop);
         }
 
         let (extent, columns) = (shape[self.axis], shape[self.axis + 1..].iter().product());
         let takes_rows = out.layout.is_contiguous() && extent * columns == out.layout.len();
-        let to = if takes_rows && of_indices.len() * columns == layout.len() {
-            Destinations {
+        if takes_rows && of_indices.len() * columns == layout.len() {
+            let to = Destinations {
                 out,
                 first: items(&out),
                 extent,
                 columns,
-            }
-        } else {
-            let (distances, (lowest, highest)) =
-                (self.distances(&out, &layout, &indices)?, out.layout.reach());
-            let (extent, size) = ((highest - lowest + 1) as usize, size_of::<T>());
-            indices = match index_size(extent) {
-                4 => Indices::trusted(distances.cast::<u32>())?,
-                _ => Indices::trusted(distances)?,
             };
-            let first = Items {
-                address: out
-                    .address
-                    .wrapping_add_signed(lowest as isize * size as isize),
-                size,
+            let (unchecked, given) = (indices.0.clone(), ArrayView::<I>::new(*indices.view()));
+            let check: Check<'_> = &|meanwhile| check_indices(given, (self.axis, shape), meanwhile);
+            let (indices, check) = match capture::is_active() {
+                true => (Indices::checked(Packed(unchecked), self.axis, shape)?, None),
+                false => (Indices::trusted(unchecked)?, Some(check)),
             };
-            Destinations {
-                out,
-                first,
-                extent,
-                columns: 1,
-            }
+            // SAFETY: each index that passes names a row of `out` or is the extent, and has its values.
+            return unsafe { tallying.scatter(&indices, values.view(), to, check) };
+        }
+        let mut indices = Indices::checked(indices, self.axis, shape)?;
+        let (distances, (lowest, highest)) =
+            (self.distances(&out, &layout, &indices)?, out.layout.reach());
+        let (extent, size) = ((highest - lowest + 1) as usize, size_of::<T>());
+        indices = match index_size(extent) {
+            4 => Indices::trusted(distances.cast::<u32>())?,
+            _ => Indices::trusted(distances)?,
         };
-        // SAFETY: each index names a row or an element of `out`, or is the extent, and has its values.
-        unsafe { tallying.scatter(&indices, values.view(), to) }
+        let first = Items {
+            address: out
+                .address
+                .wrapping_add_signed(lowest as isize * size as isize),
+            size,
+        };
+        let to = Destinations {
+            out,
+            first,
+            extent,
+            columns: 1,
+        };
+        // SAFETY: each index names an element of `out` or is the extent, and has its value.
+        unsafe { tallying.scatter(&indices, values.view(), to, None) }
     }
 }
 

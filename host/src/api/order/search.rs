@@ -102,7 +102,6 @@ impl<T: Element> Stage for Search<T> {
 }
 
 fn is_in<'a, T: Element>(x: Expr<'a, T>, set: Expr<'_, T>) -> Result<Expr<'a, bool>> {
-    // A scalar has no device, so its sort would be on the CPU even where `x` is not.
     if let Some(only) = set.as_scalar() {
         return Ok(x.eq(only));
     }
@@ -110,7 +109,12 @@ fn is_in<'a, T: Element>(x: Expr<'a, T>, set: Expr<'_, T>) -> Result<Expr<'a, bo
     if len == 0 {
         return Ok(x.clone().lt(x));
     }
-    let sorted = Expr::owning(set.reshape([len])?.sort_axis(0)?);
+    let mut set = set.reshape([len])?;
+    // Scalars have no device, so their sort would be on the CPU even where `x` is not.
+    if let (None, Some(device)) = (set.device(), x.device()) {
+        set = Packed::filling(device, Layout::vector(len), set)?.0;
+    }
+    let sorted = Expr::owning(set.sort_axis(0)?);
     let places = search(sorted.clone(), x.clone(), false).minimum(len as u64 - 1);
     Ok(sorted.gather(0, places).eq(x))
 }

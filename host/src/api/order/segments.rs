@@ -11,7 +11,7 @@ use crate::api::expr::on_operands;
 use crate::cpu::ops::order as on_cpu;
 use crate::dispatch::job::check_same_device;
 use crate::dispatch::ops::order::{self, OnCpu};
-use crate::dispatch::output::Output;
+use crate::dispatch::output::{Meanwhile, Output};
 use crate::error::{during, fail};
 use crate::memory::storage::Strided;
 use crate::plan::layout::Layout;
@@ -33,6 +33,9 @@ pub(super) struct Tallying {
     sort: OnCpu<SortPlan>,
     search: OnCpu<SearchPlan>,
 }
+
+/// Refuses indices that are out of range.
+pub(super) type Check<'c> = &'c dyn Fn(Meanwhile<'_>) -> Result<()>;
 
 /// Packed rows of `columns` elements, which are all among those of `out`.
 #[derive(Clone, Copy)]
@@ -93,17 +96,19 @@ impl Tallying {
     /// Applies a row of `values` for each index.
     ///
     /// # Safety
-    /// The indices are of at most the extent, and name only elements of the output. That and the packed
-    /// values have this rule's type. No count is 0.
+    /// Once they pass any `check`, the indices are of at most the extent, and name only elements of the
+    /// output. That and the packed values have this rule's type. No count is 0.
     pub(super) unsafe fn scatter(
         self,
         indices: &Indices<'_>,
         values: &Strided<'_>,
         to: Destinations<'_>,
+        check: Option<Check<'_>>,
     ) -> Result<()> {
         let (indices, Destinations { extent, .. }) = (indices.view(), to);
         let (device, len) = (indices.device(), indices.layout.len());
         if to.columns == 1 && extent <= len.clamp(SMALL_TABLE, u32::MAX as usize - 1) {
+            check.map_or(Ok(()), |check| check(None))?;
             let (rule, out) = (self.rule, to.first);
             let plan = ScatterPlan {
                 rule,
@@ -152,22 +157,28 @@ impl Tallying {
         };
         let segments = SegmentsPlan {
             order: Some(order.items),
+            keys: Some(sorted.items),
             destinations,
             is_fresh: false,
             ..self.segments(values, (places, count), to)
         };
-        // SAFETY: each plan is of its views, and writes all that the next reads. The order is one of the
-        // rows, and equal destinations have one segment with rows.
-        unsafe {
+        // SAFETY: each plan is of its views, and writes all that the next reads. Any keys will do.
+        let mut arrange = || unsafe {
             order::run(
                 (sort, self.sort),
                 &[indices],
                 &[sorted.output(), order.output()],
             )?;
-            order::run((search, self.search), &[sorted.view()], &[offsets.output()])?;
-            let reads = [values, sorted.view(), order.view(), offsets.view()];
-            order::run((segments, self.segments), &reads, &[to.out])
+            order::run((search, self.search), &[sorted.view()], &[offsets.output()])
+        };
+        match check {
+            Some(check) => check(Some(&mut arrange))?,
+            None => arrange()?,
         }
+        let reads = [values, sorted.view(), order.view(), offsets.view()];
+        // SAFETY: the plan is of these views. The order is one of the rows, and equal destinations have
+        // one segment with rows.
+        unsafe { order::run((segments, self.segments), &reads, &[to.out]) }
     }
 
     /// The plan for segments that lie in order, and fill the destinations.
@@ -183,6 +194,7 @@ impl Tallying {
             rows: values.layout.len() / to.columns,
             columns: to.columns,
             order: None,
+            keys: None,
             offsets,
             count,
             longest: values.layout.len() / to.columns,
@@ -207,10 +219,11 @@ impl<'a, S: Number, I: Integer> SegmentSums<'a, S, I> {
     fn new(values: Expr<'a, S>, offsets: Expr<'a, I>) -> Result<Self> {
         let whole = values.layout()?;
         whole.check_axis(0)?;
-        // First, so that the GPU has work while the host waits for the check.
-        let (values, offsets) = (Packed::of(values)?, Packed::of(offsets)?);
+        let (offsets, mut stored) = (Packed::of(offsets)?, None);
+        let mut store = || Packed::of(values.clone()).map(|values| stored = Some(values));
+        let longest = check_rising(&offsets, "offset", Some(whole.shape()[0]), Some(&mut store))?;
+        let values = stored.expect("the check has passed");
         check_same_device(values.view().device(), offsets.view().device())?;
-        let longest = check_rising(&offsets, "offset", Some(whole.shape()[0]))?;
         Tallying::adding::<S>().check_terms(longest)?;
         let layout =
             Layout::packed(&[&[offsets.view().layout.len() - 1], &whole.shape()[1..]].concat())?;

@@ -2,10 +2,12 @@
 
 use ironwarp_kernels::functions::MulAdd;
 
+use super::kinds;
 use super::pack::{pack_counted, pack_uncounted};
 use crate::api::array::{Elements, on_arrays};
 use crate::api::expr::on_operands;
 use crate::dispatch::job::{Job, check_same_device};
+use crate::dispatch::output::Meanwhile;
 use crate::error::{during, fail};
 use crate::memory::storage::Strided;
 use crate::plan::layout::Layout;
@@ -105,21 +107,20 @@ fn take<T: Element, I: Integer>(
     let value = unsafe { job.push(Step::Load(T::DTYPE, address)) };
     // Checked after the allocation, which refuses an impossible size at once.
     Array::written_by(source.device(), layout, |out| {
-        check_indices(indices, axis, shape)?;
+        check_indices(indices, (axis, shape), None)?;
         job.store(&[(value, out)])
     })
 }
 
 pub(crate) fn check_indices<I: Integer>(
     indices: ArrayView<'_, I>,
-    axis: usize,
-    shape: &[usize],
+    (axis, shape): (usize, &[usize]),
+    meanwhile: Meanwhile<'_>,
 ) -> Result<()> {
     // Negative indices are the largest as `u64`.
     let unsigned = indices.cast::<u64>();
-    if let Some(largest) = unsigned
-        .clone()
-        .max()?
+    if let Some(largest) = kinds::max(unsigned.clone())
+        .of_all_during(meanwhile)?
         .filter(|&largest| largest >= shape[axis] as u64)
     {
         let (index, position) = (I::from_register(largest), unsigned.argmax()?.unwrap_or(0));

@@ -82,7 +82,7 @@ pub(super) fn spread<T: Float, const LESS: usize, const ROOT: bool>(
     )
 }
 
-pub(super) fn max<T: Element>(x: Expr<'_, T>) -> Of<'_, T::Key, T> {
+pub(crate) fn max<T: Element>(x: Expr<'_, T>) -> Of<'_, T::Key, T> {
     Reduction::new::<Largest<T::Key>>(
         x.unary::<RisingKey<T>>(),
         &through::<FromRisingKey<T>>,

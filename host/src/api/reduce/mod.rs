@@ -19,14 +19,14 @@ pub(crate) use axes::AxisSet;
 pub use axes::{Axes, Keep};
 pub(crate) use histogram::{bin_count, equal_bins};
 pub(crate) use indexed::check_indices;
-pub(crate) use kinds::{norm, working_sum};
+pub(crate) use kinds::{max, norm, working_sum};
 pub use several::reduce_all;
 
 use crate::api::array::fill;
 use crate::api::expr::Finish;
 use crate::dispatch::capture;
 use crate::dispatch::job::{Job, check_same_device};
-use crate::dispatch::output::{Output, read_back};
+use crate::dispatch::output::{Meanwhile, Output, read_back};
 use crate::memory::storage::Strided;
 use crate::plan::Reducer;
 use crate::plan::layout::Layout;
@@ -140,9 +140,14 @@ impl<'a, 'f, S: Scalar, U: Element> Reduction<'a, 'f, S, U> {
 
     /// The result of all elements, on the host. `None` if there are none, and that has no result.
     pub(crate) fn of_all(&self) -> Result<Option<U>> {
+        self.of_all_during(None)
+    }
+
+    /// [`Self::of_all`], which does the other work too unless there are no elements.
+    pub(crate) fn of_all_during(&self, meanwhile: Meanwhile<'_>) -> Result<Option<U>> {
         capture::refuse("reading a result on the host")?;
         if self.items.has_stages() {
-            return self.settled(None, None)?.of_all();
+            return self.settled(None, None)?.of_all_during(meanwhile);
         }
         let mut job = Job::default();
         let mut prepared = self.prepare(&mut job, None)?;
@@ -150,6 +155,6 @@ impl<'a, 'f, S: Scalar, U: Element> Reduction<'a, 'f, S, U> {
             return Ok(self.empty);
         }
         let device = prepared.job.device();
-        read_back(device, |out| self.run(&mut prepared, out)).map(Some)
+        read_back(device, |out| self.run(&mut prepared, out), meanwhile).map(Some)
     }
 }

@@ -86,7 +86,7 @@ fn pack<T: Element>(
 ) -> Result<(Array<T>, usize)> {
     let (device, mut count) = (job.device(), 0u64);
     let values = Array::written_by(device, Layout::vector(room), |out| {
-        count = read_back(device, |count| job.pack(layout, one_in, (out, count)))?;
+        count = read_back(device, |count| job.pack(layout, one_in, (out, count)), None)?;
         Ok(())
     })?;
     Ok((values, count as usize))

@@ -4,6 +4,7 @@ use std::mem::ManuallyDrop;
 use std::ptr;
 use std::sync::Arc;
 
+use super::event::Event;
 use super::host_memory::HostMemory;
 use super::stream::Stream;
 use crate::Result;
@@ -13,11 +14,12 @@ const CELL_BYTES: usize = 8;
 
 impl Stream {
     /// Gives `queue` a place that holds the default value, waits for the work that it queues on this
-    /// stream, and gives what is then there.
+    /// stream, and gives what is then there. If it gives an event, the place is written by then, and the
+    /// wait ends there.
     #[inline]
     pub(crate) fn read_back<T: Copy + Default>(
         self: &Arc<Self>,
-        queue: impl FnOnce(*mut T) -> Result<()>,
+        queue: impl FnOnce(*mut T) -> Result<Option<Arc<Event>>>,
     ) -> Result<T> {
         const { assert!(size_of::<T>() <= CELL_BYTES) };
         let (on, gpu) = (self.enter()?, self.gpu());
@@ -28,7 +30,8 @@ impl Stream {
         let place = ptr::with_exposed_provenance_mut::<T>(cell.address());
         // SAFETY: the cell is large enough and aligned, and no work uses it.
         unsafe { place.write(T::default()) };
-        let finished = queue(place).and_then(|()| on.finish());
+        let finished =
+            queue(place).and_then(|end| end.map_or_else(|| on.finish(), |end| end.wait()));
         // SAFETY: the work on the cell has ended.
         let value = finished.map(|()| unsafe { place.read() });
         if value.is_ok() || gpu.outwait(Some(self)) {

@@ -1,4 +1,4 @@
-//! Tallies of segments of rows. A thread takes one column of a segment.
+//! Tallies of segments of rows. A thread takes one column of a segment, or a few.
 //!
 //! So that no thread has long to go, earlier launches tally each aligned span of 32, 32², ... rows that
 //! lies within one segment. A segment is then a few spans of each level.
@@ -17,8 +17,9 @@ use crate::ops::{Divisor, THREADS};
 pub const FAN_BITS: u32 = 5;
 /// The rows that a thread loads at once.
 const BATCH: usize = 4;
-/// The same for a [`ShortSum`].
-const SHORT_BATCH: usize = 8;
+/// The columns of a thread in wide rows. With one, a sum of a few rows mostly waits for its offsets
+/// and its order.
+pub const WIDE: usize = 4;
 
 /// How many spans of `rows` rows are on the levels from 1 to below `level`.
 #[inline(always)]
@@ -35,6 +36,7 @@ pub fn spans_below(rows: u64, level: u32) -> u64 {
 #[derive(Clone, Copy)]
 pub(super) struct Segments {
     rows: u64,
+    /// The threads of a row. That is also how far apart the columns of each are.
     columns: Divisor,
     /// The offsets. The last segment ends with the rows.
     count: u64,
@@ -47,6 +49,8 @@ pub(super) struct Segments {
     level: u32,
     /// Whether the destinations hold nothing yet, so that an empty segment is stored too.
     is_fresh: bool,
+    /// Whether there are keys, which tell the segments apart without a search.
+    has_keys: bool,
 }
 wired!(Segments {
     rows,
@@ -56,15 +60,17 @@ wired!(Segments {
     tallies,
     is_of_spans,
     level,
-    is_fresh
+    is_fresh,
+    has_keys
 });
 
-/// Visits the thread's value in each row of a short range, with its place among all values.
+/// Visits the thread's values in each row of a short range, with the place of the first among all values.
 #[inline(always)]
-fn for_each_row<const AT_ONCE: usize>(
+fn for_each_row<const AT_ONCE: usize, const COLUMNS: usize>(
     [mut at, end]: [u64; 2],
     (order, in_row, values): (&impl Load, impl Fn(u64) -> u64, &impl Load),
-    mut visit: impl FnMut(u64, u64),
+    apart: u64,
+    mut visit: impl FnMut([u64; COLUMNS], u64),
 ) {
     let mut left = (end - at) as i32;
     while left > 0 {
@@ -73,13 +79,18 @@ fn for_each_row<const AT_ONCE: usize>(
             #[inline(always)]
             |nth| in_row(order.at(is_live(nth), at, nth as u32)),
         );
-        let batch: [u64; AT_ONCE] = from_fn(
+        let batch: [[u64; COLUMNS]; AT_ONCE] = from_fn(
             #[inline(always)]
-            |nth| values.at(is_live(nth), places[nth], 0),
+            |nth| {
+                from_fn(
+                    #[inline(always)]
+                    |column| values.at(is_live(nth), places[nth] + column as u64 * apart, 0),
+                )
+            },
         );
-        for (nth, (&bits, &place)) in batch.iter().zip(&places).enumerate() {
+        for (nth, (&row, &place)) in batch.iter().zip(&places).enumerate() {
             if is_live(nth) {
-                visit(bits, place);
+                visit(row, place);
             }
         }
         (at, left) = (at + AT_ONCE as u64, left - AT_ONCE as i32);
@@ -88,10 +99,12 @@ fn for_each_row<const AT_ONCE: usize>(
 
 /// Tallies the thread's span, or applies its segment. `order` gives the row of `values` at each
 /// position. Offsets that fall give any result, but no access out of bounds.
+///
+/// A [`ShortSum`] loads `SHORT_BATCH` rows at once.
 #[inline(always)]
-pub(super) fn tally<const LIMBS: usize>(
+pub(super) fn tally<const LIMBS: usize, const COLUMNS: usize, const SHORT_BATCH: usize>(
     (rule, segments): (Rule, Segments),
-    (offsets, order, destinations): (impl Load, impl Load, impl Load),
+    (offsets, order, keys, destinations): (impl Load, impl Load, impl Load, impl Load),
     (values, spans, old): (impl Load, impl Load, impl Load),
     (tallied, new): (impl Store, impl Store),
 ) {
@@ -103,9 +116,8 @@ pub(super) fn tally<const LIMBS: usize>(
         ..
     } = segments;
     let (own, column) = segments.columns.split_long(grid_thread(THREADS));
-    let in_row = |row: u64| row * segments.columns.value + column;
-    let span =
-        |level: u32, first: u64| in_row(spans_below(rows, level) + (first >> (FAN_BITS * level)));
+    let apart = segments.columns.value;
+    let in_row = |row: u64| row * (COLUMNS as u64 * apart) + column;
     let end_of = |segment: u64| match segment + 1 < count {
         true => offsets.get(segment + 1).min(rows),
         false => rows,
@@ -116,18 +128,12 @@ pub(super) fn tally<const LIMBS: usize>(
         let bits = FAN_BITS * segments.level;
         (first, end, highest_level, destination) =
             (own << bits, (own + 1) << bits, segments.level - 1, 0);
-        // The last segment that starts by `first`.
-        let (mut segment, mut len) = (0, count);
-        while len > 1 {
-            let middle = segment + len / 2;
-            segment = if offsets.get(middle) <= first {
-                middle
-            } else {
-                segment
+        let is_in_one_segment = end <= rows
+            && match segments.has_keys {
+                true => keys.get(first) == keys.get(end - 1),
+                false => end <= end_of(last_starting_by(first, count, &offsets)),
             };
-            len -= len / 2;
-        }
-        if end > end_of(segment) {
+        if !is_in_one_segment {
             return;
         }
     } else {
@@ -146,61 +152,101 @@ pub(super) fn tally<const LIMBS: usize>(
         }
     }
 
-    let to = in_row(destination);
-    let own_bits = old.at(!is_of_spans, to, 0);
+    // A bit for each column that is still to be done.
+    let mut left = (1u32 << COLUMNS) - 1;
     if LIMBS > 1 && !is_of_spans && end.wrapping_sub(first) <= ShortSum::MOST_TERMS {
+        let bits = if LIMBS == 4 {
+            64
+        } else {
+            rule.format.bits.min(32)
+        };
         let format = Format {
-            bits: if LIMBS == 4 {
-                64
-            } else {
-                rule.format.bits.min(32)
-            },
+            bits,
             ..rule.format
         };
-        let mut sum = ShortSum::EMPTY;
-        for_each_row::<SHORT_BATCH>(
+        let to = |nth: usize| in_row(destination) + nth as u64 * apart;
+        let own_bits: [u64; COLUMNS] = from_fn(
+            #[inline(always)]
+            |nth| old.get(to(nth)),
+        );
+        let mut sums = [ShortSum::EMPTY; COLUMNS];
+        for_each_row::<SHORT_BATCH, COLUMNS>(
             [first, end],
             (&order, in_row, &values),
+            apart,
             #[inline(always)]
-            |bits, _| {
-                sum = sum.with(format, bits);
+            |row, _| {
+                sums = from_fn(
+                    #[inline(always)]
+                    |nth| sums[nth].with(format, row[nth]),
+                )
             },
         );
-        if let Some(bits) = sum.with(format, own_bits).rounded(format) {
-            return new.set(to, bits);
-        }
-    }
-
-    let (mut tally, mut at) = (Tally::<LIMBS>::EMPTY, first);
-    while at < end {
-        let level = (at.trailing_zeros().min((end - at).ilog2()) / FAN_BITS).min(highest_level);
-        if level > 0 {
-            tally = tally.joined(load_tally(&spans, tallies, span(level, at)));
-            at += 1 << (FAN_BITS * level);
-            continue;
-        }
-        let stop = end.min((at | ((1 << FAN_BITS) - 1)) + 1);
-        for_each_row::<BATCH>(
-            [at, stop],
-            (&order, in_row, &values),
+        let _: [(); COLUMNS] = from_fn(
             #[inline(always)]
-            |bits, position| {
-                tally = tally.with(rule, bits, position);
+            |nth| {
+                if let Some(bits) = sums[nth].with(format, own_bits[nth]).rounded(format) {
+                    new.set(to(nth), bits);
+                    left ^= 1 << nth;
+                }
             },
         );
-        at = stop;
     }
 
-    if is_of_spans {
-        let number = span(segments.level, first);
-        tallied.set(number, tally.mark);
-        for (nth, &limb) in tally.limbs.iter().enumerate() {
-            tallied.set((1 + nth as u64) * tallies + number, limb);
+    while left != 0 {
+        let shift = u64::from(left.trailing_zeros()) * apart;
+        left &= left - 1;
+        let in_row = |row: u64| in_row(row) + shift;
+        let span = |level: u32, first: u64| {
+            in_row(spans_below(rows, level) + (first >> (FAN_BITS * level)))
+        };
+        let (mut tally, mut at) = (Tally::<LIMBS>::EMPTY, first);
+        while at < end {
+            let level = (at.trailing_zeros().min((end - at).ilog2()) / FAN_BITS).min(highest_level);
+            if level > 0 {
+                tally = tally.joined(load_tally(&spans, tallies, span(level, at)));
+                at += 1 << (FAN_BITS * level);
+                continue;
+            }
+            let stop = end.min((at | ((1 << FAN_BITS) - 1)) + 1);
+            for_each_row::<BATCH, 1>(
+                [at, stop],
+                (&order, in_row, &values),
+                0,
+                #[inline(always)]
+                |[bits], position| tally = tally.with(rule, bits, position),
+            );
+            at = stop;
         }
-    } else {
-        new.set(
-            to,
-            tally.applied(rule, own_bits, |position| values.get(position)),
-        );
+
+        if is_of_spans {
+            let number = span(segments.level, first);
+            tallied.set(number, tally.mark);
+            for (nth, &limb) in tally.limbs.iter().enumerate() {
+                tallied.set((1 + nth as u64) * tallies + number, limb);
+            }
+        } else {
+            let to = in_row(destination);
+            new.set(
+                to,
+                tally.applied(rule, old.get(to), |position| values.get(position)),
+            );
+        }
     }
+}
+
+/// The last of `count` segments that starts by `position`.
+#[inline(always)]
+fn last_starting_by(position: u64, count: u64, offsets: &impl Load) -> u64 {
+    let (mut segment, mut len) = (0, count);
+    while len > 1 {
+        let middle = segment + len / 2;
+        segment = if offsets.get(middle) <= position {
+            middle
+        } else {
+            segment
+        };
+        len -= len / 2;
+    }
+    segment
 }

@@ -64,11 +64,14 @@ macro_rules! of_tallies {
         template!($call: concat!("order_table_apply_", $limbs), |rule: Rule, extent: u64| {
             table::apply::<$limbs>((rule, extent), holes!($call: "table", "values", "old"), hole!($call: "new"))
         });
-        template!($call: concat!("order_segments_", $limbs), |rule: Rule, segments: segments::Segments| {
-            let (places, inputs) = (holes!($call: "offsets", "order", "destinations"), holes!($call: "values", "spans", "old"));
-            segments::tally::<$limbs>((rule, segments), places, inputs, holes!($call: "spans", "new"))
-        });
+        of_tallies!(@segments $call "order_segments_" $limbs 1, 8);
     )*};
+    (@segments $call:ident $stem:literal $limbs:literal $columns:expr, $batch:literal) => {
+        template!($call: concat!($stem, $limbs), |rule: Rule, segments: segments::Segments| {
+            let (places, inputs) = (holes!($call: "offsets", "order", "keys", "destinations"), holes!($call: "values", "spans", "old"));
+            segments::tally::<$limbs, { $columns }, $batch>((rule, segments), places, inputs, holes!($call: "spans", "new"))
+        });
+    };
 }
 
 /// Exports the templates on the GPU. On the CPU, it runs the one that `call` names, if it is here.
@@ -84,4 +87,5 @@ pub unsafe fn run(call: &Call<'_>) {
         3: "marks" true 1, "limbs" false 3;
         4: "marks" true 1, "limbs" false 4;
     }
+    of_tallies!(@segments call "order_wide_segments_" 3 segments::WIDE, 4);
 }

@@ -1,7 +1,7 @@
 //! Scatters: through a table of tallies, or segment by segment.
 
 use ironwarp_kernels::ops::Divisor;
-use ironwarp_kernels::ops::order::segments::{FAN_BITS, spans_below};
+use ironwarp_kernels::ops::order::segments::{FAN_BITS, WIDE, spans_below};
 use ironwarp_kernels::ops::order::table::{BATCH, THREADS, slot_bytes};
 
 use super::kernel::{Kernel, with_arrays};
@@ -60,7 +60,8 @@ pub(super) fn segments(queue: &impl Queue, plan: &SegmentsPlan) -> Result<()> {
     } = *plan;
     let levels = plan.longest.max(1).ilog2() / FAN_BITS;
     let tallies = spans_below(rows as u64, levels + 1) as usize * columns;
-    let Divisor { magic, shift, .. } = Divisor::new(columns as u64, true);
+    // Wider sums have no registers to spare, and a warp should still read whole cache lines.
+    let is_wide = rule.limbs() == 3 && columns % WIDE == 0 && columns >= 16 * WIDE;
     with_arrays(
         queue,
         false,
@@ -72,12 +73,18 @@ pub(super) fn segments(queue: &impl Queue, plan: &SegmentsPlan) -> Result<()> {
                 } else {
                     plan.count
                 };
-                Kernel::of_tallies("segments", rule)
+                let (stem, columns, resident) = match is_wide && level == 0 {
+                    true => ("wide_segments", columns / WIDE, 3),
+                    false => ("segments", columns, 4),
+                };
+                let Divisor { magic, shift, .. } = Divisor::new(columns as u64, true);
+                Kernel::of_tallies(stem, rule)
                     .arguments([rows, columns, magic as usize, shift as usize])
                     .arguments([plan.count, plan.extent, tallies])
                     .flags([level > 0])
                     .arguments([level as usize])
-                    .flags([plan.is_fresh])
+                    .flags([plan.is_fresh, plan.keys.is_some()])
+                    .array("keys", plan.keys)
                     .array("offsets", plan.offsets)
                     .array_or_indices("order", plan.order)
                     .array_or_indices("destinations", plan.destinations)
@@ -86,7 +93,7 @@ pub(super) fn segments(queue: &impl Queue, plan: &SegmentsPlan) -> Result<()> {
                     .array("old", (!plan.is_fresh).then_some(plan.out))
                     .array("new", plan.out)
                     .threads(lines * columns)
-                    .resident(4)
+                    .resident(resident)
                     .start(queue)?;
             }
             Ok(())

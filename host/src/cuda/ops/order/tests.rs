@@ -243,6 +243,7 @@ fn segments_plan(memory: &Memory, dtype: DType, update: Update, is_fresh: bool) 
         columns: 2,
         order: (!is_fresh)
             .then(|| memory.array(4, (0..ROWS as u64).map(|nth| nth * 7 % ROWS as u64))),
+        keys: None,
         offsets: memory.array(8, [1, 1, 5, 32, 96, 990, 2100]),
         count: 7,
         longest: 1110,
@@ -273,6 +274,31 @@ fn tallies_are_the_same_through_a_table_and_by_spans() {
     check_tallies::<u64, 0>(Update::Replace);
 }
 
+/// Rows that a thread takes several columns of, in segments of 0, 5, 65 and 30 rows.
+fn wide_plan(memory: &Memory) -> SegmentsPlan {
+    let key = |position: u64| u64::from(position >= 5) + u64::from(position >= 70);
+    // Most are of like size, so that some of a thread's columns have a short sum, and some none.
+    let term =
+        |nth: u64| u64::from((nth as f32 * if nth % 17 == 0 { 1e20 } else { 0.1 }).to_bits());
+    SegmentsPlan {
+        values: memory.array(4, (0..100 * 64).map(term)),
+        rows: 100,
+        columns: 64,
+        order: None,
+        keys: Some(memory.array(4, (0..100).map(key))),
+        offsets: memory.array(4, [0, 0, 5, 70]),
+        count: 4,
+        longest: 100,
+        out: terms(memory, F32, 6 * 64),
+        ..segments_plan(memory, F32, Update::Add, false)
+    }
+}
+
+#[test]
+fn wide_rows_get_the_same_sums() {
+    compare(wide_plan, on_cpu::segments::<f32, 3>, scatter::segments);
+}
+
 /// A graph runs its sums before it reports a bad offset.
 #[test]
 fn a_negative_offset_reads_nothing_before_the_values() {
@@ -297,6 +323,7 @@ fn ptxas_takes_every_kernel_without_spills() -> Result<()> {
         scatter::through_table(&queue, &scatter_plan(memory, dtype, Update::Add, 100))?;
         scatter::segments(&queue, &segments_plan(memory, dtype, Update::Add, false))?;
     }
+    scatter::segments(&queue, &wide_plan(memory))?;
     for source in queue.modules.into_inner().values() {
         if !ptxas::assembles_cleanly("a kernel of the family `order`", source) {
             break;
