@@ -57,11 +57,13 @@ mod api {
     pub(crate) mod order;
     pub(crate) mod product;
     pub(crate) mod reduce;
+    pub(crate) mod transform;
 }
 
 /// From a checked call to a back end: ordering, graph recording, transfers and the choice of side.
 mod dispatch {
     pub(crate) mod capture;
+    pub(crate) mod constants;
     pub(crate) mod fast_path;
     pub(crate) mod job;
     pub mod offload;
@@ -81,6 +83,7 @@ mod dispatch {
         pub(crate) mod product;
         pub(crate) mod separable;
         pub(crate) mod summation;
+        pub(crate) mod transform;
     }
 }
 
@@ -88,6 +91,7 @@ mod dispatch {
 mod memory {
     pub(crate) mod device;
     pub(crate) mod storage;
+    pub(crate) mod typed;
 }
 
 /// The CPU back end: the kernels crate's scalar functions over cache-sized tiles, split by rayon.
@@ -115,6 +119,7 @@ mod cpu {
         pub(crate) mod product;
         pub(crate) mod separable;
         mod take;
+        pub(crate) mod transform;
     }
 
     pub(crate) use gather::{pack, unpack};
@@ -142,6 +147,7 @@ mod plan {
     mod reducer;
     mod separable;
     mod transfer;
+    pub(crate) mod transform;
     mod user;
 
     pub(crate) use axis::{AxisPlan, AxisWork, BYTE_KEYS, Lines, longest_folded_line};
@@ -168,7 +174,9 @@ pub use api::array::{Array, ArrayView, ArrayViewMut, AsView, AsViewMut, NewAxis,
 pub use api::bindings;
 pub use api::border::Border;
 pub use api::device::{Event, Pool, PoolStats};
-pub use api::element::{Bits, Element, Float, Integer, Number};
+pub use api::element::{
+    Bits, Component, Element, Float, Inexact, Integer, Number, Numeric, Storable,
+};
 pub use api::expr::{
     Expr, Formulas, IntoExpr, MAX_INPUTS, MAX_OPERATIONS, Operand, Outputs, assign_all, update_all,
 };
@@ -189,11 +197,13 @@ pub use api::kernel::{Grid, Module};
 pub use api::order::{Descending, Levels, SortAxis, Unique};
 pub use api::product::{Narrow, einsum};
 pub use api::reduce::{Axes, Keep, pending as reduce, reduce_all};
+pub use api::transform::fft;
 pub use api::{blas, kernel};
 pub use dispatch::offload;
 pub use error::{Error, ErrorKind, Result};
 pub use half::{bf16, f16};
 pub use memory::device::Device;
+pub use num_complex::Complex;
 pub use plan::layout::MAX_RANK;
 
 /// The names that most programs need.

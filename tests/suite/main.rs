@@ -10,6 +10,7 @@ mod common;
 
 mod array;
 mod axis;
+mod complex;
 mod host;
 mod image;
 mod interop;
@@ -20,4 +21,5 @@ mod order;
 mod product;
 mod separable;
 mod tour;
+mod transform;
 mod views;

@@ -12,3 +12,4 @@ mod raw;
 mod replays;
 mod streamed;
 mod streams;
+mod transforms;

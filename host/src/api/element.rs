@@ -6,11 +6,13 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Rem, Sub};
 use half::{bf16, f16};
 use ironwarp_kernels::arch::Ieee;
 use ironwarp_kernels::reducers::Accumulator;
-use ironwarp_kernels::scalar::{self, Arithmetic, Bitwise, Real, Scalar, Whole};
+use ironwarp_kernels::scalar::{self, Arithmetic, Bitwise, Real, Whole};
+use num_complex::Complex;
 
+use crate::memory::typed::{Half, Primitive, Typed};
 use crate::{Array, ArrayView, ArrayViewMut, Expr};
 
-pub(crate) trait Sealed: Scalar {
+pub(crate) trait Sealed: Primitive {
     /// The type that sums are kept in.
     type Accumulator: Number + Accumulator;
 }
@@ -20,7 +22,8 @@ pub(crate) trait SealedFloat: Real {
     type Wide: Float + Accumulator + Ieee;
 }
 
-/// What an array can hold: `bool`, the 8- to 64-bit integers, [`f16`](struct@f16), [`bf16`], `f32` or `f64`.
+/// An element with an order: `bool`, the 8- to 64-bit integers, [`f16`](struct@f16), [`bf16`], `f32` or `f64`.
+/// Arrays hold these, and [complex numbers](Storable).
 ///
 /// This trait is sealed, as are the narrower ones below it. Generic code may rely on their own
 /// items, and on their supertraits from `std`. The other supertraits are not part of the API: their
@@ -31,6 +34,9 @@ pub(crate) trait SealedFloat: Real {
 ///     size_of::<T::Accumulator>()
 /// }
 /// ```
+#[diagnostic::on_unimplemented(
+    note = "complex numbers have no order: compare their `norm()`, `re()` or `im()`"
+)]
 pub trait Element:
     Sealed + Copy + Debug + Default + Display + PartialOrd + Send + Sync + 'static
 {
@@ -82,6 +88,52 @@ pub trait Float:
         scalar::cast(self)
     }
 }
+
+/// What an array can hold: an [`Element`], `Complex<f32>` or `Complex<f64>`. This trait is sealed.
+///
+/// Complex numbers have no order:
+///
+/// ```compile_fail,E0599
+/// # use ironwarp::{Complex, prelude::*};
+/// let z = Array::<Complex<f32>>::zeros(&Device::cpu(), [4])?;
+/// z.maximum(&z);
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
+pub trait Storable:
+    Typed + Copy + Debug + Default + Display + PartialEq + Send + Sync + 'static
+{
+    /// The type of the real and the imaginary part, or for an [`Element`], itself.
+    type Part: Element;
+    /// The type of a sum: [`Element::Sum`], or for a complex number, itself.
+    type Summed: Storable<Part = <Self::Part as Element>::Sum>;
+}
+
+/// A [`Number`] or a complex number.
+pub trait Numeric: Storable<Part: Number> {}
+
+/// A [`Float`] or a complex number.
+pub trait Inexact: Numeric + Storable<Part: Float> {}
+
+/// What complex numbers are made of: `f32` or `f64`.
+pub trait Component: Float + Half + num_traits::Num {}
+
+impl Component for f32 {}
+impl Component for f64 {}
+
+// Not supertraits, whose items' names could clash with those of generic code.
+impl<T: Element> Storable for T {
+    type Part = T;
+    type Summed = T::Sum;
+}
+impl<T: Number> Numeric for T {}
+impl<T: Float> Inexact for T {}
+
+impl<P: Component> Storable for Complex<P> {
+    type Part = P;
+    type Summed = Self;
+}
+impl<P: Component> Numeric for Complex<P> {}
+impl<P: Component> Inexact for Complex<P> {}
 
 /// `+`, `-`, `*`, `/` and `%` with one right-hand side.
 pub trait Operators<Rhs, Output>:

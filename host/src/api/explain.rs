@@ -8,7 +8,7 @@ use crate::error::during;
 use crate::memory::storage::Strided;
 use crate::plan::layout::Layout;
 use crate::plan::{AxisWork, Program, Reducer};
-use crate::{AsView, Element, Expr, Operand, Result};
+use crate::{AsView, Element, Expr, Operand, Result, Storable};
 
 impl Decision {
     /// For storing `value` in `out`. That stands for `update`, `eval` and BLAS too, so `value` may
@@ -18,13 +18,13 @@ impl Decision {
     /// # Errors
     ///
     /// Those of [`assign`](crate::Array::assign), the data is on a GPU, or a graph is being captured.
-    pub fn for_assign<'e, T: Element>(
+    pub fn for_assign<'e, T: Storable>(
         out: &impl AsView<T>,
         value: impl Operand<'e, T>,
     ) -> Result<Self> {
         during("Decision::for_assign", || {
             let (value, mut job) = (value.into_formula(), Job::default());
-            if value.has_stages() {
+            if value.needs_planner() {
                 return value.decide_passes_into(out.raw());
             }
             let result = value.lower(&mut job)?;

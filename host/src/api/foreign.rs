@@ -4,10 +4,10 @@ use crate::error::{during, fail};
 use crate::memory::device::Backend;
 use crate::memory::storage::Strided;
 use crate::plan::layout::Layout;
-use crate::{ArrayView, ArrayViewMut, Device, Element, Result};
+use crate::{ArrayView, ArrayViewMut, Device, Result, Storable};
 
 /// Checks all that can be checked of elements at `first`.
-pub(crate) fn checked<'a, T: Element>(
+pub(crate) fn checked<'a, T: Storable>(
     device: &'a Device,
     first: *const T,
     shape: &[usize],
@@ -20,11 +20,12 @@ pub(crate) fn checked<'a, T: Element>(
         address = size;
     } else if first.is_null() {
         fail!(InvalidArgument, "the pointer is null");
-    } else if !address.is_multiple_of(size) {
+    } else if !address.is_multiple_of(T::DTYPE.part().size()) {
         fail!(
             InvalidArgument,
-            "the pointer {first:p} is not aligned to the {size} bytes of {}",
-            T::DTYPE.name()
+            "the pointer {first:p} is not aligned to the {} bytes of {}",
+            T::DTYPE.part().size(),
+            T::DTYPE.part().name()
         );
     } else {
         let (below, above) = layout.reach();
@@ -45,7 +46,7 @@ pub(crate) fn checked<'a, T: Element>(
     Ok(Strided::on_host(address as *const T, layout).on(device))
 }
 
-impl<'a, T: Element> ArrayView<'a, T> {
+impl<'a, T: Storable> ArrayView<'a, T> {
     /// A view of memory on `device` that something else owns. It never frees it.
     ///
     /// Element `[i, j, ...]` is `i * strides[0] + j * strides[1] + ...` elements from `first`.
@@ -80,7 +81,7 @@ impl<'a, T: Element> ArrayView<'a, T> {
     }
 }
 
-impl<'a, T: Element> ArrayViewMut<'a, T> {
+impl<'a, T: Storable> ArrayViewMut<'a, T> {
     /// As [`ArrayView::from_raw_parts`], with the rule for strides of
     /// [`from_parts`](Self::from_parts). Bytes between the elements are never written.
     ///

@@ -42,8 +42,8 @@ pub(super) struct Evaluator<'s> {
     cycles: Option<Vec<Option<Cycle>>>,
     lines: Option<LineValues>,
     table_rows: Option<Box<TableRows>>,
-    /// In a finishing program, the values of input 0.
-    provided: Option<*const u8>,
+    /// In a finishing program, the values of its first inputs.
+    provided: SmallVec<[*const u8; 2]>,
 }
 
 impl<'s> Evaluator<'s> {
@@ -58,7 +58,7 @@ impl<'s> Evaluator<'s> {
             cycles: None,
             lines: LineValues::new(schedule),
             table_rows: TableRows::new(schedule, nest),
-            provided: None,
+            provided: SmallVec::new(),
         }
     }
 
@@ -80,7 +80,7 @@ impl<'s> Evaluator<'s> {
         let steps = &schedule.program.steps;
         let scratch = self.scratch.as_mut_ptr();
         // With two outputs, storing the first could overwrite an input that goes to the second.
-        let may_borrow = nest.outputs().len() == 1;
+        let may_borrow = nest.outputs().len() <= 1;
         if let Some(rows) = &mut self.table_rows {
             // SAFETY: the inputs are valid, and the tile lies in the nest.
             unsafe { rows.locate(schedule, nest, tile) };
@@ -105,10 +105,12 @@ impl<'s> Evaluator<'s> {
                     self.runs[position] = lines.evaluate((position, step), &self.runs, len, buffer);
                     continue;
                 }
-                match (*step, self.provided) {
-                    (Step::Scalar(..), _) => run = schedule.scalar(slot),
-                    (Step::Input(0, _), Some(provided)) => run.start = provided,
-                    (Step::Input(number, _), _) => {
+                match *step {
+                    Step::Scalar(..) => run = schedule.scalar(slot),
+                    Step::Input(number, _) if usize::from(number) < self.provided.len() => {
+                        run.start = self.provided[usize::from(number)];
+                    }
+                    Step::Input(number, _) => {
                         let walk = &nest.walks[usize::from(number)];
                         let direct = place.direct(walk, nest.extents(), tile);
                         match direct.filter(|_| may_borrow) {
@@ -116,13 +118,13 @@ impl<'s> Evaluator<'s> {
                             None => run = self.fetch(position, number.into(), tile, place, buffer),
                         }
                     }
-                    (Step::Call(function, arguments), _) => {
+                    Step::Call(function, arguments) => {
                         (function.apply)(&arguments.map(|value| self.run(value)), buffer, len);
                     }
-                    (Step::Load(dtype, addresses), _) => {
+                    Step::Load(dtype, addresses) => {
                         by_size!(dtype.size(), load(self.run(addresses).start, buffer, len));
                     }
-                    (Step::Fold(..), _) => unreachable!("a fold is of a line"),
+                    Step::Fold(..) => unreachable!("a fold is of a line"),
                 }
             }
             self.runs[position] = run;
@@ -161,10 +163,10 @@ impl<'s> Evaluator<'s> {
                     };
                 }
                 let cycles = self.cycles.get_or_insert_with(|| {
-                    let cycle = |(number, walk)| match (number, self.provided) {
-                        // The walk of values that are provided leads nowhere.
-                        (0, Some(_)) => None,
-                        _ => Cycle::new(walk, nest, longest_tile(schedule)),
+                    // The walk of values that are provided leads nowhere.
+                    let cycle = |(number, walk)| match number < self.provided.len() {
+                        true => None,
+                        false => Cycle::new(walk, nest, longest_tile(schedule)),
                     };
                     (0..).zip(&nest.walks[..nest.inputs]).map(cycle).collect()
                 });
@@ -215,7 +217,17 @@ impl<'s> Evaluator<'s> {
     /// # Safety
     /// As for [`Self::store`], and `results` holds the tile.
     pub(super) unsafe fn finish(&mut self, results: *const u8, tile: Tile) {
-        self.provided = Some(results);
+        // SAFETY: the two functions have the same requirements.
+        unsafe { self.finish_parts(&[results], tile) }
+    }
+
+    /// [`Self::finish`] for a program whose first inputs are all given.
+    ///
+    /// # Safety
+    /// As for that, of each.
+    #[inline]
+    pub(super) unsafe fn finish_parts(&mut self, results: &[*const u8], tile: Tile) {
+        self.provided = SmallVec::from_slice(results);
         // SAFETY: `results` holds the tile, and the other conditions are those of this function.
         unsafe { self.store(tile) }
     }

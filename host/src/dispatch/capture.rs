@@ -22,6 +22,8 @@ pub(crate) struct Captured {
     allowed: FxHashSet<usize>,
     /// The arrays that were made during the capture.
     pub(crate) temporaries: Vec<Arc<Storage>>,
+    /// Tables that it only reads, and shares with other work.
+    pub(crate) constants: Vec<Arc<Storage>>,
     pub(crate) steps: Vec<HostStep>,
 }
 
@@ -78,6 +80,17 @@ pub(crate) fn adopt(storage: &Arc<Storage>) {
     }
 }
 
+/// Notes a table that is never written.
+pub(crate) fn share(storage: &Arc<Storage>) {
+    if is_anywhere() {
+        with(|captured| {
+            if captured.allowed.insert(Arc::as_ptr(storage).addr()) {
+                captured.constants.push(Arc::clone(storage));
+            }
+        });
+    }
+}
+
 /// During a capture, refuses an operand that a replay could not rely on.
 #[inline]
 pub(crate) fn check(view: &Strided<'_>) -> Result<()> {
@@ -114,6 +127,7 @@ impl Capture {
             device: device.clone(),
             allowed: arrays.iter().map(address).collect(),
             temporaries: Vec::new(),
+            constants: Vec::new(),
             steps: Vec::new(),
         }));
         CAPTURES.fetch_add(1, Ordering::Relaxed);

@@ -4,11 +4,10 @@ use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ops::Deref;
 
-use ironwarp_kernels::scalar::Scalar;
-
 use crate::Result;
 use crate::memory::device::{Backend, Device};
 use crate::memory::storage::Strided;
+use crate::memory::typed::{Primitive, Typed};
 use crate::plan::layout::Layout;
 
 /// Elements that this thread has to itself for `'a`. Like a `&Cell`, it can be copied but not sent.
@@ -43,7 +42,7 @@ impl<'a> Deref for Output<'a> {
 /// The value that `write` stores in one element of host memory, whose work `device` runs. `device`
 /// is no GPU, and `layout` has one element.
 #[inline]
-pub(crate) fn on_stack<T: Scalar + Default>(
+pub(crate) fn on_stack<T: Typed + Default>(
     device: &Device,
     layout: Layout,
     write: impl FnOnce(Output<'_>) -> Result<()>,
@@ -61,7 +60,7 @@ pub(crate) type Meanwhile<'m> = Option<&'m mut dyn FnMut() -> Result<()>>;
 
 /// The value that `write` stores in a vector of one element, whose work `device` runs.
 #[inline]
-pub(crate) fn read_back<T: Scalar + Default>(
+pub(crate) fn read_back<T: Primitive + Default>(
     device: &Device,
     write: impl FnOnce(Output<'_>) -> Result<()>,
     meanwhile: Meanwhile<'_>,

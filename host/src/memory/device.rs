@@ -169,6 +169,18 @@ impl Device {
     }
 
     /// The given GPU or the first usable one. If none is, the error is that of the first.
+    /// The plain device with the same memory. Its stream is ours, and lasts as long as the process.
+    pub(crate) fn home(&self) -> Self {
+        match self.backend() {
+            Backend::Cpu => Self::cpu(),
+            Backend::Cuda(stream) => Self::of_gpu(stream.gpu()),
+        }
+    }
+
+    pub(crate) fn of_gpu(gpu: &'static Gpu) -> Self {
+        Self(Processor::Cuda(Arc::clone(gpu.stream()), None))
+    }
+
     fn gpu(ordinal: Option<usize>) -> Result<Self> {
         let gpu = match ordinal {
             Some(ordinal) => Gpu::open(ordinal)?,
@@ -177,7 +189,7 @@ impl Device {
                 Gpu::open(0).or_else(|error| others.find_map(Result::ok).ok_or(error))?
             }
         };
-        Ok(Self(Processor::Cuda(Arc::clone(gpu.stream()), None)))
+        Ok(Self::of_gpu(gpu))
     }
 
     /// A GPU whose work goes to the stream of `lease`.

@@ -3,12 +3,13 @@
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 
-use ironwarp_kernels::scalar::{DType, Scalar};
+use ironwarp_kernels::scalar::DType;
 
 use crate::Result;
 use crate::cuda;
 use crate::error::fail;
 use crate::memory::device::{Backend, Device};
+use crate::memory::typed::Typed;
 use crate::plan::layout::{Layout, MAX_RANK, Shifted};
 use crate::plan::{Source, Usage, Walk};
 use crate::sys::allocation::HostBuffer;
@@ -89,7 +90,7 @@ impl Storage {
     }
 
     /// `device` is a CPU.
-    pub(crate) fn from_vec<T: Scalar>(device: &Device, values: Vec<T>) -> Self {
+    pub(crate) fn from_vec<T: Typed>(device: &Device, values: Vec<T>) -> Self {
         Self {
             device: device.clone(),
             memory: Memory::Host(HostBuffer::from_vec(values)),
@@ -214,7 +215,7 @@ impl<'a> Strided<'a> {
 
     /// Host memory that a caller lends.
     #[inline]
-    pub(crate) fn on_host<T: Scalar>(first: *const T, layout: Layout) -> Self {
+    pub(crate) fn on_host<T: Typed>(first: *const T, layout: Layout) -> Self {
         Self {
             address: first.expose_provenance(),
             storage: (&HOST).into(),
@@ -280,6 +281,36 @@ impl<'a> Strided<'a> {
             address: start,
             source: Source::Counter,
             layout,
+            ..*self
+        })
+    }
+
+    /// The real and the imaginary parts of complex elements.
+    pub(crate) fn halves(&self) -> [Self; 2] {
+        let part = self.source.dtype().part();
+        let strides: [isize; MAX_RANK] =
+            std::array::from_fn(|axis| self.layout.strides().get(axis).map_or(0, |own| 2 * own));
+        [0, part.size()].map(|offset| Self {
+            address: self.address + offset,
+            source: Source::Memory(part),
+            layout: self.layout.with_strides(&strides),
+            ..*self
+        })
+    }
+
+    /// Both [halves](Self::halves), along one more axis. `None` if there can be no more.
+    pub(crate) fn interleaved(&self) -> Option<Self> {
+        let [re, _] = self.halves();
+        let (shape, strides) = (re.layout.shape(), re.layout.strides());
+        let layout = Layout::strided(&[shape, &[2]].concat(), &[strides, &[1]].concat());
+        Some(re.part(layout.ok()?))
+    }
+
+    /// Each element as a `u64`, if they are `Complex<f32>` and are aligned for that.
+    pub(crate) fn as_words(&self) -> Option<Self> {
+        let fits = self.source.dtype() == DType::ComplexF32 && self.address.is_multiple_of(8);
+        fits.then_some(Self {
+            source: Source::Memory(DType::U64),
             ..*self
         })
     }

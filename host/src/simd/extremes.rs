@@ -182,6 +182,7 @@ impl Extremes {
             DType::Bf16 => float(half::bf16::MANTISSA_DIGITS),
             DType::F32 => float(f32::MANTISSA_DIGITS),
             DType::F64 => float(f64::MANTISSA_DIGITS),
+            DType::ComplexF32 | DType::ComplexF64 => panic!("no scalar is complex"),
         };
         Self {
             order,

@@ -10,6 +10,7 @@ pub(crate) mod row_sums;
 mod rows_avx2;
 mod scan;
 pub(crate) mod sum;
+pub(crate) mod transform;
 mod transpose;
 mod tree;
 

@@ -1,6 +1,7 @@
 //! The scalar functions of expressions. Each is one type, which both back ends run.
 
 mod basic;
+mod complex;
 mod convert;
 mod float;
 mod floored;
@@ -10,6 +11,7 @@ mod order;
 mod sample;
 
 pub use basic::*;
+pub use complex::*;
 pub use convert::*;
 pub use float::*;
 pub use floored::*;

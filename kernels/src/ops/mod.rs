@@ -14,6 +14,7 @@ mod memory;
 pub mod order;
 pub mod product;
 pub mod separable;
+pub mod transform;
 
 pub use divisor::Divisor;
 

@@ -24,9 +24,28 @@ pub enum DType {
     Bf16,
     F32,
     F64,
+    /// Only the host knows these two. It splits them into parts before any kernel runs.
+    ComplexF32,
+    ComplexF64,
 }
 
 impl DType {
+    /// The type of its real and imaginary parts, or else itself.
+    #[inline(always)]
+    pub const fn part(self) -> Self {
+        match self {
+            Self::ComplexF32 => Self::F32,
+            Self::ComplexF64 => Self::F64,
+            real => real,
+        }
+    }
+
+    /// Whether it has two parts.
+    #[inline(always)]
+    pub const fn is_complex(self) -> bool {
+        matches!(self, Self::ComplexF32 | Self::ComplexF64)
+    }
+
     /// Bytes per element.
     #[inline(always)]
     pub const fn size(self) -> usize {
@@ -34,7 +53,8 @@ impl DType {
             Self::Bool | Self::U8 | Self::I8 => 1,
             Self::U16 | Self::I16 | Self::F16 | Self::Bf16 => 2,
             Self::U32 | Self::I32 | Self::F32 => 4,
-            Self::U64 | Self::I64 | Self::F64 => 8,
+            Self::U64 | Self::I64 | Self::F64 | Self::ComplexF32 => 8,
+            Self::ComplexF64 => 16,
         }
     }
 
@@ -54,6 +74,8 @@ impl DType {
             Self::Bf16 => "bf16",
             Self::F32 => "f32",
             Self::F64 => "f64",
+            Self::ComplexF32 => "Complex<f32>",
+            Self::ComplexF64 => "Complex<f64>",
         }
     }
 }

@@ -7,6 +7,7 @@ mod bulk;
 mod compare;
 pub mod devices;
 mod exact;
+pub mod fourier;
 #[cfg(target_arch = "x86_64")]
 pub mod mxcsr;
 mod order;
@@ -25,7 +26,7 @@ pub use random::Random;
 pub use sample::Sample;
 pub use separable::Filter;
 pub use table::{Table, pairs};
-pub use views::Operand;
+pub use views::{Operand, Selection};
 
 /// A test body's result, so that it can use `?`.
 pub type Outcome = ironwarp::Result<()>;

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use ironwarp::Result;
+use ironwarp::Storable;
 use ironwarp::prelude::*;
 
 use super::{Random, Sample};
@@ -91,7 +92,7 @@ impl Selection {
         (0..self.shape.iter().product()).map(position).collect()
     }
 
-    pub fn view<'a, T: Element>(&self, parent: &'a Array<T>) -> Result<ArrayView<'a, T>> {
+    pub fn view<'a, T: Storable>(&self, parent: &'a Array<T>) -> Result<ArrayView<'a, T>> {
         let mut view = parent.permute(&self.order)?;
         for (axis, cut) in self.cuts.iter().enumerate() {
             view = view.slice_axis(axis, cut.start..cut.start + cut.count * cut.step)?;
@@ -103,7 +104,7 @@ impl Selection {
         view.broadcast(&self.shape)
     }
 
-    pub fn view_mut<'a, T: Element>(
+    pub fn view_mut<'a, T: Storable>(
         &self,
         parent: &'a mut Array<T>,
     ) -> Result<ArrayViewMut<'a, T>> {

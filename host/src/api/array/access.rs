@@ -2,7 +2,9 @@
 
 use std::slice;
 
-use super::{Array, ArrayViewMut, AsView, fast_slice_mut, on_arrays, output};
+use ironwarp_kernels::scalar::Stored;
+
+use super::{Array, ArrayViewMut, AsView, fast_reals_mut, on_arrays, output};
 use crate::api::expr::{self, Expr, Operand};
 use crate::cpu::ops::dense;
 use crate::dispatch::job::Job;
@@ -13,7 +15,7 @@ use crate::memory::device::Backend;
 use crate::memory::storage::{HOST, Strided};
 use crate::plan::Usage;
 use crate::plan::layout::Layout;
-use crate::{Device, Element, Event, Result};
+use crate::{Device, Event, Result, Storable};
 
 macro_rules! reading {
     ([$($receiver:tt)*] $this:ident) => {
@@ -111,7 +113,7 @@ macro_rules! reading {
         }
     };
 }
-on_arrays!(impl[T: Element] T, reading);
+on_arrays!(impl[T: Storable] T, reading);
 
 const READING: &str = "reading a result on the host";
 
@@ -142,7 +144,7 @@ fn ready(view: &Strided<'_>) -> Result<Event> {
 }
 
 /// The value of a view of one element.
-pub(super) fn read_one<T: Element>(from: &Strided<'_>) -> Result<T> {
+pub(super) fn read_one<T: Storable>(from: &Strided<'_>) -> Result<T> {
     capture::refuse(READING)?;
     on_stack(HOST.device(), from.layout, |out| transfer::copy(from, out))
 }
@@ -166,8 +168,8 @@ macro_rules! writing {
         /// Sets every element to `value`.
         #[inline]
         pub fn fill(&mut self, value: T) -> Result<()> {
-            if let Some(elements) = fast_slice_mut(self) {
-                dense::fill(elements, value);
+            if let Some(elements) = fast_reals_mut(self) {
+                dense::fill(elements, Stored::from_register(value.to_registers()[0]));
                 return Ok(());
             }
             during("fill", || fill(output(self), value))
@@ -260,18 +262,21 @@ macro_rules! writing {
     };
 }
 
-impl<T: Element> Array<T> {
+impl<T: Storable> Array<T> {
     writing!();
 }
 
-impl<T: Element> ArrayViewMut<'_, T> {
+impl<T: Storable> ArrayViewMut<'_, T> {
     writing!();
 }
 
 #[inline(never)]
-pub(crate) fn fill<T: Element>(out: Output<'_>, value: T) -> Result<()> {
+pub(crate) fn fill<T: Storable>(out: Output<'_>, value: T) -> Result<()> {
+    if const { T::DTYPE.is_complex() } {
+        return expr::store(&value.into_formula(), out, None);
+    }
     let mut job = Job::default();
-    let value = job.scalar(value);
+    let value = job.raw_scalar(value.to_registers()[0], T::DTYPE);
     job.store(&[(value, out)])
 }
 

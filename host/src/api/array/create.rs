@@ -1,6 +1,6 @@
 //! Making arrays.
 
-use ironwarp_kernels::scalar::{Exact, cast};
+use ironwarp_kernels::scalar::{Exact, Stored, cast};
 
 use super::{Array, ArrayView, AsView, access, output};
 use crate::dispatch::job::check_same_device;
@@ -11,9 +11,9 @@ use crate::error::{during, fail};
 use crate::memory::storage::{Storage, Strided};
 use crate::plan::layout::{Layout, MAX_RANK};
 use crate::sys::float_mode::in_default_mode;
-use crate::{Device, Element, Expr, Float, Number, Result};
+use crate::{Device, Expr, Float, Number, Result, Storable};
 
-impl<T: Element> Array<T> {
+impl<T: Storable> Array<T> {
     /// A new array of a packed layout, which `write` must fill unless it fails.
     ///
     /// `write` has the elements to itself. They hold no values yet, so it must not read them.
@@ -109,7 +109,8 @@ impl<T: Element> Array<T> {
     pub fn eye(device: &Device, shape: [usize; 2]) -> Result<Self> {
         during("eye", || {
             let mut matrix = Self::zeros(device, shape)?;
-            matrix.diagonal_mut()?.fill(cast(1u8))?;
+            let one = cast::<u8, T::Part>(1).to_register();
+            matrix.diagonal_mut()?.fill(T::from_registers([one, 0]))?;
             Ok(matrix)
         })
     }

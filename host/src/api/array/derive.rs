@@ -7,7 +7,7 @@ use crate::dispatch::job::check_same_device;
 use crate::error::during;
 use crate::memory::storage::Strided;
 use crate::plan::layout::{Layout, Shifted};
-use crate::{Device, Element, Result};
+use crate::{Device, Result, Storable};
 
 fn derive<'a, D: Into<Shifted>>(
     raw: Strided<'a>,
@@ -41,16 +41,16 @@ macro_rules! derivations {
                 }
             )*};
         }
-        on_arrays!(impl[T: Element] T, shared);
+        on_arrays!(impl[T: Storable] T, shared);
 
-        impl<'a, T: Element> ArrayViewMut<'a, T> {$(
+        impl<'a, T: Storable> ArrayViewMut<'a, T> {$(
             #[doc = concat!("The mutable form of [`", stringify!($name), "`](Self::", stringify!($name), ").")]
             pub fn $name_mut(self, $($argument: $kind),*) -> Result<Self> {
                 derive(self.raw, stringify!($name_mut), $derive).map(Self::new)
             }
         )*}
 
-        impl<T: Element> Array<T> {$(
+        impl<T: Storable> Array<T> {$(
             #[doc = concat!("The mutable form of [`", stringify!($name), "`](Self::", stringify!($name), ").")]
             pub fn $name_mut(&mut self, $($argument: $kind),*) -> Result<ArrayViewMut<'_, T>> {
                 self.view_mut().$name_mut($($argument),*)
@@ -124,9 +124,9 @@ macro_rules! shared_only {
         }
     };
 }
-on_arrays!(impl[T: Element] T, shared_only);
+on_arrays!(impl[T: Storable] T, shared_only);
 
-impl<'a, T: Element> ArrayViewMut<'a, T> {
+impl<'a, T: Storable> ArrayViewMut<'a, T> {
     /// The mutable form of [`on`](Self::on).
     pub fn on_mut(self, device: &'a Device) -> Result<Self> {
         run_by(self.raw, "on_mut", device).map(Self::new)
@@ -149,7 +149,7 @@ impl<'a, T: Element> ArrayViewMut<'a, T> {
     }
 }
 
-impl<T: Element> Array<T> {
+impl<T: Storable> Array<T> {
     /// The mutable form of [`on`](Self::on).
     pub fn on_mut<'a>(&'a mut self, device: &'a Device) -> Result<ArrayViewMut<'a, T>> {
         self.view_mut().on_mut(device)

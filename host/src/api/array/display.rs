@@ -3,7 +3,7 @@
 use std::fmt::{self, Debug, Display, Formatter};
 
 use super::{Array, ArrayView, ArrayViewMut};
-use crate::{Device, Element};
+use crate::{Device, Storable};
 
 /// From this many elements on, long axes show only their ends.
 const ABRIDGED_FROM: usize = 500;
@@ -13,7 +13,7 @@ const WHOLE_OUTER: usize = 6;
 
 type Show<T> = fn(&T, &mut Formatter<'_>) -> fmt::Result;
 
-fn write_array<T: Element>(
+fn write_array<T: Storable>(
     view: ArrayView<'_, T>,
     f: &mut Formatter<'_>,
     show: Show<T>,
@@ -25,7 +25,7 @@ fn write_array<T: Element>(
     write_nested(view, f, show, abridge, 0)
 }
 
-fn write_nested<T: Element>(
+fn write_nested<T: Storable>(
     view: ArrayView<'_, T>,
     f: &mut Formatter<'_>,
     show: Show<T>,
@@ -86,13 +86,13 @@ macro_rules! printing {
     ($($array:ty),*) => {$(
         /// Nested brackets, as in ndarray. Large arrays are abridged unless `{:#}` is used, and
         /// other options apply to each element. Waits for the device.
-        impl<T: Element> Display for $array {
+        impl<T: Storable> Display for $array {
             fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
                 write_array(self.view(), f, <T as Display>::fmt)
             }
         }
 
-        impl<T: Element> Debug for $array {
+        impl<T: Storable> Debug for $array {
             fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
                 write_array(self.view(), f, <T as Debug>::fmt)?;
                 let (shape, strides, device) = (self.shape(), self.strides(), self.device().label());

@@ -2,6 +2,7 @@
 
 mod access;
 mod borrow;
+mod complex;
 mod create;
 mod derive;
 mod display;
@@ -12,14 +13,15 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 pub(crate) use access::{check_same_shape, fill};
-pub(crate) use borrow::{fast_slice, fast_slice_mut, fast_slices, output};
+use borrow::fast_reals_mut;
+pub(crate) use borrow::{fast_reals, fast_slice_mut, fast_slices, output};
 pub use slicing::{NewAxis, SliceItem, Slices, Slicing};
 
 use crate::error::during;
 use crate::memory::storage::{Storage, Strided};
 use crate::plan::Source;
 use crate::plan::layout::Layout;
-use crate::{Element, Result};
+use crate::{Result, Storable};
 
 /// An owned, contiguous, row-major array of rank 0 to 8 on one [`Device`](crate::Device).
 ///
@@ -95,7 +97,7 @@ pub(crate) trait Elements: Sized {
     message = "`{Self}` is not an array or a view of `{T}`",
     note = "this argument is read from memory: store a formula first, with `.eval()?`"
 )]
-pub trait AsView<T: Element>: Elements {
+pub trait AsView<T: Storable>: Elements {
     /// A view of all of its elements.
     fn as_view(&self) -> ArrayView<'_, T> {
         ArrayView::new(*self.raw())
@@ -113,7 +115,7 @@ pub trait AsView<T: Element>: Elements {
     message = "`{Self}` is not a mutable array or view of `{T}`",
     note = "pass `&mut y`, or a view from a method that ends in `_mut`; `clone` of a `&Array` is no copy, and `to_array()?` is"
 )]
-pub trait AsViewMut<T: Element>: AsView<T> {
+pub trait AsViewMut<T: Storable>: AsView<T> {
     /// A mutable view of all of its elements.
     fn as_view_mut(&mut self) -> ArrayViewMut<'_, T> {
         ArrayViewMut::new(*Self::raw(self))
@@ -128,13 +130,13 @@ macro_rules! arguments {
                 &self.raw
             }
         }
-        impl<T: Element> AsView<T> for $array {}
+        impl<T: Storable> AsView<T> for $array {}
     )*};
 }
 arguments!(Array<T>, ArrayView<'_, T>, ArrayViewMut<'_, T>);
 
-impl<T: Element> AsViewMut<T> for Array<T> {}
-impl<T: Element> AsViewMut<T> for ArrayViewMut<'_, T> {}
+impl<T: Storable> AsViewMut<T> for Array<T> {}
+impl<T: Storable> AsViewMut<T> for ArrayViewMut<'_, T> {}
 
 // So that `&x` works where `x` is already a reference.
 impl<A: Elements> Elements for &A {
@@ -149,11 +151,11 @@ impl<A: Elements> Elements for &mut A {
         A::raw(self)
     }
 }
-impl<T: Element, A: AsView<T>> AsView<T> for &A {}
-impl<T: Element, A: AsView<T>> AsView<T> for &mut A {}
-impl<T: Element, A: AsViewMut<T>> AsViewMut<T> for &mut A {}
+impl<T: Storable, A: AsView<T>> AsView<T> for &A {}
+impl<T: Storable, A: AsView<T>> AsView<T> for &mut A {}
+impl<T: Storable, A: AsViewMut<T>> AsViewMut<T> for &mut A {}
 
-impl<T: Element> Array<T> {
+impl<T: Storable> Array<T> {
     /// `storage` holds the elements of `layout`.
     fn new(storage: Storage, layout: Layout) -> Self {
         let storage = Arc::new(storage);
@@ -180,6 +182,16 @@ impl<T: Element> Array<T> {
         (self.raw, self.storage)
     }
 
+    /// `U` is `T`, where generic code can't tell.
+    pub(crate) fn retyped<U: Storable>(self) -> Array<U> {
+        assert!(T::DTYPE == U::DTYPE);
+        Array {
+            raw: self.raw,
+            storage: self.storage,
+            element: PhantomData,
+        }
+    }
+
     /// The first `len` elements as a vector, which keeps the memory of all.
     pub(crate) fn truncated(mut self, len: usize) -> Self {
         assert!(len <= self.raw.layout.len());
@@ -204,7 +216,7 @@ impl<T: Element> Array<T> {
     }
 }
 
-impl<'a, T: Element> ArrayView<'a, T> {
+impl<'a, T: Storable> ArrayView<'a, T> {
     /// `raw` holds elements of type `T`.
     pub(crate) fn new(raw: Strided<'a>) -> Self {
         Self {
@@ -241,7 +253,7 @@ impl<'a, T: Element> ArrayView<'a, T> {
     }
 }
 
-impl<'a, T: Element> ArrayViewMut<'a, T> {
+impl<'a, T: Storable> ArrayViewMut<'a, T> {
     /// `raw` holds distinct elements of type `T`, which nothing else uses during `'a`.
     pub(crate) fn new(raw: Strided<'a>) -> Self {
         Self {
@@ -284,14 +296,14 @@ impl<'a, T: Element> ArrayViewMut<'a, T> {
 }
 
 /// A CPU view of rank 1.
-impl<'a, T: Element> From<&'a [T]> for ArrayView<'a, T> {
+impl<'a, T: Storable> From<&'a [T]> for ArrayView<'a, T> {
     fn from(data: &'a [T]) -> Self {
         Self::new(Strided::on_host(data.as_ptr(), Layout::vector(data.len())))
     }
 }
 
 /// A CPU view of rank 1.
-impl<'a, T: Element> From<&'a mut [T]> for ArrayViewMut<'a, T> {
+impl<'a, T: Storable> From<&'a mut [T]> for ArrayViewMut<'a, T> {
     fn from(data: &'a mut [T]) -> Self {
         Self::new(Strided::on_host(
             data.as_mut_ptr(),

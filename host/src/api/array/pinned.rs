@@ -6,9 +6,9 @@ use crate::dispatch::capture;
 use crate::error::during;
 use crate::memory::storage::Storage;
 use crate::plan::layout::Layout;
-use crate::{Device, Element, Result};
+use crate::{Device, Result, Storable};
 
-impl<T: Element> Array<T> {
+impl<T: Storable> Array<T> {
     /// An array of zeros in page-locked host memory, which a GPU reaches at the full speed of its
     /// link. Making one is slow, so reuse it.
     ///
@@ -74,7 +74,7 @@ impl Device {
     /// # Errors
     ///
     /// That of `body`, or the driver refuses the memory, as it does for most mapped files.
-    pub fn with_pinned<T: Element, R>(
+    pub fn with_pinned<T: Storable, R>(
         &self,
         buffer: &mut [T],
         body: impl FnOnce(&mut [T]) -> Result<R>,

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::Result;
-use crate::dispatch::capture;
+use crate::dispatch::{capture, constants};
 use crate::memory::device::{Backend, Device};
 use crate::{cuda, error::during};
 
@@ -30,7 +30,8 @@ pub struct Pool {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PoolStats {
-    /// Held by arrays and graphs, and by up to 16 MiB of scratch that is kept for reductions.
+    /// Held by arrays and graphs, by up to 16 MiB of scratch that is kept for reductions, and by up to
+    /// 256 MiB of tables that are kept for Fourier transforms.
     pub in_use: usize,
     /// The most that has been in use since the last [`Pool::trim`].
     pub peak: usize,
@@ -80,6 +81,7 @@ impl Pool {
     pub fn trim(&self) -> Result<()> {
         during("Pool::trim", || {
             capture::refuse("waiting")?;
+            constants::release(&Device::of_gpu(self.gpu));
             cuda::trim(self.gpu)
         })
     }

@@ -114,6 +114,13 @@ pub(super) fn lower<'j>(
                     Operation::Function(function) => Step::call(function, &values[first..]),
                     Operation::Fold(reducer) => Step::Fold(reducer, values[first]),
                     Operation::Load(dtype) => Step::Load(dtype, values[first]),
+                    Operation::Shaped(_) => {
+                        values.remove(first);
+                        continue;
+                    }
+                    Operation::Complex(..) => {
+                        unreachable!("a formula is split before it is lowered")
+                    }
                 };
                 values.truncate(first);
                 calls.get(step).unwrap_or_else(|| {
@@ -130,7 +137,7 @@ pub(super) fn lower<'j>(
             // SAFETY: an input or a scalar has no arguments, and the back end or `Finish` provides it.
             (&Node::Argument(step), _) => unsafe { job.push(step) },
             (Node::Invalid(error), _) => return Err(error.clone()),
-            (Node::StageResult, _) => 0,
+            (&Node::StageResult(part), _) => part,
             (Node::Stage(..), _) => unreachable!("a formula is settled before it is lowered"),
         };
         if is_shared {

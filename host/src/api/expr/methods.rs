@@ -1,9 +1,8 @@
-//! The elementwise methods of expressions, which arrays and views have too.
+//! The elementwise methods of real expressions, which arrays and views have too.
 
 use ironwarp_kernels::functions::*;
 
 use super::{Expr, Operand, on_operands};
-use crate::api::array::on_arrays;
 use crate::{Element, Float, Integer, Number};
 
 /// Methods that each call one scalar function: `name(argument: element) -> element = Function;`.
@@ -28,25 +27,9 @@ macro_rules! calls {
     };
 }
 
-macro_rules! of_arrays {
-    ([$($receiver:tt)*] $this:ident) => {
-        /// The elements as an expression.
-        pub fn expr($($receiver)*) -> Expr<'a, T> {
-            $this.into_formula()
-        }
-    };
-}
-on_arrays!(impl[T: Element] T, of_arrays);
-
 macro_rules! of_elements {
     ([$($receiver:tt)*] $this:ident) => {
         calls! { [$($receiver)*] $this;
-            /// `self == other`, element by element.
-            #[doc(alias = "equal")]
-            eq(other: T) -> bool = Equal;
-            /// `self != other`, element by element.
-            #[doc(alias = "not_equal")]
-            ne(other: T) -> bool = NotEqual;
             /// `self < other`, element by element.
             #[doc(alias = "less")]
             lt(other: T) -> bool = Less;
@@ -69,14 +52,6 @@ macro_rules! of_elements {
         #[doc(alias = "clip")]
         pub fn clamp($($receiver)*, low: impl Operand<'a, T>, high: impl Operand<'a, T>) -> Expr<'a, T> {
             $this.maximum(low).minimum(high)
-        }
-
-        /// Rust's `as`: floats truncate and clamp on the way to an integer, and integers wrap.
-        /// `bool` is 0 or 1, and anything but zero is `true`.
-        #[doc(alias = "astype")]
-        pub fn cast<U: Element>($($receiver)*) -> Expr<'a, U> {
-            let value = $this.into_formula();
-            if T::DTYPE == U::DTYPE { value.retyped() } else { value.unary::<Cast<T, U>>() }
         }
 
         /// The conversion for pixels. To an integer type it rounds half to even and clamps, and
@@ -109,12 +84,6 @@ macro_rules! of_numbers {
             rem_floor(divisor: T) -> T = RemFloor;
         }
 
-        /// `self * self`.
-        pub fn square($($receiver)*) -> Expr<'a, T> {
-            let value = $this.into_formula();
-            value.clone() * value
-        }
-
         /// `self * factor + addend`, rounded once.
         pub fn mul_add($($receiver)*, factor: impl Operand<'a, T>, addend: impl Operand<'a, T>) -> Expr<'a, T> {
             $this.into_formula().ternary::<MulAdd<T>>(factor, addend)
@@ -140,11 +109,6 @@ on_operands!(impl[T: Integer] T, of_integers);
 macro_rules! of_floats {
     ([$($receiver:tt)*] $this:ident) => {
         calls! { [$($receiver)*] $this;
-            /// `1 / self`.
-            #[doc(alias = "reciprocal")]
-            recip() -> T = Recip;
-            /// The square root.
-            sqrt() -> T = Sqrt;
             /// Rounds down.
             floor() -> T = Floor;
             /// Rounds up.
@@ -158,25 +122,14 @@ macro_rules! of_floats {
             round_ties_even() -> T = RoundTiesEven;
             /// The magnitude of `self` with the sign of `sign`. A NaN `sign` counts as positive.
             copysign(sign: T) -> T = Copysign;
-            /// Whether each element is NaN.
-            #[doc(alias = "isnan")]
-            is_nan() -> bool = IsNan;
-            /// Whether each element is neither infinite nor NaN.
-            #[doc(alias = "isfinite")]
-            is_finite() -> bool = IsFinite;
             /// The least number above each element. NaN and +∞ stay.
             #[doc(alias = "nextafter")]
             next_up() -> T = NextUp;
-            /// `e^self`.
-            exp() -> T = Exp;
             /// `2^self`.
             exp2() -> T = Exp2;
             /// `e^self - 1`, accurate near 0.
             #[doc(alias = "expm1")]
             exp_m1() -> T = ExpM1;
-            /// The natural logarithm.
-            #[doc(alias = "log")]
-            ln() -> T = Ln;
             /// The logarithm to base 2.
             log2() -> T = Log2;
             /// The logarithm to base 10.
@@ -184,44 +137,9 @@ macro_rules! of_floats {
             /// `ln(1 + self)`, accurate near 0.
             #[doc(alias = "log1p")]
             ln_1p() -> T = Ln1p;
-            /// `self` to a float power.
-            #[doc(alias = "pow", alias = "power")]
-            powf(exponent: T) -> T = Powf;
-            /// `self` to an integer power. [`square`](Self::square) is much faster than `powi(2)`.
-            powi(exponent: i32) -> T = Powi;
-            /// The sine, in radians.
-            sin() -> T = Sin;
-            /// The cosine, in radians.
-            cos() -> T = Cos;
-            /// The tangent, in radians.
-            tan() -> T = Tan;
-            /// The arcsine.
-            #[doc(alias = "arcsin")]
-            asin() -> T = Asin;
-            /// The arccosine.
-            #[doc(alias = "arccos")]
-            acos() -> T = Acos;
-            /// The arctangent.
-            #[doc(alias = "arctan")]
-            atan() -> T = Atan;
             /// The angle of the point `(x, self)`, from -π to π.
             #[doc(alias = "arctan2")]
             atan2(x: T) -> T = Atan2;
-            /// The hyperbolic sine.
-            sinh() -> T = Sinh;
-            /// The hyperbolic cosine.
-            cosh() -> T = Cosh;
-            /// The hyperbolic tangent.
-            tanh() -> T = Tanh;
-            /// The inverse hyperbolic sine.
-            #[doc(alias = "arcsinh")]
-            asinh() -> T = Asinh;
-            /// The inverse hyperbolic cosine.
-            #[doc(alias = "arccosh")]
-            acosh() -> T = Acosh;
-            /// The inverse hyperbolic tangent.
-            #[doc(alias = "arctanh")]
-            atanh() -> T = Atanh;
             /// The cube root.
             cbrt() -> T = Cbrt;
             /// `sqrt(self² + other²)`, with no overflow or underflow on the way.

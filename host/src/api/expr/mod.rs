@@ -1,5 +1,7 @@
 //! Lazy formulas over arrays.
 
+mod common;
+mod complex;
 mod finish;
 mod gather;
 mod lower;
@@ -11,6 +13,7 @@ mod planner;
 mod several;
 mod shape;
 mod sources;
+mod split;
 mod stage;
 mod views;
 
@@ -19,7 +22,7 @@ use std::marker::PhantomData;
 use std::slice;
 use std::sync::Arc;
 
-use ironwarp_kernels::functions::{self, Select};
+use ironwarp_kernels::functions;
 use ironwarp_kernels::reducers;
 
 pub(crate) use finish::Finish;
@@ -30,22 +33,22 @@ pub(crate) use operand::HostSlice;
 pub use operand::{IntoExpr, Operand};
 pub(crate) use several::{Each, Together, each_tuple};
 pub use several::{Formulas, Outputs, assign_all, update_all};
-pub(crate) use stage::Stage;
+pub(crate) use stage::{Enclosing, Stage};
 
 use crate::dispatch::job::Job;
 use crate::dispatch::output::Output;
 use crate::error::during;
-use crate::memory::storage::Strided;
+use crate::memory::storage::{Storage, Strided};
 use crate::plan::layout::Layout;
-use crate::plan::{Function, Reducer, Value};
-use crate::{Array, Element, Error, Result};
+use crate::plan::{Function, Reducer, Source, Value};
+use crate::{Array, Element, Error, Result, Storable};
 
 /// A formula whose elements are of type `T`, over arrays that it borrows for `'a`.
 ///
 /// Building one computes nothing. [`eval`](Self::eval), [`assign`](Array::assign) and
 /// [`update`](Array::update) run all of it in one pass over memory, with no temporary arrays.
 /// Shapes broadcast by NumPy's rules; those calls report shapes that don't. A formula with
-/// [matrix products](Self::matmul) takes a pass for each, and may need temporaries. So may one with
+/// [matrix products](Self::matmul) or [transforms](Self::fft) takes a pass for each, and may need temporaries. So may one with
 /// very many [views](Self::slice) of one part.
 ///
 /// Cloning is cheap, and a clone that is used twice is computed once. On a GPU each formula is
@@ -98,10 +101,13 @@ impl<'a, T> Expr<'a, T> {
     }
 
     fn call<F: functions::Function<Output = T>>(arguments: [Option<Arc<Node>>; 3]) -> Self {
-        Self::new(Node::call(
-            Operation::Function(Function::of::<F>()),
-            arguments,
-        ))
+        Self::of_operation(Operation::Function(Function::of::<F>()), arguments)
+    }
+
+    /// `operation` takes the elements of `arguments`, and gives `T`.
+    #[inline]
+    fn of_operation(operation: Operation, arguments: [Option<Arc<Node>>; 3]) -> Self {
+        Self::new(Node::call(operation, arguments))
     }
 
     /// A user's function, or the reason that evaluation will give for there being none.
@@ -172,10 +178,18 @@ impl<'a, T> Expr<'a, T> {
     }
 }
 
-impl<'a, T: Element> Expr<'a, T> {
+impl<'a, T: Storable> Expr<'a, T> {
     pub(crate) fn owning(array: Array<T>) -> Self {
         let (elements, storage) = array.into_parts();
         Self::new(Node::Owned(elements, storage))
+    }
+
+    /// The elements from the start of `storage`.
+    ///
+    /// # Safety
+    /// It holds those of `layout`, and nothing writes them any more.
+    pub(crate) unsafe fn sharing(storage: Arc<Storage>, layout: Layout) -> Self {
+        Self::new(Node::owning(storage, Source::Memory(T::DTYPE), layout))
     }
 
     pub(crate) fn binary<F: functions::Function<A = T>>(
@@ -233,14 +247,19 @@ impl<'a, T: Element> Expr<'a, T> {
         if_true: impl Operand<'a, T>,
         if_false: impl Operand<'a, T>,
     ) -> Self {
-        mask.into_formula().ternary::<Select<T>>(if_true, if_false)
+        let arguments = [
+            mask.into_formula().node,
+            if_true.into_formula().node,
+            if_false.into_formula().node,
+        ];
+        Self::of_operation(Self::selection(), arguments.map(Some))
     }
 
     /// Computes the elements into a new array, on the inputs' device. A formula of scalars alone
     /// gives rank 0 on the CPU.
     pub fn eval(&self) -> Result<Array<T>> {
         during("eval", || {
-            if self.has_stages() {
+            if self.needs_planner() {
                 return self.eval_in_passes();
             }
             let (mut job, layout) = self.to_job()?;
@@ -260,12 +279,12 @@ impl<'a, T: Element> Expr<'a, T> {
 }
 
 /// Stores `value` in `out`, whose old elements `old` stands for.
-pub(crate) fn store<T: Element>(
+pub(crate) fn store<T: Storable>(
     value: &Expr<'_, T>,
     out: Output<'_>,
     old: Option<&Expr<'_, T>>,
 ) -> Result<()> {
-    if value.has_stages() {
+    if value.needs_planner() {
         return planner::store(&value.node, out, old.map(|old| &*old.node));
     }
     let mut job = Job::default();
@@ -274,7 +293,7 @@ pub(crate) fn store<T: Element>(
     job.store(&[(values[0], out)])
 }
 
-impl<T: Element> fmt::Debug for Expr<'_, T> {
+impl<T: Storable> fmt::Debug for Expr<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("Expr");
         fields.field("element", &T::DTYPE.name());

@@ -1,18 +1,49 @@
 //! What can stand in a formula.
 
-use super::{Expr, Node};
-use crate::api::array::{Elements, fast_slice};
-use crate::{Array, ArrayView, ArrayViewMut, Element};
+use std::sync::Arc;
 
-pub(crate) trait HostSlice<T> {
-    /// Its elements, if it is an array or a view that allows the fast path of light operations.
+use super::{Expr, Node};
+use crate::api::array::{Elements, fast_reals};
+use crate::{Array, ArrayView, ArrayViewMut, Complex, Component, Storable};
+
+pub(crate) trait HostSlice<T: Storable> {
+    /// Its elements, if it is a real array or a view that allows the fast path of light operations.
     #[inline(always)]
-    fn host_slice(&self) -> Option<&[T]> {
+    fn host_reals(&self) -> Option<&[T::Part]> {
         None
     }
 }
 
+/// The right side of `+`, `-`, `*` and `/`: an operand, or beside complex numbers, a real one too.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an operand for a formula of `{T}`",
+    label = "not a scalar, an array, a view or an expression of `{T}`",
+    note = "types never mix: convert an array with `.cast::<{T}>()`, and write a scalar as `2.0` for a float and `2` for an integer",
+    note = "a `Result` needs `?`, a `&mut` array `&*x` or `x.view()`, and a slice `ArrayView::from(slice)`",
+    note = "a real array can stand on the right of a complex one; on the left, cast it to `Complex`"
+)]
+pub(crate) trait Term<'a, T> {
+    fn into_term(self) -> Expr<'a, ()>;
+}
+
+macro_rules! term {
+    ([$($generic:tt)*] $operand:ty) => {
+        term!([$($generic)* T: Storable] T, $operand);
+        term!([$($generic)* T: Component] Complex<T>, $operand);
+    };
+    ([$($generic:tt)*] $beside:ty, $operand:ty) => {
+        impl<'a, $($generic)*> Term<'a, $beside> for $operand {
+            #[inline]
+            fn into_term(self) -> Expr<'a, ()> {
+                Operand::<T>::into_formula(self).untyped()
+            }
+        }
+    };
+}
+
 /// An operand of a formula: a scalar, an array, a view or an expression. This trait is sealed.
+///
+/// On the right of `+`, `-`, `*` and `/`, a formula of complex numbers takes real operands too.
 ///
 /// An array that is passed by value moves into the formula, and is freed with it.
 #[diagnostic::on_unimplemented(
@@ -21,7 +52,7 @@ pub(crate) trait HostSlice<T> {
     note = "types never mix: convert an array with `.cast::<{T}>()`, and write a scalar as `2.0` for a float and `2` for an integer",
     note = "a `Result` needs `?`, a `&mut` array `&*x` or `x.view()`, and a slice `ArrayView::from(slice)`"
 )]
-pub trait Operand<'a, T: Element>: HostSlice<T> {
+pub trait Operand<'a, T: Storable>: HostSlice<T> + Term<'a, T> {
     /// The operand as an expression.
     fn into_formula(self) -> Expr<'a, T>;
 }
@@ -31,14 +62,15 @@ pub trait Operand<'a, T: Element>: HostSlice<T> {
 #[diagnostic::on_unimplemented(
     note = "an owned array is no `IntoExpr`: borrow it, or take an `impl Operand`"
 )]
-pub trait IntoExpr<'a, T: Element>: Operand<'a, T> {
+pub trait IntoExpr<'a, T: Storable>: Operand<'a, T> {
     /// The operand as an expression.
     fn into_expr(self) -> Expr<'a, T>;
 }
 
-impl<T: Element> HostSlice<T> for Array<T> {}
+impl<T: Storable> HostSlice<T> for Array<T> {}
+term!([] Array<T>);
 
-impl<'a, T: Element> Operand<'a, T> for Array<T> {
+impl<'a, T: Storable> Operand<'a, T> for Array<T> {
     fn into_formula(self) -> Expr<'a, T> {
         Expr::owning(self)
     }
@@ -46,13 +78,15 @@ impl<'a, T: Element> Operand<'a, T> for Array<T> {
 
 macro_rules! operand {
     ([$($generic:tt)*] $operand:ty, |$this:ident| $formula:expr) => {
-        impl<'a, $($generic)* T: Element> Operand<'a, T> for $operand {
+        term!([$($generic)*] $operand);
+
+        impl<'a, $($generic)* T: Storable> Operand<'a, T> for $operand {
             fn into_formula($this) -> Expr<'a, T> {
                 $formula
             }
         }
 
-        impl<'a, $($generic)* T: Element> IntoExpr<'a, T> for $operand {
+        impl<'a, $($generic)* T: Storable> IntoExpr<'a, T> for $operand {
             fn into_expr(self) -> Expr<'a, T> {
                 self.into_formula()
             }
@@ -60,19 +94,25 @@ macro_rules! operand {
     };
 }
 
-impl<T: Element> HostSlice<T> for T {}
-impl<T: Element> HostSlice<T> for Expr<'_, T> {}
-impl<T: Element> HostSlice<T> for &Expr<'_, T> {}
-operand!([] T, |self| Expr::new(Node::Scalar(self.to_register(), T::DTYPE)));
+impl<T: Storable> HostSlice<T> for T {}
+impl<T: Storable> HostSlice<T> for Expr<'_, T> {}
+impl<T: Storable> HostSlice<T> for &Expr<'_, T> {}
+operand!([] T, |self| {
+    let scalar = |register| Node::Scalar(register, T::DTYPE.part());
+    Expr::new(match self.to_registers() {
+        parts if T::DTYPE.is_complex() => Node::complex(T::DTYPE, parts.map(scalar).map(Arc::new)),
+        [own, _] => scalar(own),
+    })
+});
 operand!(['e: 'a,] Expr<'e, T>, |self| self);
 operand!(['e: 'a,] &Expr<'e, T>, |self| self.clone());
 
 macro_rules! view_operands {
     ($($operand:ty),*) => {$(
-        impl<'v, T: Element> HostSlice<T> for $operand {
+        impl<'v, T: Storable> HostSlice<T> for $operand {
             #[inline(always)]
-            fn host_slice(&self) -> Option<&[T]> {
-                fast_slice(self)
+            fn host_reals(&self) -> Option<&[T::Part]> {
+                fast_reals(self)
             }
         }
 

@@ -5,8 +5,10 @@ use std::ops;
 use half::{bf16, f16};
 use ironwarp_kernels::functions;
 
+use super::complex::{arithmetic, operation};
+use super::operand::Term;
 use super::{Expr, Operand};
-use crate::{Array, ArrayView, ArrayViewMut, Bits, Integer, Number};
+use crate::{Array, ArrayView, ArrayViewMut, Bits, Complex, Component, Integer, Number, Numeric};
 
 /// Calls `$action!` for each operand type that borrows for `'a`.
 macro_rules! each_operand {
@@ -20,75 +22,100 @@ macro_rules! each_operand {
     };
 }
 
+/// `$action!` for each type that holds arrays, with its generics and the lifetime of its formula.
+macro_rules! each_array {
+    ($element:ty, $action:ident $($rest:tt)*) => {
+        each_operand!($element, $action ['a,] 'a $($rest)*);
+        $action!(Array<$element>, [] 'static $($rest)*);
+    };
+}
+
+/// The node of an operator that gives `$result`. It is real, unless there is a rule for complex numbers.
+macro_rules! applied {
+    ($result:ty, [$operator:ident $method:ident] $($argument:expr),*) => {
+        Expr::of_terms(operation!($result, functions::$operator<$result>), [$($argument),*])
+    };
+    ($result:ty, [$operator:ident $method:ident or_complex] $($argument:expr),*) => {{
+        type Part<T> = <T as crate::Storable>::Part;
+        let operation = operation!($result, functions::$operator<Part<$result>>, $result => arithmetic::$method::<Part<$result>>);
+        Expr::of_terms(operation, [$($argument),*])
+    }};
+}
+
 macro_rules! unary {
-    ($operand:ty, [$($generic:tt)*] $life:lifetime $class:ident $operator:ident $method:ident) => {
+    ($operand:ty, [$($generic:tt)*] $life:lifetime $class:ident [$operator:ident $method:ident $($rule:ident)?]) => {
         impl<$($generic)* T: $class> ops::$operator for $operand {
             type Output = Expr<$life, T>;
 
             fn $method(self) -> Self::Output {
-                self.into_formula().unary::<functions::$operator<T>>()
+                applied!(T, [$operator $method $($rule)?] self.into_formula().untyped())
             }
         }
     };
 }
-each_operand!(T, unary ['a,] 'a Number Neg neg);
-each_operand!(T, unary ['a,] 'a Bits Not not);
-unary!(Array<T>, [] 'static Number Neg neg);
-unary!(Array<T>, [] 'static Bits Not not);
+each_array!(T, unary Numeric [Neg neg or_complex]);
+each_array!(T, unary Bits [Not not]);
 
-macro_rules! operand_on_left {
-    ($operand:ty, $class:ident $operator:ident $method:ident) => {
-        impl<'a, T: $class, R: Operand<'a, T>> ops::$operator<R> for $operand {
-            type Output = Expr<'a, T>;
+/// One operator, whose sides are operands of their own types.
+macro_rules! binary {
+    ([$($generic:tt)*] $left:ty: $of_left:ty, $right:ty: $of_right:ty => $life:lifetime $result:ty,
+        [$operator:ident $method:ident $($rule:ident)?]) => {
+        impl<$($generic)*> ops::$operator<$right> for $left {
+            type Output = Expr<$life, $result>;
 
-            fn $method(self, right: R) -> Expr<'a, T> {
-                self.into_formula().binary::<functions::$operator<T>>(right)
+            // Inline, so that only programs which use it compile its CPU loops.
+            #[inline]
+            fn $method(self, right: $right) -> Self::Output {
+                let sides = (Term::<$of_left>::into_term(self), Term::<$of_right>::into_term(right));
+                applied!($result, [$operator $method $($rule)?] sides.0, sides.1)
             }
         }
+    };
+}
+
+macro_rules! operand_on_left {
+    ($operand:ty, $class:ident $side:ident $operator:tt) => {
+        binary!(['a, T: $class, R: $side<'a, T>] $operand: T, R: T => 'a T, $operator);
     };
 }
 
 /// An owned array has no lifetime to give the result, so each right side names its own.
 macro_rules! array_on_left {
-    ($operand:ty, [$($generic:tt)*] $life:lifetime $class:ident $operator:ident $method:ident) => {
-        impl<$($generic)* T: $class> ops::$operator<$operand> for Array<T> {
-            type Output = Expr<$life, T>;
-
-            fn $method(self, right: $operand) -> Self::Output {
-                Expr::owning(self).binary::<functions::$operator<T>>(right)
-            }
-        }
+    ($operand:ty, [$($generic:tt)*] $life:lifetime $class:ident $element:ty, $operator:tt) => {
+        binary!([$($generic)* T: $class] Array<$element>: $element, $operand: T => $life $element, $operator);
     };
 }
 
 macro_rules! scalar_on_left {
-    ($operand:ty, [$($generic:tt)*] $life:lifetime $scalar:ident $operator:ident $method:ident) => {
-        impl<$($generic)*> ops::$operator<$operand> for $scalar {
-            type Output = Expr<$life, $scalar>;
-
-            // Inline, so that only programs which use it compile its CPU loops.
-            #[inline]
-            fn $method(self, right: $operand) -> Self::Output {
-                self.into_formula()
-                    .binary::<functions::$operator<$scalar>>(right)
-            }
-        }
+    ($operand:ty, [$($generic:tt)*] $life:lifetime [$($more:tt)*] $scalar:ty, $element:ty => $result:ty, $operator:tt) => {
+        binary!([$($generic)* $($more)*] $scalar: $scalar, $operand: $element => $life $result, $operator);
     };
 }
 
-macro_rules! binary {
-    ($class:ident $scalars:tt: $($operator:ident $method:ident),*) => {$(
-        each_operand!(T, operand_on_left $class $operator $method);
-        each_operand!(T, array_on_left ['a,] 'a $class $operator $method);
-        array_on_left!(Array<T>, [] 'static $class $operator $method);
-        array_on_left!(T, [] 'static $class $operator $method);
-        binary!(@scalars $scalars $operator $method);
+macro_rules! operators {
+    ($class:ident $side:ident $scalars:tt: $($operator:tt)*) => {$(
+        each_operand!(T, operand_on_left $class $side $operator);
+        each_array!(T, array_on_left $class T, $operator);
+        array_on_left!(T, [] 'static $class T, $operator);
+        operators!(@scalars $scalars $operator);
     )*};
-    (@scalars [$($scalar:ident)*] $operator:ident $method:ident) => {$(
-        each_operand!($scalar, scalar_on_left ['a] 'a $scalar $operator $method);
-        scalar_on_left!(Array<$scalar>, [] 'static $scalar $operator $method);
+    (@scalars [$($scalar:ident)*] $operator:tt) => {$(
+        each_array!($scalar, scalar_on_left [] $scalar, $scalar => $scalar, $operator);
     )*};
 }
-binary!(Number [u8 u16 u32 u64 i8 i16 i32 i64 f16 bf16 f32 f64]: Add add, Sub sub, Mul mul, Div div, Rem rem);
-binary!(Bits [bool u8 u16 u32 u64 i8 i16 i32 i64]: BitAnd bitand, BitOr bitor, BitXor bitxor);
-binary!(Integer [u8 u16 u32 u64 i8 i16 i32 i64]: Shl shl, Shr shr);
+operators!(Number Operand [u8 u16 u32 u64 i8 i16 i32 i64 f16 bf16 f32 f64]: [Rem rem]);
+operators!(Bits Operand [bool u8 u16 u32 u64 i8 i16 i32 i64]: [BitAnd bitand] [BitOr bitor] [BitXor bitxor]);
+operators!(Integer Operand [u8 u16 u32 u64 i8 i16 i32 i64]: [Shl shl] [Shr shr]);
+
+/// Those that complex numbers have too, and in which they mix with their parts' type.
+macro_rules! arithmetic {
+    ($($operator:tt)*) => {$(
+        operators!(Numeric Term [u8 u16 u32 u64 i8 i16 i32 i64 f16 bf16]: $operator);
+        each_array!(T, array_on_left Component Complex<T>, $operator);
+        array_on_left!(T, [] 'static Component Complex<T>, $operator);
+        each_array!(T, scalar_on_left [T: Numeric<Part = f32>] f32, T => T, $operator);
+        each_array!(T, scalar_on_left [T: Numeric<Part = f64>] f64, T => T, $operator);
+        each_array!(T, scalar_on_left [P: Component, T: Numeric<Part = P>] Complex<P>, T => Complex<P>, $operator);
+    )*};
+}
+arithmetic!([Add add or_complex] [Sub sub or_complex] [Mul mul or_complex] [Div div or_complex]);

@@ -14,7 +14,7 @@ use crate::dispatch::job::{Job, check_same_device};
 use crate::dispatch::output::Output;
 use crate::error::{during, fail};
 use crate::memory::storage::Strided;
-use crate::{AsViewMut, Element, Result};
+use crate::{AsViewMut, Result, Storable};
 
 /// Something for each output.
 pub(crate) type Each<T> = SmallVec<[T; 8]>;
@@ -65,23 +65,23 @@ macro_rules! each_tuple {
 
 macro_rules! tuple {
     ($($nth:tt $T:ident $A:ident),*) => {
-        impl<$($T: Element, $A: AsViewMut<$T>),*> OutputList<($($T,)*)> for ($($A,)*) {
+        impl<$($T: Storable, $A: AsViewMut<$T>),*> OutputList<($($T,)*)> for ($($A,)*) {
             fn list(&mut self) -> Each<Output<'_>> {
                 smallvec![$(output(&mut self.$nth)),*]
             }
         }
-        impl<$($T: Element, $A: AsViewMut<$T>),*> Outputs<($($T,)*)> for ($($A,)*) {
+        impl<$($T: Storable, $A: AsViewMut<$T>),*> Outputs<($($T,)*)> for ($($A,)*) {
             type Old<'a> = ($(Expr<'a, $T>,)*);
         }
 
-        impl<'a, $($T: Element, $A: Operand<'a, $T>),*> FormulaList<'a, ($($T,)*)> for ($($A,)*) {
+        impl<'a, $($T: Storable, $A: Operand<'a, $T>),*> FormulaList<'a, ($($T,)*)> for ($($A,)*) {
             fn nodes(self) -> Each<Arc<Node>> {
                 smallvec![$(self.$nth.into_formula().node),*]
             }
         }
-        impl<'a, $($T: Element, $A: Operand<'a, $T>),*> Formulas<'a, ($($T,)*)> for ($($A,)*) {}
+        impl<'a, $($T: Storable, $A: Operand<'a, $T>),*> Formulas<'a, ($($T,)*)> for ($($A,)*) {}
 
-        impl<$($T: Element),*> Placeholders for ($(Expr<'_, $T>,)*) {
+        impl<$($T: Storable),*> Placeholders for ($(Expr<'_, $T>,)*) {
             fn new(outputs: &[Output<'_>]) -> (Self, Each<Arc<Node>>) {
                 let old = ($(Expr::<$T>::placeholder(&outputs[$nth].layout),)*);
                 let nodes = smallvec![$(Arc::clone(&old.$nth.node)),*];
@@ -162,7 +162,8 @@ fn store(formulas: &[Arc<Node>], outputs: &[Output<'_>], placeholders: &[Arc<Nod
         check_same_device(outputs[0].device(), out.device())?;
         targets.push((out.view(), placeholders.get(nth).map(|old| &**old)));
     }
-    match formulas.iter().any(|formula| formula.height() > 0) {
+    let is_complex = outputs.iter().any(|out| out.source.dtype().is_complex());
+    match is_complex || formulas.iter().any(|formula| formula.height() > 0) {
         true => planner::store_several(formulas, &targets, outputs),
         false => lower_and_store(formulas, &targets, outputs),
     }

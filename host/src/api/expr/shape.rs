@@ -45,6 +45,7 @@ fn layout_of(root: &Arc<Node>) -> Result<Layout> {
             Node::View(array) | Node::Owned(array, _) => array.layout,
             Node::Placeholder(layout) => *layout,
             Node::Stage(Staged::Viewed(view), ..) => view.layout,
+            Node::Stage(Staged::Enclosed(stage), ..) => *stage.layouts()[1],
             Node::Stage(..) => layout_of_stage(node)?,
             Node::Invalid(error) => return Err(error.clone()),
             _ => {

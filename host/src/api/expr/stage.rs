@@ -39,3 +39,27 @@ pub(crate) trait Stage: Send + Sync + RefUnwindSafe {
         out: &Strided<'_>,
     ) -> Result<Decision>;
 }
+
+/// A stage of complex numbers that has a formula on either side.
+///
+/// The first job gives the two parts of the operand. In the second, the first two steps and inputs stand
+/// for those of the result, and there is a result for each output. Its scalars start with the first job's.
+pub(crate) trait Enclosing: Send + Sync + RefUnwindSafe {
+    fn dtype(&self) -> DType;
+
+    /// The packed layouts of the operand and of the result.
+    fn layouts(&self) -> [&Layout; 2];
+
+    /// # Safety
+    /// `table` is the node's second operand. The outputs have the result's shape, but may have more
+    /// leading axes of extent 1. An input that shares memory with one is that very view.
+    unsafe fn store(
+        &self,
+        jobs: [&Job<'_>; 2],
+        table: &Strided<'_>,
+        outputs: &[Output<'_>],
+    ) -> Result<()>;
+
+    /// Where [`Self::store`] would run. The views need have no memory.
+    fn decide(&self, jobs: [&Job<'_>; 2], outputs: &[Strided<'_>]) -> Result<Decision>;
+}

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use crate::memory::storage::Storage;
-use crate::{Array, Element, Image, Pixel};
+use crate::{Array, Image, Pixel, Storable};
 
 /// A collection of arrays and images that a [`Graph`](crate::Graph) can own.
 ///
@@ -73,7 +73,7 @@ impl std::fmt::Debug for ArrayList<'_> {
     }
 }
 
-impl<T: Element> Arrays for Array<T> {
+impl<T: Storable> Arrays for Array<T> {
     fn list<'a>(&'a mut self, list: &mut ArrayList<'a>) {
         list.storages.push(self.storage());
     }

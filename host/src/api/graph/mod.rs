@@ -51,6 +51,7 @@ struct Recording {
     /// The storages of the graph's arrays, in their order.
     owned: Vec<Arc<Storage>>,
     temporaries: Vec<Arc<Storage>>,
+    constants: Vec<Arc<Storage>>,
 }
 
 enum Work {
@@ -97,7 +98,10 @@ impl<A: Arrays> Graph<A> {
         // Its errors keep the names of their own operations.
         operations(&mut self.arrays)?;
         let Captured {
-            temporaries, steps, ..
+            temporaries,
+            constants,
+            steps,
+            ..
         } = capture.finish();
 
         during(NAME, || {
@@ -125,6 +129,7 @@ impl<A: Arrays> Graph<A> {
                 work,
                 owned,
                 temporaries,
+                constants,
             });
             Ok(())
         })
@@ -161,6 +166,13 @@ impl<A: Arrays> Graph<A> {
                     let on = stream.enter()?;
                     for buffer in storages.filter_map(|storage| storage.cuda_buffer()) {
                         buffer.order(&on, Usage::Write)?;
+                    }
+                    for buffer in recording
+                        .constants
+                        .iter()
+                        .filter_map(|table| table.cuda_buffer())
+                    {
+                        buffer.order(&on, Usage::Read)?;
                     }
                     // SAFETY: the launches touch only those buffers, which the recording keeps.
                     unsafe { graph.launch(&on) }

@@ -7,7 +7,7 @@ use crate::error::{during, fail};
 use crate::memory::storage::Strided;
 use crate::plan::Usage;
 use crate::plan::layout::Layout;
-use crate::{Array, ArrayView, ArrayViewMut, Device, Element, Error, Result};
+use crate::{Array, ArrayView, ArrayViewMut, Device, Error, Result, Storable};
 
 const FROM: &str = "from ndarray";
 const INTO: &str = "into ndarray";
@@ -19,7 +19,7 @@ fn layout_of<T, D: Dimension>(array: &nd::ArrayRef<T, D>) -> Result<Layout> {
 
 /// A CPU view of the same elements, with no copy. More than [`MAX_RANK`](crate::MAX_RANK) axes is
 /// an error.
-impl<'a, T: Element, D: Dimension> TryFrom<nd::ArrayView<'a, T, D>> for ArrayView<'a, T> {
+impl<'a, T: Storable, D: Dimension> TryFrom<nd::ArrayView<'a, T, D>> for ArrayView<'a, T> {
     type Error = Error;
 
     fn try_from(view: nd::ArrayView<'a, T, D>) -> Result<Self> {
@@ -39,7 +39,7 @@ impl<'a, T: Element, D: Dimension> TryFrom<nd::ArrayView<'a, T, D>> for ArrayVie
 /// assert_eq!(matrix, ndarray::array![[1.0, 20.0], [3.0, 40.0]]);
 /// # Ok::<(), ironwarp::Error>(())
 /// ```
-impl<'a, T: Element, D: Dimension> TryFrom<nd::ArrayViewMut<'a, T, D>> for ArrayViewMut<'a, T> {
+impl<'a, T: Storable, D: Dimension> TryFrom<nd::ArrayViewMut<'a, T, D>> for ArrayViewMut<'a, T> {
     type Error = Error;
 
     fn try_from(mut view: nd::ArrayViewMut<'a, T, D>) -> Result<Self> {
@@ -96,7 +96,7 @@ fn lend<T, S: RawData<Elem = T>, D: Dimension>(
 }
 
 /// The same elements, with no copy. It is an error if they are on a GPU, or if `D` has another rank.
-impl<'a, T: Element, D: Dimension> TryFrom<ArrayView<'a, T>> for nd::ArrayView<'a, T, D> {
+impl<'a, T: Storable, D: Dimension> TryFrom<ArrayView<'a, T>> for nd::ArrayView<'a, T, D> {
     type Error = Error;
 
     fn try_from(view: ArrayView<'a, T>) -> Result<Self> {
@@ -107,7 +107,7 @@ impl<'a, T: Element, D: Dimension> TryFrom<ArrayView<'a, T>> for nd::ArrayView<'
 }
 
 /// The same elements, with no copy. It is an error if they are on a GPU, or if `D` has another rank.
-impl<'a, T: Element, D: Dimension> TryFrom<ArrayViewMut<'a, T>> for nd::ArrayViewMut<'a, T, D> {
+impl<'a, T: Storable, D: Dimension> TryFrom<ArrayViewMut<'a, T>> for nd::ArrayViewMut<'a, T, D> {
     type Error = Error;
 
     fn try_from(view: ArrayViewMut<'a, T>) -> Result<Self> {
@@ -117,7 +117,7 @@ impl<'a, T: Element, D: Dimension> TryFrom<ArrayViewMut<'a, T>> for nd::ArrayVie
     }
 }
 
-impl<T: Element> Array<T> {
+impl<T: Storable> Array<T> {
     /// A copy on `device` of any ndarray array or view.
     ///
     /// ```
@@ -147,4 +147,4 @@ macro_rules! downloading {
         }
     };
 }
-on_arrays!(impl[T: Element] T, downloading);
+on_arrays!(impl[T: Storable] T, downloading);

@@ -11,7 +11,7 @@ use crate::error::fail;
 use crate::memory::storage::Strided;
 use crate::plan::layout::{Layout, MAX_RANK};
 use crate::plan::order::{Items, index_size};
-use crate::{Array, Device, Element, Expr, Result};
+use crate::{Array, Device, Element, Expr, Result, Storable};
 
 /// The elements of a contiguous view.
 pub(super) fn items(view: &Strided<'_>) -> Items {
@@ -25,7 +25,7 @@ pub(super) fn items(view: &Strided<'_>) -> Items {
 /// A formula that is one contiguous array.
 pub(super) struct Packed<'a, T>(pub(super) Expr<'a, T>);
 
-impl<'a, T: Element> Packed<'a, T> {
+impl<'a, T: Storable> Packed<'a, T> {
     pub(super) fn of(x: Expr<'a, T>) -> Result<Self> {
         match x.memory().is_some_and(|view| view.layout.is_contiguous()) {
             true => Ok(Self(x)),

@@ -15,7 +15,9 @@ use crate::memory::storage::Strided;
 use crate::plan::Source;
 use crate::plan::layout::{Layout, broadcast_together};
 use crate::plan::order::{Items, index_size};
-use crate::{Array, ArrayView, ArrayViewMut, Element, Expr, Integer, Number, Operand, Result};
+use crate::{
+    Array, ArrayView, ArrayViewMut, Element, Expr, Integer, Numeric, Operand, Result, Storable,
+};
 
 /// Which elements the indices name.
 #[derive(Clone, Copy)]
@@ -84,8 +86,33 @@ impl Scatter {
         ))
     }
 
-    /// `tallying` is for `T`, which `out` holds.
-    fn run<T: Element, I: Integer>(
+    /// `tallying` is for the parts of `T`, which `out` holds.
+    fn run<T: Storable, I: Integer>(
+        self,
+        tallying: Tallying,
+        out: Output<'_>,
+        indices: Expr<'_, I>,
+        values: Expr<'_, T>,
+    ) -> Result<()> {
+        if const { !T::DTYPE.is_complex() } {
+            return self.run_real::<T::Part, I>(tallying, out, indices, values.retyped());
+        }
+        // Both once, for the two parts.
+        let Packed(indices) = Packed::filling(out.device(), indices.layout()?, indices)?;
+        let Packed(values) = Packed::filling(out.device(), values.layout()?, values)?;
+        for (half, part) in out.halves().iter().zip(values.to_halves()) {
+            // SAFETY: it has half of the bytes of the `Output`.
+            self.run_real(
+                tallying,
+                unsafe { Output::new(half) },
+                indices.clone(),
+                part,
+            )?;
+        }
+        Ok(())
+    }
+
+    fn run_real<T: Element, I: Integer>(
         self,
         tallying: Tallying,
         out: Output<'_>,
@@ -183,7 +210,7 @@ macro_rules! scatter {
 
 macro_rules! on_outputs {
     ($($output:ty),*) => {$(
-        impl<T: Element> $output {
+        impl<T: Storable> $output {
             scatter! {
                 /// Sets the elements at `indices` along `axis` to `values`: NumPy's `y[indices] = values`. Of
                 /// repeated indices, the last wins.
@@ -203,8 +230,11 @@ macro_rules! on_outputs {
                 #[doc(alias = "put", alias = "index_put", alias = "index_copy")]
                 scatter,
                 #[doc(alias = "put_along_axis")]
-                scatter_along = Tallying::picking::<T>(Update::Replace)
+                scatter_along = Tallying::picking::<T::Part>(Update::Replace)
             }
+        }
+
+        impl<T: Element> $output {
             scatter! {
                 /// [`scatter`](Self::scatter) that keeps the [`minimum`](Self::minimum) of an element and all its values.
                 scatter_min, scatter_min_along = Tallying::picking::<T>(Update::Min)
@@ -215,7 +245,7 @@ macro_rules! on_outputs {
             }
         }
 
-        impl<T: Number> $output {
+        impl<T: Numeric> $output {
             scatter! {
                 /// [`scatter`](Self::scatter) that adds all its values to an element: NumPy's `add.at`.
                 ///
@@ -230,7 +260,7 @@ macro_rules! on_outputs {
                 /// # Ok::<(), ironwarp::Error>(())
                 /// ```
                 #[doc(alias = "index_add", alias = "add_at")]
-                scatter_add, scatter_add_along = Tallying::adding::<T>()
+                scatter_add, scatter_add_along = Tallying::adding::<T::Part>()
             }
         }
     )*};

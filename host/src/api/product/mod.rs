@@ -1,5 +1,6 @@
 //! Matrix products, as stages of a formula.
 
+mod complex;
 mod contraction;
 mod einsum;
 
@@ -10,7 +11,7 @@ pub use einsum::einsum;
 
 use crate::api::expr::on_operands;
 use crate::dispatch::ops::product::Multiplier;
-use crate::{Expr, Number, Operand};
+use crate::{Expr, Number, Numeric, Operand};
 use contraction::Contraction;
 
 /// An element whose products can be summed in a wider type: [`f16`](struct@f16), [`bf16`] or `i8`.
@@ -66,13 +67,18 @@ macro_rules! of_numbers {
         ///
         /// Integers wrap. An element of `f32` or `f64` is a chain of fused multiply-adds, with the
         /// same bits on every device. 16-bit floats are added in `f32` and rounded once, and their
-        /// bits depend on the device's tensor cores.
+        /// bits depend on the device's tensor cores. A complex product is one real product with twice the
+        /// terms. It takes temporaries for the result, and for twice the right operand.
         pub fn matmul($($receiver)*, other: impl Operand<'a, T>) -> Expr<'a, T> {
-            matmul($this.into_formula(), other.into_formula())
+            let (left, right) = ($this.into_formula(), other.into_formula());
+            if const { T::DTYPE.is_complex() } {
+                return left.lazily("matmul", |layout| complex::matmul((&left, layout), &right));
+            }
+            matmul::<T::Part, T::Part>(left.retyped(), right.retyped()).retyped()
         }
     };
 }
-on_operands!(impl[T: Number] T, of_numbers);
+on_operands!(impl[T: Numeric] T, of_numbers);
 
 macro_rules! of_narrow_numbers {
     ([$($receiver:tt)*] $this:ident) => {

@@ -5,14 +5,14 @@ use ironwarp_kernels::functions::MulAdd;
 use super::kinds;
 use super::pack::{pack_counted, pack_uncounted};
 use crate::api::array::{Elements, on_arrays};
-use crate::api::expr::on_operands;
+use crate::api::expr::{self, on_operands};
 use crate::dispatch::job::{Job, check_same_device};
 use crate::dispatch::output::Meanwhile;
 use crate::error::{during, fail};
 use crate::memory::storage::Strided;
 use crate::plan::layout::Layout;
 use crate::plan::{Source, Step};
-use crate::{Array, ArrayView, AsView, Element, Expr, Integer, Operand, Result};
+use crate::{Array, ArrayView, AsView, Element, Expr, Integer, Operand, Result, Storable};
 
 fn compact<T: Element>(values: &Expr<'_, T>, mask: Expr<'_, bool>) -> Result<Array<T>> {
     if values.has_stages() || mask.has_stages() {
@@ -68,7 +68,7 @@ fn nonzero(mask: Expr<'_, bool>) -> Result<Vec<Array<u64>>> {
     (0..shape.len()).map(coordinates).collect()
 }
 
-fn take<T: Element, I: Integer>(
+fn take<T: Storable, I: Integer>(
     source: &Strided<'_>,
     axis: usize,
     indices: ArrayView<'_, I>,
@@ -77,6 +77,16 @@ fn take<T: Element, I: Integer>(
     check_same_device(source.device(), indices.device())?;
     let (shape, size) = (source.layout.shape(), size_of::<T>() as isize);
     let layout = Layout::packed(&[&shape[..axis], indices.shape(), &shape[axis + 1..]].concat())?;
+    if const { T::DTYPE.is_complex() } {
+        return Array::written_by(source.device(), layout, |out| {
+            check_indices(indices, (axis, shape), None)?;
+            expr::store(
+                &ArrayView::<T>::new(*source).gather(axis, indices),
+                out,
+                None,
+            )
+        });
+    }
 
     // Both over the result's shape: the address of each element at index 0, and the indices.
     let mut steps: Vec<isize> = source
@@ -179,4 +189,4 @@ macro_rules! of_arrays {
         }
     };
 }
-on_arrays!(impl[T: Element] T, of_arrays);
+on_arrays!(impl[T: Storable] T, of_arrays);

@@ -1,13 +1,14 @@
 //! The reductions of expressions, which arrays and views have too.
 
-use ironwarp_kernels::scalar::cast;
+use ironwarp_kernels::scalar::{Stored, cast};
 
-use super::{Axes, kinds};
+use super::{Axes, kinds, linear};
 use crate::api::array::output;
 use crate::api::expr::{HostSlice, on_operands};
 use crate::cpu::ops::dense;
 use crate::error::during;
-use crate::{Array, AsViewMut, Element, Float, Number, Operand, Result};
+use crate::memory::typed::Typed;
+use crate::{Array, AsViewMut, Element, Float, Inexact, Number, Operand, Result, Storable};
 
 /// The four forms of each reduction: of everything or along axes, and returned or stored.
 macro_rules! reductions {
@@ -48,20 +49,39 @@ macro_rules! reductions {
 }
 
 #[inline(always)]
-fn dense_sum<T: Element>(operand: &impl HostSlice<T>) -> Option<T::Sum> {
-    dense::sum(operand.host_slice()?).map(cast)
+fn dense_sum<T: Storable>(operand: &impl HostSlice<T>) -> Option<T::Summed> {
+    let sum: <T::Part as Element>::Sum = cast(dense::sum(operand.host_reals()?)?);
+    Some(Typed::from_registers([sum.to_register(), 0]))
 }
 
 fn position(index: Option<u64>) -> Option<usize> {
     index.map(|index| index as usize)
 }
 
-macro_rules! of_elements {
+macro_rules! of_all {
     ($receiver:tt $this:ident) => {
         reductions! { $receiver $this;
             /// The sum, or 0 of no elements. Integers and `bool` widen to 64 bits, and wrap there.
             /// 16-bit floats are added in `f32`. Rounding error grows as the logarithm of the count.
-            [sum sum_into sum_axis sum_axis_into]: kinds::sum => T::Sum, T::Sum = Option::unwrap_or_default, unless dense_sum;
+            [sum sum_into sum_axis sum_axis_into]: linear::sum => T::Summed, T::Summed = Option::unwrap_or_default, unless dense_sum;
+        }
+    };
+}
+on_operands!(impl[T: Storable] T, of_all);
+
+macro_rules! of_inexact {
+    ($receiver:tt $this:ident) => {
+        reductions! { $receiver $this;
+            /// The mean, or NaN of no elements.
+            [mean mean_into mean_axis mean_axis_into]: linear::mean => T, T = Option::unwrap_or_default;
+        }
+    };
+}
+on_operands!(impl[T: Inexact] T, of_inexact);
+
+macro_rules! of_elements {
+    ($receiver:tt $this:ident) => {
+        reductions! { $receiver $this;
             /// The lowest element. NaN wins, and -0 is below +0. No elements give `None`, and in the
             /// other forms an error.
             [min min_into min_axis min_axis_into]: kinds::min => T, Option<T> = Option::from;
@@ -90,8 +110,6 @@ on_operands!(impl[T: Number] T, of_numbers);
 macro_rules! of_floats {
     ($receiver:tt $this:ident) => {
         reductions! { $receiver $this;
-            /// The mean, or NaN of no elements.
-            [mean mean_into mean_axis mean_axis_into]: kinds::mean => T, T = Option::unwrap_or_default;
             /// `ln(sum(exp(x)))`, with no overflow or underflow on the way. It is -∞ of no elements or
             /// only -∞, NaN with any NaN, and otherwise +∞ with any +∞.
             #[doc(alias = "logsumexp")]

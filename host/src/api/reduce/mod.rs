@@ -4,6 +4,7 @@ mod axes;
 mod histogram;
 mod indexed;
 mod kinds;
+mod linear;
 mod methods;
 mod pack;
 pub mod pending;

@@ -50,7 +50,7 @@ pub(crate) struct Part<'a> {
 
 /// A reduction to elements of type `T`, which waits for [`reduce_all`] to give it axes and an output.
 #[must_use = "a reduction computes nothing until it is given to `reduce_all`"]
-pub struct Pending<'a, T>(Part<'a>, PhantomData<T>);
+pub struct Pending<'a, T>(pub(super) Part<'a>, PhantomData<T>);
 
 impl<'a, T: Element> Pending<'a, T> {
     pub(super) fn new<S: Scalar>(reduction: Reduction<'a, 'static, S, T>) -> Self {
@@ -150,7 +150,7 @@ fn check(parts: &[Part<'_>], axes: &[usize], outputs: &[Output<'_>]) -> Result<(
     Ok((layout, along))
 }
 
-fn store(parts: &[Part<'_>], axes: &[usize], outputs: &[Output<'_>]) -> Result<()> {
+pub(super) fn store(parts: &[Part<'_>], axes: &[usize], outputs: &[Output<'_>]) -> Result<()> {
     let (layout, along) = check(parts, axes, outputs)?;
     let items = Each::from_iter(parts.iter().map(|part| &part.items));
     let items = Together::new(&items, &outputs[0])?;

@@ -82,6 +82,7 @@ impl Emulator {
             match name.split_once('_') {
                 Some(("product", _)) => ops::product::templates::run(&call),
                 Some(("order", _)) => ops::order::templates::run(&call),
+                Some(("transform", _)) => ops::transform::templates::run(&call),
                 _ => ops::axis::templates::run(&call),
             }
         };

@@ -4,7 +4,7 @@ use super::{Arg, Joiner, Reg, gather};
 use crate::plan::{Function, Program, Reducer, Step};
 
 /// Past this cost, copying every function into the kernel would make compiling take seconds.
-const INLINED_COST: usize = 4096;
+pub(in crate::cuda) const INLINED_COST: usize = 4096;
 /// Loads of up to this many values go first, so that they are all in flight at once. The compiler
 /// does not move them past a function that branches.
 const EARLY_VALUES: usize = 64;

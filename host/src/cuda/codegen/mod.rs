@@ -18,11 +18,11 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 pub(super) use access::{WIDEST, load, load_unaligned, pack, store, unpack};
-pub(super) use evaluate::{Request, evaluate, evaluate_elementwise, template_name};
+pub(super) use evaluate::{INLINED_COST, Request, evaluate, evaluate_elementwise, template_name};
 pub(super) use gather::addresses;
 pub(super) use operands::{Access, Extent, Operands, Patch};
 pub(super) use ptx::{ENTRY, MAX_PARAMETERS, Ptx};
-pub(super) use templates::{Header, Index, ORDER, PRODUCT};
+pub(super) use templates::{Header, Index, ORDER, PRODUCT, TRANSFORM};
 pub(super) use tree::{State, Tree};
 
 use ironwarp_kernels::ops::Divisor;

@@ -203,7 +203,7 @@ impl Operands {
         is_unit.then_some(form.source.size())
     }
 
-    fn advance(
+    pub(in crate::cuda) fn advance(
         &self,
         joiner: &mut impl Joiner,
         operand: usize,

@@ -128,6 +128,10 @@ pub(in crate::cuda) static PRODUCT: Index =
 pub(in crate::cuda) static ORDER: Index =
     LazyLock::new(|| pieces(include_str!("../ptx/order.ptx")).collect());
 
+/// The same for Fourier transforms.
+pub(in crate::cuda) static TRANSFORM: Index =
+    LazyLock::new(|| pieces(include_str!("../ptx/transform.ptx")).collect());
+
 /// The templates and helpers in one of the builder's files, by name.
 pub(super) fn pieces(file: &'static str) -> impl Iterator<Item = (&'static str, Template)> {
     file.split("\n// @").skip(1).filter_map(|piece| {

@@ -6,6 +6,7 @@ pub(crate) mod map;
 mod order;
 mod product;
 pub(crate) mod separable;
+mod transform;
 
 use crate::Result;
 use crate::cuda::driver::Entered;

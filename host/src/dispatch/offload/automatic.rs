@@ -12,7 +12,7 @@ use rustc_hash::FxBuildHasher;
 use super::history::{History, Task, Verdict};
 use super::model::{LIGHT_AND_SMALL, Rates, Work};
 use super::routes::Traffic;
-use super::{Decision, Pass, Reason, decision_cache, measure, panels, streaming};
+use super::{Decision, Pass, Reason, decision_cache, lines, measure, panels, streaming};
 use crate::cuda::Gpu;
 use crate::memory::device::Device;
 use crate::plan::AxisWork;
@@ -104,6 +104,7 @@ fn task(pass: Pass<'_>, work: Work, traffic: Traffic) -> Task {
     let (along, line) = match pass {
         Pass::Map(_) => (None, 1),
         Pass::Product(plan) => (None, plan.depth),
+        Pass::Transform(plan) => (Some((true, None)), plan.steps.len()),
         Pass::Lines(plan) => match plan.work {
             AxisWork::Reduce { reducer, .. } => (Some((true, Some(reducer))), plan.lines.len()),
             AxisWork::Scan { reducer, .. } => (Some((false, Some(reducer))), plan.lines.len()),
@@ -145,6 +146,7 @@ fn decide(pass: Pass<'_>, work: Work) -> (Decision, Option<Task>) {
         let gpu = if is_started { gpu() } else { None };
         let (traffic, routes) = match (pass, streaming::routes(gpu, pass)) {
             (Pass::Product(plan), _) => (panels::traffic(gpu, plan), None),
+            (Pass::Transform(plan), _) => (lines::traffic(gpu, plan), None),
             (_, Ok(routes)) => (routes.traffic(), Some(routes)),
             (_, Err(_)) => return on_cpu(Reason::NotStreamable),
         };
@@ -171,6 +173,7 @@ pub(super) fn foresee(pass: Pass<'_>) -> Decision {
 pub(super) fn forced(gpu: &Gpu, pass: Pass<'_>) -> Result<Decision> {
     let traffic = match pass {
         Pass::Product(plan) => panels::traffic(Some(gpu), plan),
+        Pass::Transform(plan) => lines::traffic(Some(gpu), plan),
         _ => streaming::cut(gpu, Ok(pass))?.traffic(),
     };
     let task = task(pass, Work::of(pass), traffic);

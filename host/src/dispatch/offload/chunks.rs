@@ -241,7 +241,7 @@ impl<'p> Chunks<'p> {
                 });
             }
             Pass::Lines(plan) => plan,
-            Pass::Product(_) => unreachable!("a product has no routes"),
+            Pass::Product(_) | Pass::Transform(_) => unreachable!("it has no routes"),
         };
         let cell = |dtype, address| Walk {
             source: Source::Memory(dtype),

@@ -7,6 +7,7 @@ mod chunks;
 mod decision;
 mod decision_cache;
 mod history;
+pub(super) mod lines;
 mod measure;
 mod model;
 pub(super) mod panels;

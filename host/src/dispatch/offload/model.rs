@@ -2,8 +2,9 @@
 
 use ironwarp_kernels::scalar::DType;
 
-use super::Pass;
+use super::{Pass, lines};
 use crate::cpu;
+use crate::plan::transform::TransformPlan;
 use crate::plan::{ProductPlan, Source};
 
 /// A light operation whose operands have up to this many bytes each is over before a GPU could have
@@ -24,8 +25,10 @@ pub(super) struct Work {
 
 impl Work {
     pub(super) fn of(pass: Pass<'_>) -> Self {
-        if let Pass::Product(plan) = pass {
-            return Self::of_product(plan);
+        match pass {
+            Pass::Product(plan) => return Self::of_product(plan),
+            Pass::Transform(plan) => return Self::of_transform(plan),
+            _ => {}
         }
         let nest = pass.nest();
         let mut bytes = 0.0;
@@ -60,6 +63,17 @@ impl Work {
         Self {
             instructions: plan.nest.len() as f64 * (terms * per_term + plan.program.cost() as f64),
             bytes: plan.operands().map(|operand| operand.bytes() as f64).sum(),
+        }
+    }
+
+    fn of_transform(plan: &TransformPlan<'_>) -> Self {
+        let (len, traffic) = (plan.steps.len(), lines::traffic(None, plan));
+        let butterflies = len as f64 * f64::from(len.ilog2()) * plan.steps.dtype.size() as f64;
+        let [before, after] = plan.programs.map(|program| program.cost() as f64);
+        let per_line = butterflies + plan.given as f64 * before + plan.kept as f64 * after;
+        Self {
+            instructions: plan.lines() as f64 * per_line,
+            bytes: traffic.up as f64 + traffic.down as f64,
         }
     }
 

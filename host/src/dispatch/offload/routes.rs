@@ -68,7 +68,7 @@ impl<'p> Routes<'p> {
         let line = match pass {
             _ if tables::of(pass).is_none() => return Err("it reads from computed addresses"),
             Pass::Map(_) => 1,
-            Pass::Product(_) => return Err("a product goes in panels"),
+            Pass::Product(_) | Pass::Transform(_) => return Err("it goes in panels"),
             Pass::Lines(plan) => match plan.work {
                 AxisWork::Pack { .. } | AxisWork::Histogram { .. } => {
                     return Err("it writes to computed addresses");

@@ -12,7 +12,7 @@ use crate::plan::{AxisPlan, AxisWork, SLOT_BYTES};
 use crate::{Error, ErrorKind, Result, cpu};
 
 /// The error for work that was sent to `gpu`, and can't be streamed.
-fn refusal(gpu: &Gpu, reason: &str) -> Error {
+pub(crate) fn refusal(gpu: &Gpu, reason: &str) -> Error {
     let cause = format_args!(
         "this can't be streamed through cuda:{}, as {reason}; copy the data there with \
          `to_device`, or use `Device::auto`",

@@ -53,7 +53,7 @@ fn table_at(pass: Pass<'_>, dtype: DType, mut address: Value) -> Option<Table> {
     let (nest, scalars) = match pass {
         Pass::Map(plan) => (&plan.nest, plan.scalars),
         Pass::Lines(plan) => (&plan.lines.nest, plan.scalars),
-        Pass::Product(_) => return None,
+        Pass::Product(_) | Pass::Transform(_) => return None,
     };
     let step = |value: Value| pass.program().steps[usize::from(value)];
     let scalar = |value: Value| match step(value) {
@@ -142,6 +142,6 @@ pub(super) unsafe fn on_gpu(
             lines: Lines { nest, ..plan.lines },
             ..*plan
         })),
-        Pass::Product(_) => unreachable!("a product goes in panels"),
+        Pass::Product(_) | Pass::Transform(_) => unreachable!("it goes in panels"),
     }
 }

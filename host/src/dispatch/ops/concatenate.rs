@@ -34,7 +34,9 @@ pub(crate) unsafe fn concatenate<'a>(
     for &part in parts.iter().filter(|part| part.layout.len() > 0) {
         let (extent, axes) = (part.layout.shape()[axis], part.layout.axes());
         let down = merged_stride(axes.clone().take(axis));
-        if let (Some(down), Some(along)) = (down, merged_stride(axes.skip(axis))) {
+        if let (Some(down), Some(along)) = (down, merged_stride(axes.skip(axis)))
+            && !plan.dtype.is_complex()
+        {
             plan.parts.push(Part {
                 address: part.address,
                 strides: [down, along],
@@ -47,6 +49,9 @@ pub(crate) unsafe fn concatenate<'a>(
             transfer::copy(part, unsafe { Output::new(&place) })?;
         }
         start += extent;
+    }
+    if plan.dtype.is_complex() {
+        return Ok(());
     }
     // A copy within the host is never worth a GPU.
     let device = Some(out.view().device()).filter(|device| device.is_gpu());

@@ -3,20 +3,21 @@
 mod across;
 mod staged;
 
-use ironwarp_kernels::scalar::Scalar;
-
 use super::capture;
 use super::job::Job;
 use super::output::Output;
 use crate::Result;
 use crate::memory::storage::{HOST, Strided};
+use crate::memory::typed::Typed;
 use crate::plan::layout::Layout;
 use crate::sys::allocation::vec_with_capacity;
 
 /// Copies `from` to `to`, which has the same shape and type. Host memory is done with on return,
 /// unless it is that of a pinned array.
 pub(crate) fn copy(from: &Strided<'_>, to: Output<'_>) -> Result<()> {
-    if from.device() != to.device() {
+    if from.source.dtype().is_complex() {
+        return copy_complex(from, to);
+    } else if from.device() != to.device() {
         assert!(from.source == to.source && from.layout.has_shape_of(&to.layout));
         capture::refuse("copying between devices")?;
         // SAFETY: the two have one shape and type, and an `Output` may be written.
@@ -34,8 +35,24 @@ pub(crate) fn copy(from: &Strided<'_>, to: Output<'_>) -> Result<()> {
     job.store(&[(value, unsafe { Output::new(to) })])
 }
 
+#[inline(never)]
+fn copy_complex(from: &Strided<'_>, to: Output<'_>) -> Result<()> {
+    // SAFETY: these are the bytes of the `Output`, or half of them.
+    let copy = |(from, to): (Strided<'_>, Strided<'_>)| copy(&from, unsafe { Output::new(&to) });
+    let whole =
+        (from.as_words().zip(to.as_words())).or_else(|| from.interleaved().zip(to.interleaved()));
+    match whole {
+        Some(both) => copy(both),
+        None => from
+            .halves()
+            .into_iter()
+            .zip(to.halves())
+            .try_for_each(copy),
+    }
+}
+
 /// Copies `from` to `out` in row-major order. They have as many elements, of one type.
-pub(crate) fn copy_to_slice<T: Scalar>(from: &Strided<'_>, out: &mut [T]) -> Result<()> {
+pub(crate) fn copy_to_slice<T: Typed>(from: &Strided<'_>, out: &mut [T]) -> Result<()> {
     assert!(from.layout.len() == out.len() && from.source.dtype() == T::DTYPE);
     let to = &Strided::on_host(out.as_mut_ptr(), Layout::packed(from.layout.shape())?);
     // SAFETY: the view covers exactly `out`, which is borrowed exclusively.
@@ -43,7 +60,7 @@ pub(crate) fn copy_to_slice<T: Scalar>(from: &Strided<'_>, out: &mut [T]) -> Res
 }
 
 /// The elements of `from`, which are of type `T`, in row-major order.
-pub(crate) fn to_vec<T: Scalar>(from: &Strided<'_>) -> Result<Vec<T>> {
+pub(crate) fn to_vec<T: Typed>(from: &Strided<'_>) -> Result<Vec<T>> {
     assert!(from.source.dtype() == T::DTYPE && !capture::is_active());
     let layout = Layout::packed(from.layout.shape())?;
     let mut values = vec_with_capacity::<T>(layout.len())?;

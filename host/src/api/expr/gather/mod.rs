@@ -19,7 +19,7 @@ use crate::error::fail;
 use crate::memory::storage::Strided;
 use crate::plan::layout::{Layout, broadcast_together};
 use crate::plan::{Function, Source};
-use crate::{Device, Element, Integer, Result};
+use crate::{Device, Integer, Result, Storable};
 
 /// Which elements a gather takes.
 #[derive(Clone, Copy)]
@@ -64,7 +64,7 @@ impl Gather {
     }
 
     /// The formula of the result. `None` unless both operands are formulas of views, whose shapes are known.
-    fn fused<'a, T: Element, I: Integer>(
+    fn fused<'a, T: Storable, I: Integer>(
         self,
         table: &Expr<'a, T>,
         indices: &Expr<'a, I>,
@@ -138,12 +138,18 @@ impl Gather {
         })
     }
 
-    fn of<'a, T: Element, I: Integer>(
+    fn of<'a, T: Storable, I: Integer>(
         self,
         table: Expr<'a, T>,
         indices: Expr<'a, I>,
     ) -> Expr<'a, T> {
-        (self.fused(&table, &indices)).unwrap_or_else(|| stored::gather(self, table, indices))
+        self.fused(&table, &indices).unwrap_or_else(|| {
+            let stored = |part| stored::gather::<T::Part, I>(self, part, indices.clone());
+            match T::DTYPE.is_complex() {
+                true => Expr::of_parts(table.to_halves().map(stored)),
+                false => stored(table.retyped()).retyped(),
+            }
+        })
     }
 }
 
@@ -245,4 +251,4 @@ macro_rules! gathers {
         }
     };
 }
-on_operands!(impl[T: Element] T, gathers);
+on_operands!(impl[T: Storable] T, gathers);

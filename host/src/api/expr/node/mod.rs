@@ -8,10 +8,10 @@ use std::sync::Arc;
 use ironwarp_kernels::scalar::DType;
 use smallvec::SmallVec;
 
-use super::stage::Stage;
+use super::stage::{Enclosing, Stage};
 use crate::memory::storage::{Storage, Strided};
 use crate::plan::layout::{Labels, Layout, Shifted};
-use crate::plan::{Function, Reducer, Source, Step};
+use crate::plan::{Function, Reducer, Source, Step, Value};
 use crate::{Device, Error, Result};
 use view::View;
 
@@ -30,19 +30,26 @@ pub(crate) enum Node {
     Call(Operation, [Option<Arc<Node>>; 3], Height),
     /// Something that is not elementwise. It has to be computed or fused before lowering.
     Stage(Staged, SmallVec<[Arc<Node>; 2]>, Height),
-    /// In the formula that a stage is fused with, the stage's element. It is the job's first step.
-    StageResult,
+    /// In the formula that a stage is fused with, the stage's element, or a part of that. Those are
+    /// the job's first steps.
+    StageResult(Value),
 }
 
-/// The nodes on the longest path down to a stage, or 0 if there is none.
+/// The nodes on the longest path down to a stage or a complex operation, or 0 if there is none.
 type Height = u32;
 
 type Expansion =
     dyn Fn(&[Arc<Node>], &[&Layout]) -> Result<Arc<Node>> + Send + Sync + RefUnwindSafe;
 
+type Maker = dyn Fn(&Device) -> Result<Arc<Node>> + Send + Sync + RefUnwindSafe;
+
 /// What a node makes of its operands.
 pub(crate) enum Staged {
     Computed(Box<dyn Stage>),
+    /// The first operand joins the stage's pass, and the second is a table in memory.
+    Enclosed(Box<dyn Enclosing>),
+    /// An input of this packed layout and type, which is made once the device is known.
+    Made(Box<(Layout, DType)>, Box<Maker>),
     /// A view of the one operand, with the arguments of [`Layout::select`].
     Selected(Labels, Labels),
     /// A formula of the operands, which can be built once their shapes are known.
@@ -58,7 +65,22 @@ pub(crate) enum Operation {
     Fold(&'static Reducer),
     /// The element at an address.
     Load(DType),
+    /// It takes or gives complex numbers, and has to be split before lowering.
+    Complex(DType, Rule),
+    /// The second argument. The first is an input, which only adds its shape and its device.
+    Shaped(DType),
 }
+
+/// The real formulas of a value.
+#[derive(Clone)]
+pub(crate) struct Parts {
+    pub(super) re: Arc<Node>,
+    /// `None` if it is real.
+    pub(super) im: Option<Arc<Node>>,
+}
+
+/// The parts of a result, from those of the arguments.
+pub(crate) type Rule = fn(&[Parts]) -> Parts;
 
 impl Operation {
     /// The type of its result.
@@ -66,7 +88,15 @@ impl Operation {
         match self {
             Self::Function(function) => function.output,
             Self::Fold(reducer) => reducer.output,
-            Self::Load(dtype) => dtype,
+            Self::Load(dtype) | Self::Complex(dtype, _) | Self::Shaped(dtype) => dtype,
+        }
+    }
+
+    #[inline(always)]
+    fn is_complex(self) -> bool {
+        match self {
+            Self::Load(dtype) => dtype.is_complex(),
+            other => matches!(other, Self::Complex(..)),
         }
     }
 }
@@ -76,7 +106,17 @@ impl Node {
     pub(super) fn call(operation: Operation, arguments: [Option<Arc<Self>>; 3]) -> Self {
         let below = arguments.iter().flatten().map(|node| node.height());
         let below = below.fold(0, Height::max);
-        Self::Call(operation, arguments, below.saturating_add(below.min(1)))
+        let own = Height::from(below > 0 || operation.is_complex());
+        Self::Call(operation, arguments, below.saturating_add(own))
+    }
+
+    /// The number of type `dtype` that has these parts.
+    pub(super) fn complex(dtype: DType, [re, im]: [Arc<Self>; 2]) -> Self {
+        let join: Rule = |x| Parts {
+            re: Arc::clone(&x[0].re),
+            im: Some(Arc::clone(&x[1].re)),
+        };
+        Self::call(Operation::Complex(dtype, join), [Some(re), Some(im), None])
     }
 
     pub(super) fn stage(staged: Staged, operands: SmallVec<[Arc<Self>; 2]>) -> Self {
@@ -120,7 +160,10 @@ impl Node {
         })
     }
 
-    fn with_view(&self, derive: impl FnOnce(&Strided<'static>) -> Strided<'static>) -> Self {
+    pub(super) fn with_view(
+        &self,
+        derive: impl FnOnce(&Strided<'static>) -> Strided<'static>,
+    ) -> Self {
         match self {
             Self::View(view) => Self::View(derive(view)),
             Self::Owned(view, owner) => Self::Owned(derive(view), Arc::clone(owner)),
@@ -141,6 +184,11 @@ impl Node {
             Self::Stage(Staged::Viewed(view), ..) => Some(view),
             _ => None,
         }
+    }
+
+    /// Whether it is a stage whose first operand joins its pass.
+    pub(super) fn encloses(&self) -> bool {
+        matches!(self, Self::Stage(Staged::Enclosed(_), ..))
     }
 
     #[inline(always)]

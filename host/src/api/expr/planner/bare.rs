@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::passes::stand_in;
+use super::pass::stand_in;
 use crate::api::expr::node::{Node, Staged};
 use crate::api::expr::stage::Stage;
 use crate::dispatch::job::Job;
@@ -53,7 +53,7 @@ impl<'e> Bare<'e> {
     /// # Safety
     /// `out` is a new array of the result's shape and device, or else [fits](Self::fits).
     pub(super) unsafe fn store(&self, out: Output<'_>) -> Result<()> {
-        let result = stand_in(self.stage, &out)?;
+        let result = stand_in(self.stage.dtype(), &out)?;
         let mut job = Job::default();
         let value = job.input(&result);
         job.program.results.push(value);

@@ -46,6 +46,9 @@ impl Cuts<'_> {
                 let read = |place| places.through(view, place).place;
                 own = own.into_iter().filter_map(read).collect();
             }
+            if value.node.encloses() {
+                own = vec![places.whole(earlier[value.arguments[0]].layout.shape())];
+            }
             for &argument in &value.arguments {
                 let (of, known) = (&earlier[argument], &mut needed[argument]);
                 // An array is read as it is, and a stage's operand gets a pass of its own.

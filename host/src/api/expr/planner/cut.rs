@@ -1,6 +1,6 @@
 //! Checks a graph that has stages, and cuts it into passes. Nothing here computes an element.
 //!
-//! A value is stored if it is an operand of a stage, if it depends on a stage and several passes
+//! A value is stored if a stage needs it in memory, if it depends on a stage and several passes
 //! need it, or if its stage could not be part of the next pass, as under a view. So each stage is
 //! computed once, and the time of planning is linear in the graph.
 
@@ -212,6 +212,8 @@ impl<'e> Cuts<'e> {
             (Node::Stage(Staged::Computed(stage), ..), _) => {
                 (stage.layout(&self.layouts_of(&arguments))?, stage.dtype())
             }
+            (Node::Stage(Staged::Enclosed(stage), ..), _) => (*stage.layouts()[1], stage.dtype()),
+            (Node::Stage(Staged::Made(form, _), ..), _) => **form,
             (Node::Stage(Staged::Selected(labels, wanted), ..), _) => {
                 let operand = &self.values[arguments[0]];
                 let selected = operand.layout.select(labels, wanted);
@@ -221,12 +223,15 @@ impl<'e> Cuts<'e> {
                 self.resolver = Some(view.resolver);
                 (view.layout, self.values[arguments[0]].dtype)
             }
-            (Node::Stage(Staged::Deferred(_), ..) | Node::Argument(_) | Node::StageResult, _) => {
+            (
+                Node::Stage(Staged::Deferred(_), ..) | Node::Argument(_) | Node::StageResult(_),
+                _,
+            ) => {
                 unreachable!("the node is not a value of a user's formula")
             }
         };
         if matches!(*node, Node::Stage(..)) && node.as_view().is_none() {
-            for &operand in &arguments {
+            for &operand in &arguments[usize::from(node.encloses())..] {
                 self.values[operand].is_stored = true;
             }
         }
@@ -308,7 +313,9 @@ impl<'e> Cuts<'e> {
             let offered: SmallVec<[_; 3]> =
                 (value.arguments.iter().copied().filter_map(stage_of)).collect();
             let kept = (offered.iter().rev())
-                .filter(|_| value.node.as_view().is_none())
+                .filter(|_| value.node.as_view().is_none() && !value.node.encloses())
+                // Other stages can store only a real output.
+                .filter(|&&(_, stage)| values[stage].node.encloses() || !value.dtype.is_complex())
                 .filter(|&&(_, stage)| values[stage].layout.len() == value.layout.len())
                 .min_by_key(|&&(argument, _)| values[argument].node.height())
                 .map(|&(_, stage)| stage);
@@ -325,6 +332,9 @@ impl<'e> Cuts<'e> {
 
 impl Value<'_> {
     fn is_stage(&self) -> bool {
-        matches!(*self.node, Node::Stage(Staged::Computed(_), ..))
+        matches!(
+            *self.node,
+            Node::Stage(Staged::Computed(_) | Staged::Enclosed(_), ..)
+        )
     }
 }

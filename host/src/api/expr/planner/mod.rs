@@ -3,28 +3,30 @@
 //! A stage needs its operands in memory, so a graph with stages takes several passes. [`cut`]
 //! checks the graph and chooses the values that are stored, and [`passes`] computes those in turn.
 //! Each pass has at most one stage, and the elementwise formula around it. Views of formulas come
-//! this way too, but join the pass that uses them, unless [`crowds`] finds too many.
+//! this way too, but join the pass that uses them, unless [`crowds`] finds too many. So do complex
+//! numbers, which each [`pass`] splits into their parts.
 
 mod bare;
 mod crowds;
 mod cut;
+mod pass;
 mod passes;
 
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
-use super::lower::{Target, lower_and_store};
+use super::lower::Target;
 use super::node::{Node, Staged};
-use super::{Expr, Stage};
+use super::{Enclosing, Expr, Stage};
 use crate::dispatch::offload::Decision;
 use crate::dispatch::output::Output;
 use crate::memory::storage::Strided;
 use crate::plan::layout::{Labels, Layout};
-use crate::{Array, Element, Result};
+use crate::{Array, Device, Result, Storable};
 use bare::Bare;
 use cut::{Consumer, Cuts};
 
-impl<'a, T: Element> Expr<'a, T> {
+impl<'a, T: Storable> Expr<'a, T> {
     fn staged<U: 'a>(staged: Staged, operands: impl IntoIterator<Item = Expr<'a, U>>) -> Self {
         let operands = operands.into_iter().map(|operand| operand.node);
         Self::new(Node::stage(staged, operands.collect()))
@@ -36,6 +38,31 @@ impl<'a, T: Element> Expr<'a, T> {
     ) -> Self {
         assert!(stage.dtype() == T::DTYPE);
         Self::staged(Staged::Computed(Box::new(stage)), operands)
+    }
+
+    /// # Safety
+    /// `stage` is for the shape and the type of `operand`, and for what `table` holds.
+    pub(crate) unsafe fn enclosed(
+        stage: impl Enclosing + 'static,
+        operand: Self,
+        table: Expr<'a, T::Part>,
+    ) -> Self {
+        Self::staged(
+            Staged::Enclosed(Box::new(stage)),
+            [operand.untyped(), table.untyped()],
+        )
+    }
+
+    /// The one input that `make` gives for the device that evaluates this. It has the packed `layout`.
+    pub(crate) fn made(
+        layout: Layout,
+        make: impl Fn(&Device) -> Result<Expr<'static, T>> + Send + Sync + RefUnwindSafe + 'static,
+    ) -> Self {
+        let maker = move |device: &Device| Ok(make(device)?.node);
+        Self::staged::<()>(
+            Staged::Made(Box::new((layout, T::DTYPE)), Box::new(maker)),
+            [],
+        )
     }
 
     /// The elements that [`Layout::select`] picks.
@@ -62,6 +89,12 @@ impl<'a, T: Element> Expr<'a, T> {
         Self::staged(Staged::Deferred(Box::new(expansion)), operands)
     }
 
+    /// Whether it has stages or complex numbers.
+    #[inline(always)]
+    pub(crate) fn needs_planner(&self) -> bool {
+        T::DTYPE.is_complex() || self.has_stages()
+    }
+
     /// [`Self::eval`] of a formula with stages.
     #[inline(never)]
     pub(super) fn eval_in_passes(&self) -> Result<Array<T>> {
@@ -72,7 +105,7 @@ impl<'a, T: Element> Expr<'a, T> {
         let cuts = Cuts::new(&[&self.node], Consumer::NewArray)?;
         // Before the result is allocated, which can then take the memory of a temporary.
         let last = cuts.compute()?;
-        Array::written_by(cuts.device, cuts.layout, |out| last.store(out))
+        Array::written_by(cuts.device, cuts.layout, |out| last.store(&[out]))
     }
 }
 
@@ -148,7 +181,7 @@ pub(super) fn store(value: &Arc<Node>, out: Output<'_>, old: Option<&Node>) -> R
     }
     let targets = [(out.view(), old)];
     let cuts = Cuts::new(&[value], Consumer::Store(&targets))?;
-    cuts.compute()?.store(out)
+    cuts.compute()?.store(&[out])
 }
 
 /// Stores formulas with stages in two or more outputs, which are those of `targets`.
@@ -160,11 +193,7 @@ pub(super) fn store_several(
 ) -> Result<()> {
     assert!(targets.len() > 1);
     let cuts = Cuts::new(&Vec::from_iter(formulas), Consumer::Store(targets))?;
-    let last = cuts.compute()?;
-    match last.resolver() {
-        Some(resolver) => (resolver.store)(&last.formulas, outputs),
-        None => lower_and_store(&last.formulas, targets, outputs),
-    }
+    cuts.compute()?.store(outputs)
 }
 
 /// The packed layout of a stage's result.

@@ -3,103 +3,25 @@
 //! The graph is built anew from its leaves, with a temporary in place of each stored value. So a
 //! temporary is released with the last formula that reads it.
 
-use std::slice;
 use std::sync::Arc;
+use std::{iter, slice};
 
+use ironwarp_kernels::functions::Cast;
+use ironwarp_kernels::scalar::DType;
 use smallvec::{SmallVec, smallvec};
 
 use super::cut::{Consumer, Cuts, LAST, Value};
-use crate::api::expr::lower::{lower, target_of};
-use crate::api::expr::node::view::{Resolver, View};
-use crate::api::expr::node::{Node, Staged};
-use crate::api::expr::stage::Stage;
-use crate::dispatch::job::Job;
-use crate::dispatch::offload::{self, Decision};
-use crate::dispatch::output::Output;
+use super::pass::{Fused, Nodes, Pass, memory_of};
+use crate::Result;
+use crate::api::expr::Expr;
+use crate::api::expr::lower::target_of;
+use crate::api::expr::node::view::View;
+use crate::api::expr::node::{Node, Operation, Staged};
+use crate::api::expr::split::split;
+use crate::dispatch::offload::Decision;
 use crate::dispatch::temporary::Temporary;
 use crate::memory::storage::{HOST, Storage, Strided};
-use crate::plan::Source;
-use crate::plan::layout::Layout;
-use crate::{Device, Result};
-
-type Nodes = SmallVec<[Arc<Node>; 3]>;
-/// A stage, and its operands, which are in memory.
-type Fused<'c> = (&'c dyn Stage, Nodes);
-
-/// Formulas with no stage in them but views. Only the last pass can have several.
-pub(super) struct Pass<'c> {
-    pub(super) formulas: Nodes,
-    /// What gives their [`Node::StageResult`].
-    stage: Option<Fused<'c>>,
-    resolver: Option<Resolver>,
-}
-
-impl Pass<'_> {
-    /// What resolves the formulas' views, if they have any.
-    pub(super) fn resolver(&self) -> Option<Resolver> {
-        (self.resolver).filter(|_| self.formulas.iter().any(|formula| formula.height() > 0))
-    }
-
-    /// The formulas with no views, over a layout that they broadcast to.
-    fn resolved(&self, layout: &Layout, device: &Device) -> Nodes {
-        match self.resolver() {
-            Some(resolver) => (resolver.resolve)(&self.formulas, layout, device).into(),
-            None => self.formulas.clone(),
-        }
-    }
-
-    /// Gives `body` the formulas' job, and the stage's operands. `out` has the shape and the device.
-    fn lowered<R>(
-        &self,
-        out: &Strided<'_>,
-        body: impl FnOnce(&mut Job<'_>, &[&Strided<'_>]) -> Result<R>,
-    ) -> Result<R> {
-        let result;
-        let formulas = self.resolved(&out.layout, out.device());
-        let (mut job, mut operands) = (Job::default(), SmallVec::<[_; 3]>::new());
-        if let Some((stage, nodes)) = &self.stage {
-            result = stand_in(*stage, out)?;
-            job.input(&result);
-            operands.extend(nodes.iter().map(|node| memory_of(node)));
-        }
-        let values = lower(&formulas, &[], &mut job)?;
-        job.program.results.extend_from_slice(&values);
-        body(&mut job, &operands)
-    }
-
-    /// `out` is new, or is the consumer's.
-    pub(super) fn store(&self, out: Output<'_>) -> Result<()> {
-        if let (None, Some(resolver)) = (&self.stage, self.resolver()) {
-            return (resolver.store)(&self.formulas, &[out]);
-        }
-        self.lowered(&out, |job, operands| match self.stage {
-            // SAFETY: `Cuts` checked the shapes, and fuses only a stage of the output's size. An
-            // operand that was the output is a copy.
-            Some((stage, _)) => unsafe { stage.store(operands, job, out) },
-            None => job.store(&[(job.program.results[0], out)]),
-        })
-    }
-
-    pub(super) fn decide(&self, out: &Strided<'_>) -> Result<Decision> {
-        self.lowered(out, |job, operands| match self.stage {
-            Some((stage, _)) => stage.decide(operands, job, out),
-            None => {
-                let plan = job.plan_map([out])?;
-                Decision::of(out.device(), plan.as_ref().map(offload::Pass::Map))
-            }
-        })
-    }
-}
-
-/// The input that stands for the result of `stage`, in a job that writes `out`.
-pub(super) fn stand_in<'a>(stage: &dyn Stage, out: &Strided<'a>) -> Result<Strided<'a>> {
-    let source = Source::Memory(stage.dtype());
-    Ok(Strided::of(&HOST, source, Layout::packed(&[])?).on(out.device()))
-}
-
-fn memory_of(node: &Node) -> &Strided<'_> {
-    node.memory().expect("the operands of a stage are stored")
-}
+use crate::plan::{Function, Source};
 
 /// Makes the node that holds the result of a pass, which has the shape and the type of a value.
 type Storing<'s> = &'s mut dyn FnMut(&Pass<'_>, &Value<'_>) -> Result<Node>;
@@ -109,7 +31,7 @@ impl Cuts<'_> {
     pub(super) fn compute(&self) -> Result<Pass<'_>> {
         self.rebuild(&mut |pass, value| {
             let mut temporary = Temporary::new(self.device, &value.layout, value.dtype)?;
-            temporary.written_by(value.layout, |out| pass.store(out))?;
+            temporary.written_by(value.layout, |out| pass.store(&[out]))?;
             let source = Source::Memory(value.dtype);
             Ok(Node::owning(temporary.into_storage(), source, value.layout))
         })
@@ -131,7 +53,8 @@ impl Cuts<'_> {
 
     /// Refuses a pass that has too many inputs or operations.
     pub(super) fn check_limits(&self) -> Result<()> {
-        let mut check = |pass: &Pass<'_>, out: &Strided<'_>| pass.lowered(out, |_, _| Ok(()));
+        let mut check =
+            |pass: &Pass<'_>, out: &Strided<'_>| pass.lowered(iter::repeat(out), |_, _| Ok(()));
         let last = self.rehearse(&mut check)?;
         check(&last, &Strided::of(&HOST, Source::Counter, self.layout))
     }
@@ -182,9 +105,15 @@ impl Cuts<'_> {
                             self.part_from_output(operand, &self.values[of], store)?;
                         }
                     }
-                    stages[value.pass.min(count)] = Some((&**stage, arguments));
-                    Arc::new(Node::StageResult)
+                    stages[value.pass.min(count)] = Some(Fused::After(&**stage, arguments));
+                    Arc::new(Node::StageResult(0))
                 }
+                (Node::Stage(Staged::Enclosed(stage), ..), _) => {
+                    stages[value.pass.min(count)] = Some(Fused::Around(&**stage, arguments));
+                    let parts = [0, 1].map(Node::StageResult).map(Arc::new);
+                    Arc::new(Node::complex(value.dtype, parts))
+                }
+                (Node::Stage(Staged::Made(_, make), ..), _) => make(self.device)?,
                 (Node::Stage(Staged::Selected(labels, wanted), ..), _) => {
                     let layout = memory_of(&arguments[0]).layout.select(labels, wanted);
                     let mut selected = Arc::new(arguments[0].with_layout(layout));
@@ -218,18 +147,41 @@ impl Cuts<'_> {
             stage: stages[count].take(),
             resolver: self.resolver,
         };
-        // Such a consumer lowers the formulas itself.
-        if let (Consumer::Other(_), Some(resolver)) = (self.consumer, last.resolver()) {
-            let layouts = self.layouts_of(&self.roots);
-            if layouts.iter().all(|own| **own == self.layout) {
-                last.formulas = last.resolved(&self.layout, self.device);
-            } else {
-                for (formula, layout) in last.formulas.chunks_mut(1).zip(layouts) {
-                    formula.clone_from_slice(&(resolver.resolve)(formula, layout, self.device));
-                }
-            }
+        if let Consumer::Other(_) = self.consumer {
+            last.formulas = self.ready_to_lower(&last)?;
         }
         Ok(last)
+    }
+
+    /// The formulas of the last pass, which are real, with no views and nothing complex in them.
+    fn ready_to_lower(&self, last: &Pass<'_>) -> Result<Nodes> {
+        let layouts = self.layouts_of(&self.roots);
+        let mut formulas = match layouts.iter().all(|own| **own == self.layout) {
+            true => last.resolved(&last.formulas, &self.layout, self.device),
+            false => (last.formulas.chunks(1).zip(&layouts))
+                .flat_map(|(formula, layout)| last.resolved(formula, layout, self.device))
+                .collect(),
+        };
+        if formulas.iter().all(|formula| formula.height() == 0) {
+            return Ok(formulas);
+        }
+        for ((parts, formula), &root) in split(&formulas)
+            .into_iter()
+            .zip(&mut formulas)
+            .zip(&self.roots)
+        {
+            let (part, value) = (Expr::<()>::of_node(parts.re), &self.values[root]);
+            // One part of a number may lack the inputs that gave the whole its shape.
+            *formula = match part.layout()? == value.layout && part.device() == Some(self.device) {
+                true => part.node,
+                false => {
+                    let shape = Arc::new(Node::counter(self.device, value.layout));
+                    let arguments = [Some(shape), Some(computed(part.node)), None];
+                    Arc::new(Node::call(Operation::Shaped(value.dtype), arguments))
+                }
+            };
+        }
+        Ok(formulas)
     }
 
     /// A view of a temporary is in memory if strides can express it, so a stage reads it in place.
@@ -264,4 +216,17 @@ impl Cuts<'_> {
         }
         Ok(())
     }
+}
+
+/// `node`, or a function of it if it is a part that is only a scalar. Reductions need a value for each element.
+fn computed(node: Arc<Node>) -> Arc<Node> {
+    let copy = match *node {
+        Node::Scalar(_, DType::F32) => Function::of::<Cast<f32, f32>>(),
+        Node::Scalar(_, DType::F64) => Function::of::<Cast<f64, f64>>(),
+        _ => return node,
+    };
+    Arc::new(Node::call(
+        Operation::Function(copy),
+        [Some(node), None, None],
+    ))
 }

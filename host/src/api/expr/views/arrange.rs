@@ -9,7 +9,7 @@ use crate::api::expr::Expr;
 use crate::api::expr::node::Node;
 use crate::error::{during, fail};
 use crate::plan::layout::{Layout, MAX_RANK, Shifted};
-use crate::{Element, Result};
+use crate::{Result, Storable};
 
 /// The coordinates in `operand` of each element of a view of `shape`. Each is the offset that the
 /// view would have in an array whose only stride is a 1 along that axis.
@@ -49,7 +49,7 @@ macro_rules! strided {
     )*};
 }
 
-impl<T: Element> Expr<'_, T> {
+impl<T: Storable> Expr<'_, T> {
     fn derived<D: Into<Shifted>>(&self, derive: impl Fn(&Layout) -> Result<D>) -> Result<Self> {
         let derive = |layout: &Layout| derive(layout).map(D::into);
         if let Node::View(array) | Node::Owned(array, _) = &*self.node {

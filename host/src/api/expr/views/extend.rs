@@ -1,6 +1,6 @@
 //! The views that no strides can express, and so are formulas for arrays too.
 
-use ironwarp_kernels::scalar::cast;
+use ironwarp_kernels::scalar::{Stored, cast};
 use smallvec::SmallVec;
 
 use super::{Beyond, Mapping};
@@ -9,7 +9,7 @@ use crate::api::expr::{Expr, Operand};
 use crate::error::fail;
 use crate::plan::layout::{Layout, MAX_RANK};
 use crate::sys::float_mode::in_default_mode;
-use crate::{Border, Element, Number, Result};
+use crate::{Border, Numeric, Result, Storable};
 
 type Shape = SmallVec<[usize; MAX_RANK]>;
 
@@ -21,11 +21,15 @@ fn resized(layout: &Layout, axis: usize, change: impl FnOnce(usize) -> usize) ->
     Ok(shape)
 }
 
-impl<T: Element> Expr<'_, T> {
+impl<T: Storable> Expr<'_, T> {
     /// What `build` makes of the packed layout, or else a formula that reports its error.
-    fn lazily(&self, name: &'static str, build: impl FnOnce(Layout) -> Result<Self>) -> Self {
+    pub(crate) fn lazily<'b, U>(
+        &self,
+        name: &'static str,
+        build: impl FnOnce(Layout) -> Result<Expr<'b, U>>,
+    ) -> Expr<'b, U> {
         let build = |layout| build(layout).map_err(|error| error.of_lazy(name));
-        self.layout().and_then(build).unwrap_or_else(Self::invalid)
+        self.layout().and_then(build).unwrap_or_else(Expr::invalid)
     }
 
     fn padded(&self, axis: usize, before: usize, after: usize, border: Border) -> Self {
@@ -34,7 +38,8 @@ impl<T: Element> Expr<'_, T> {
             let (shape, mut filler) = (resized(&layout, axis, grow)?, T::default());
             let beyond = match border {
                 Border::Constant(value) => {
-                    filler = in_default_mode(|| cast(value));
+                    let part: T::Part = in_default_mode(|| cast(value));
+                    filler = T::from_registers([part.to_register(), 0]);
                     Beyond::Filler
                 }
                 _ if layout.shape()[axis] == 0 && shape[axis] > 0 => fail!(
@@ -146,10 +151,10 @@ macro_rules! of_elements {
         }
     };
 }
-impl<'a, T: Element> Expr<'a, T> {
+impl<'a, T: Storable> Expr<'a, T> {
     of_elements!([&self] self);
 }
-on_arrays!(impl[T: Element] T, of_elements);
+on_arrays!(impl[T: Storable] T, of_elements);
 
 macro_rules! of_numbers {
     ([$($receiver:tt)*] $this:ident) => {
@@ -165,7 +170,7 @@ macro_rules! of_numbers {
         }
     };
 }
-impl<'a, T: Number> Expr<'a, T> {
+impl<'a, T: Numeric> Expr<'a, T> {
     of_numbers!([&self] self);
 }
-on_arrays!(impl[T: Number] T, of_numbers);
+on_arrays!(impl[T: Numeric] T, of_numbers);

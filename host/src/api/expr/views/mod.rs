@@ -12,17 +12,15 @@ mod resolve;
 
 use std::sync::Arc;
 
-use ironwarp_kernels::functions::Select;
 use smallvec::{SmallVec, smallvec};
 
 use super::node::view::{Beyond, Formulas, Mapping, Resolver, View, places};
 use super::node::{Node, Staged};
 use super::{Expr, Operand};
-use crate::plan::Function;
 use crate::plan::layout::Layout;
-use crate::{Element, Result};
+use crate::{Result, Storable};
 
-impl<'a, T: Element> Expr<'a, T> {
+impl<'a, T: Storable> Expr<'a, T> {
     /// `mapping` takes each element of `shape` to one of `operand`, which is this formula's packed
     /// layout, or else to `filler`.
     fn viewed(
@@ -37,7 +35,7 @@ impl<'a, T: Element> Expr<'a, T> {
             operand,
             mapping,
             filler: filler.into_formula().node,
-            select: Function::of::<Select<T>>(),
+            select: Self::selection(),
             resolver: Resolver {
                 resolve: resolve::whole,
                 store: regions::store,

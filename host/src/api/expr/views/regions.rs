@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use super::{Formulas, Mapping, resolve};
 use crate::api::expr::lower::{lower, store_values};
 use crate::api::expr::node::{Node, Staged};
+use crate::api::expr::split::Reals;
 use crate::dispatch::job::Job;
 use crate::dispatch::output::Output;
 use crate::memory::device::Offload;
@@ -89,19 +90,23 @@ fn store_from(
 ) -> Result<()> {
     let out = outputs[0].view();
     let (resolved, seams) = resolve::region(formulas, &origin, &out.layout, out.device());
+    let reals = Reals::new(&resolved, outputs.iter().map(|out| out.view()));
     let mut job = Job::default();
-    let values = lower(&resolved, &[], &mut job)?;
+    let values = lower(&reals.formulas, &[], &mut job)?;
     let (shape, is_gpu) = (out.layout.shape(), out.device().is_gpu());
     let fewest = if is_gpu { FEWEST_ON_GPU } else { FEWEST_ON_CPU };
     if seams.is_empty() || depth == 0 || out.layout.len() < fewest {
-        return store_values(&mut job, &values, outputs);
+        // SAFETY: the views are those of `outputs`.
+        return store_values(&mut job, &values, &unsafe { reals.outputs() });
     }
     for region in cut(out, &seams) {
-        let parts = region.of_each(outputs.iter().map(|out| out.view()), shape)?;
         // SAFETY: these are some of an output's elements, as the two ends of an axis don't overlap.
         // A formula that reads an output gets this same part of it.
-        let parts = Vec::from_iter(parts.iter().map(|part| unsafe { Output::new(part) }));
+        let writable = |part| unsafe { Output::new(part) };
+        let (whole, parts);
         if region.is_thick {
+            whole = region.of_each(outputs.iter().map(|out| out.view()), shape)?;
+            let parts = Vec::from_iter(whole.iter().map(writable));
             let start = |axis: usize| region.ranges.get(axis).map_or(0, |range| range.start);
             let origin = std::array::from_fn(|axis| origin[axis] + start(axis));
             match store_from(formulas, origin, &parts, depth - 1) {
@@ -111,6 +116,8 @@ fn store_from(
                 Err(error) => return Err(error),
             }
         }
+        parts = region.of_each(reals.views.iter(), shape)?;
+        let parts = Vec::from_iter(parts.iter().map(writable));
         let inputs = region.of_each(job.views(), shape)?;
         store_values(&mut job.reading(&inputs), &values, &parts)?;
     }

@@ -293,5 +293,5 @@ fn divide(number: Index, divisor: u64, extent: u64) -> Index {
 
 fn select(view: &View, mask: Expr<'_, bool>, if_true: Arc<Node>, if_false: Arc<Node>) -> Arc<Node> {
     let arguments = [mask.node, if_true, if_false].map(Some);
-    Arc::new(Node::call(Operation::Function(view.select), arguments))
+    Arc::new(Node::call(view.select, arguments))
 }

@@ -17,7 +17,7 @@ use crate::memory::device::Backend;
 use crate::memory::storage::Strided;
 use crate::plan::layout::MAX_RANK;
 use crate::sys::keep_loaded;
-use crate::{Array, ArrayView, ArrayViewMut, Device, Element, Result};
+use crate::{Array, ArrayView, ArrayViewMut, Device, Result, Storable};
 
 /// Elements, with what keeps them alive, on their way to a consumer.
 ///
@@ -42,14 +42,14 @@ struct Context {
 
 impl Export {
     /// A whole array, which the consumer may write.
-    pub fn new<T: Element>(array: Array<T>) -> Self {
+    pub fn new<T: Storable>(array: Array<T>) -> Self {
         let (elements, storage) = array.into_parts();
         // SAFETY: the storage keeps the elements valid, and nothing else has it.
         unsafe { Self::from_view(ArrayView::<T>::new(elements), storage, false) }
     }
 
     /// The view of `array` that `choose` gives, which the consumer may write.
-    pub fn part<T: Element>(
+    pub fn part<T: Storable>(
         array: Array<T>,
         choose: impl FnOnce(ArrayViewMut<'_, T>) -> Result<ArrayViewMut<'_, T>>,
     ) -> Result<Self> {
@@ -60,7 +60,7 @@ impl Export {
     }
 
     /// The view of `array` that `choose` gives, marked read-only, so the caller can go on reading it.
-    pub fn shared<T: Element>(
+    pub fn shared<T: Storable>(
         array: &Arc<Array<T>>,
         choose: impl FnOnce(ArrayView<'_, T>) -> Result<ArrayView<'_, T>>,
     ) -> Result<Self> {
@@ -74,7 +74,7 @@ impl Export {
     ///
     /// `owner` keeps alive the array, the image or the foreign memory that `view` is of. Unless
     /// `read_only`, the elements can be written. Our use of them is ordered with the consumer's.
-    pub unsafe fn from_view<T: Element>(
+    pub unsafe fn from_view<T: Storable>(
         view: ArrayView<'_, T>,
         owner: impl Send + 'static,
         read_only: bool,

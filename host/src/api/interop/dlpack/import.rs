@@ -15,7 +15,7 @@ use super::{MAJOR_VERSION, data_type};
 use crate::dispatch::job::check_same_device;
 use crate::error::{during, fail};
 use crate::plan::layout::{Layout, MAX_RANK};
-use crate::{ArrayView, ArrayViewMut, Device, Element, Result};
+use crate::{ArrayView, ArrayViewMut, Device, Result, Storable};
 
 /// Another library's elements, which stay alive until this is dropped.
 ///
@@ -72,7 +72,7 @@ impl Tensor {
     /// # Errors
     ///
     /// The pointer is null, the major version is not 1, the memory is neither the host's nor
-    /// CUDA's, the type is not an [`Element`], or the shape is invalid.
+    /// CUDA's, the type is not [`Storable`], or the shape is invalid.
     ///
     /// # Safety
     ///
@@ -169,7 +169,7 @@ impl Tensor {
     }
 
     /// Whether the elements are of type `T`.
-    pub fn holds<T: Element>(&self) -> bool {
+    pub fn holds<T: Storable>(&self) -> bool {
         self.dtype == T::DTYPE
     }
 
@@ -183,7 +183,7 @@ impl Tensor {
     /// # Errors
     ///
     /// They are of another type, or [`ArrayView::from_raw_parts`] refuses them.
-    pub fn view<T: Element>(&self) -> Result<ArrayView<'_, T>> {
+    pub fn view<T: Storable>(&self) -> Result<ArrayView<'_, T>> {
         during("Tensor::view", || {
             let (first, strides) = (self.first::<T>()?, self.layout.strides());
             // SAFETY: the import required valid elements, which the tensor keeps alive while it is
@@ -197,7 +197,7 @@ impl Tensor {
     /// # Errors
     ///
     /// As for [`view`](Self::view). Also, the tensor is read-only, or its elements coincide.
-    pub fn view_mut<T: Element>(&mut self) -> Result<ArrayViewMut<'_, T>> {
+    pub fn view_mut<T: Storable>(&mut self) -> Result<ArrayViewMut<'_, T>> {
         during("Tensor::view_mut", || {
             if self.read_only {
                 fail!(InvalidArgument, "the tensor is read-only");
@@ -209,7 +209,7 @@ impl Tensor {
         })
     }
 
-    fn first<T: Element>(&self) -> Result<*mut T> {
+    fn first<T: Storable>(&self) -> Result<*mut T> {
         if !self.holds::<T>() {
             let (found, wanted) = (self.dtype.name(), T::DTYPE.name());
             fail!(Type, "the tensor holds {found}, not {wanted}");
@@ -253,7 +253,7 @@ fn element_type(found: DLDataType) -> Result<DType> {
     use DType::*;
     let (code, bits, lanes) = (found.code.0, found.bits, found.lanes);
     let known = [
-        Bool, U8, U16, U32, U64, I8, I16, I32, I64, F16, Bf16, F32, F64,
+        Bool, U8, U16, U32, U64, I8, I16, I32, I64, F16, Bf16, F32, F64, ComplexF32, ComplexF64,
     ];
     let same = |&dtype: &DType| {
         let ours = data_type(dtype);

@@ -51,6 +51,7 @@ fn data_type(dtype: DType) -> DLDataType {
         DType::I8 | DType::I16 | DType::I32 | DType::I64 => DLDataTypeCode::INT,
         DType::F16 | DType::F32 | DType::F64 => DLDataTypeCode::FLOAT,
         DType::Bf16 => DLDataTypeCode::BFLOAT,
+        DType::ComplexF32 | DType::ComplexF64 => DLDataTypeCode::COMPLEX,
     };
     DLDataType {
         code,

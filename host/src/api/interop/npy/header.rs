@@ -9,7 +9,7 @@ use ndarray_npy::npy::header::{self as format, ParseHeaderError, ReadHeaderError
 use super::append;
 use crate::error::fail;
 use crate::plan::layout::Layout;
-use crate::{Element, Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, Storable};
 
 pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy's own limit. The parser allocates whatever length it is told.
@@ -19,7 +19,7 @@ const LONGEST_QUOTE: usize = 200;
 const FORM: &str = "{'descr': '<f4', 'fortran_order': False, 'shape': (3,)}";
 
 /// NumPy's name for each type, and its code without the byte order.
-const TYPES: [(DType, &str, &str); 12] = [
+const TYPES: [(DType, &str, &str); 14] = [
     (DType::Bool, "bool", "b1"),
     (DType::U8, "uint8", "u1"),
     (DType::U16, "uint16", "u2"),
@@ -32,6 +32,8 @@ const TYPES: [(DType, &str, &str); 12] = [
     (DType::F16, "float16", "f2"),
     (DType::F32, "float32", "f4"),
     (DType::F64, "float64", "f8"),
+    (DType::ComplexF32, "complex64", "c8"),
+    (DType::ComplexF64, "complex128", "c16"),
 ];
 
 pub(crate) struct Header {
@@ -43,7 +45,7 @@ pub(crate) struct Header {
 
 impl Header {
     /// Reads up to the first element, which must be a `T`.
-    pub(crate) fn read<T: Element>(reader: &mut dyn Read) -> Result<Self> {
+    pub(crate) fn read<T: Storable>(reader: &mut dyn Read) -> Result<Self> {
         let wanted = code_of(T::DTYPE)?;
         let header = read_header(reader)?;
         let (descriptor, code) = type_in(&header)?;
@@ -59,7 +61,7 @@ impl Header {
     }
 
     /// Refuses a file that has too few bytes after the header.
-    pub(crate) fn check_held<T: Element>(&self, held: u64) -> Result<()> {
+    pub(crate) fn check_held<T: Storable>(&self, held: u64) -> Result<()> {
         let needed = self.layout.len() as u128 * size_of::<T>() as u128;
         if u128::from(held) < needed {
             let (shape, name) = (self.layout.shape(), T::DTYPE.name());
@@ -97,7 +99,7 @@ fn type_in(header: &format::Header) -> Result<(&str, &str)> {
 }
 
 /// The header of a little-endian, row-major array.
-pub(super) fn encode<T: Element>(shape: &[usize]) -> Result<Vec<u8>> {
+pub(super) fn encode<T: Storable>(shape: &[usize]) -> Result<Vec<u8>> {
     let order = if size_of::<T>() == 1 { '|' } else { '<' };
     let header = format::Header {
         type_descriptor: format!("'{order}{}'", code_of(T::DTYPE)?)

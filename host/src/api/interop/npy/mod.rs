@@ -28,7 +28,7 @@ use header::Header;
 
 use crate::error::{during, fail};
 use crate::sys::allocation::vec_with_capacity;
-use crate::{Array, ArrayView, AsView, Device, Element, Error, ErrorKind, Result};
+use crate::{Array, ArrayView, AsView, Device, Error, ErrorKind, Result, Storable};
 
 /// Elements are converted to and from bytes this many at a time.
 const PIECE: usize = 1 << 15;
@@ -39,7 +39,7 @@ const PIECE: usize = 1 << 15;
 ///
 /// [`ErrorKind::Type`] if it holds another type, and [`ErrorKind::Io`] if it can't be
 /// read, is cut short or is not an `.npy` file. Each names the file.
-pub fn load<T: Element>(device: &Device, path: impl AsRef<Path>) -> Result<Array<T>> {
+pub fn load<T: Storable>(device: &Device, path: impl AsRef<Path>) -> Result<Array<T>> {
     about_file("npy::load", path.as_ref(), |path| {
         let mut file = File::open(path).map_err(io_error)?;
         let header = Header::read::<T>(&mut file)?;
@@ -55,7 +55,7 @@ pub fn load<T: Element>(device: &Device, path: impl AsRef<Path>) -> Result<Array
 }
 
 /// As [`load`], from a stream. It reads nothing past the array, so another may follow.
-pub fn read<T: Element>(device: &Device, mut reader: impl Read) -> Result<Array<T>> {
+pub fn read<T: Storable>(device: &Device, mut reader: impl Read) -> Result<Array<T>> {
     during("npy::read", || {
         let header = Header::read::<T>(&mut reader)?;
         read_array(device, &header, &mut reader, Vec::new())
@@ -65,19 +65,19 @@ pub fn read<T: Element>(device: &Device, mut reader: impl Read) -> Result<Array<
 /// Writes an array or a view to `path`, in C order and little-endian. No extension is added.
 ///
 /// The file is written beside `path` and then renamed, so a failure leaves any old one as it was.
-pub fn save<T: Element>(path: impl AsRef<Path>, array: &impl AsView<T>) -> Result<()> {
+pub fn save<T: Storable>(path: impl AsRef<Path>, array: &impl AsView<T>) -> Result<()> {
     about_file("npy::save", path.as_ref(), |path| {
         replace::file(path, |file| write_array(file, array.as_view()))
     })
 }
 
 /// As [`save`], to a stream, which it flushes.
-pub fn write<T: Element>(mut writer: impl Write, array: &impl AsView<T>) -> Result<()> {
+pub fn write<T: Storable>(mut writer: impl Write, array: &impl AsView<T>) -> Result<()> {
     during("npy::write", || write_array(&mut writer, array.as_view()))
 }
 
 /// `values` is empty, and has whatever room is known to be needed.
-pub(super) fn read_array<T: Element>(
+pub(super) fn read_array<T: Storable>(
     device: &Device,
     header: &Header,
     reader: &mut dyn Read,
@@ -103,7 +103,7 @@ pub(super) fn read_array<T: Element>(
             }
         }
         if header.is_big_endian {
-            bytes.chunks_exact_mut(size).for_each(<[u8]>::reverse);
+            (bytes.chunks_exact_mut(size_of::<T::Part>())).for_each(<[u8]>::reverse);
         }
         values.extend(bytes.chunks_exact(size).map(from_little_endian::<T>));
     }
@@ -116,13 +116,18 @@ pub(super) fn read_array<T: Element>(
 }
 
 #[inline(always)]
-fn from_little_endian<T: Element>(bytes: &[u8]) -> T {
-    let mut register = [0; 8];
-    register[..size_of::<T>()].copy_from_slice(&bytes[..size_of::<T>()]);
-    T::from_register(u64::from_le_bytes(register))
+fn from_little_endian<T: Storable>(bytes: &[u8]) -> T {
+    let (mut registers, size) = ([[0; 8]; 2], size_of::<T::Part>());
+    for (register, part) in registers
+        .iter_mut()
+        .zip(bytes[..size_of::<T>()].chunks_exact(size))
+    {
+        register[..size].copy_from_slice(part);
+    }
+    T::from_registers(registers.map(u64::from_le_bytes))
 }
 
-pub(super) fn write_array<T: Element>(
+pub(super) fn write_array<T: Storable>(
     writer: &mut dyn Write,
     array: ArrayView<'_, T>,
 ) -> Result<()> {
@@ -140,7 +145,10 @@ pub(super) fn write_array<T: Element>(
     let mut bytes = vec![0; PIECE.min(values.len()) * size];
     for piece in values.chunks(PIECE) {
         for (bytes, value) in bytes.chunks_exact_mut(size).zip(piece) {
-            bytes.copy_from_slice(&value.to_register().to_le_bytes()[..size]);
+            let parts = bytes.chunks_exact_mut(size_of::<T::Part>());
+            for (part, register) in parts.zip(value.to_registers()) {
+                part.copy_from_slice(&register.to_le_bytes()[..size_of::<T::Part>()]);
+            }
         }
         writer
             .write_all(&bytes[..size_of_val(piece)])

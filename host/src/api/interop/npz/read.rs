@@ -15,7 +15,7 @@ use crate::api::interop::npy::header::{self, Header};
 use crate::api::interop::npy::{about, about_file, append, io_error, read_array};
 use crate::error::{during, fail};
 use crate::sys::allocation::vec_with_capacity;
-use crate::{Array, Device, Element, Error, ErrorKind, Result};
+use crate::{Array, Device, Error, ErrorKind, Result, Storable};
 
 /// What an archive may expand by, unless its reader is given a limit.
 const DEFAULT_GROWTH: u64 = 4 << 30;
@@ -91,7 +91,7 @@ impl<R: Read + Seek> Reader<R> {
     /// [`ErrorKind::InvalidArgument`] if there is none, [`ErrorKind::Type`] if it holds another
     /// type, [`ErrorKind::TooLarge`] if it would pass the limit, and [`ErrorKind::Io`] if it is
     /// damaged: its checksum is wrong, or it expands to more than the archive declares.
-    pub fn load<T: Element>(&mut self, device: &Device, name: &str) -> Result<Array<T>> {
+    pub fn load<T: Storable>(&mut self, device: &Device, name: &str) -> Result<Array<T>> {
         self.with_member("npz::Reader::load", name, |this, index| {
             let size = this.zip.by_index_data(index).map_err(zip_error)?.size();
             let expanded = this.expanded_with(index, size)?;

@@ -13,7 +13,7 @@ use zip::write::SimpleFileOptions;
 use super::fuse::Fuse;
 use crate::api::interop::npy::{about, about_file, header, io_error, replace, write_array};
 use crate::error::{during, fail};
-use crate::{Array, ArrayView, ArrayViewMut, AsView, Element, Error, ErrorKind, Result};
+use crate::{Array, ArrayView, ArrayViewMut, AsView, Error, ErrorKind, Result, Storable};
 
 /// A zip archive has 16 bits for the length of a name with its extension.
 const LONGEST_NAME: usize = u16::MAX as usize - ".npy".len();
@@ -28,8 +28,8 @@ trait Member {
 
 macro_rules! members {
     ($($array:ty),*) => {$(
-        impl<T: Element> AnyArray for $array {}
-        impl<T: Element> Member for $array {
+        impl<T: Storable> AnyArray for $array {}
+        impl<T: Storable> Member for $array {
             fn element(&self) -> DType {
                 T::DTYPE
             }

@@ -40,6 +40,7 @@ impl Loops {
             DType::Bf16 => Self::widened::<bf16, f32>(),
             DType::F32 => Self::direct::<f32>(),
             DType::F64 => Self::direct::<f64>(),
+            DType::ComplexF32 | DType::ComplexF64 => panic!("no scalar is complex"),
         }
     }
 

@@ -4,9 +4,8 @@ pub(crate) mod places;
 
 use std::sync::Arc;
 
-use super::Node;
+use super::{Node, Operation};
 use crate::dispatch::output::Output;
-use crate::plan::Function;
 use crate::plan::layout::Layout;
 use crate::{Device, Result};
 use places::Place;
@@ -51,7 +50,7 @@ pub(crate) struct View {
     /// The scalar for elements that are not the operand's.
     pub(crate) filler: Arc<Node>,
     /// `Select` of the element type.
-    pub(crate) select: &'static Function,
+    pub(crate) select: Operation,
     pub(crate) resolver: Resolver,
 }
 

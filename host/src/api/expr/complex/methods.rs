@@ -1,0 +1,83 @@
+//! The methods that only complex numbers have. Their names are those of `num_complex`.
+
+use super::elementary;
+use crate::api::expr::node::Operation;
+use crate::api::expr::{Expr, on_operands};
+use crate::memory::typed::Typed;
+use crate::{Complex, Component, Operand};
+
+impl<'a, P: Component> Expr<'a, Complex<P>> {
+    /// The numbers with these real and imaginary parts.
+    ///
+    /// ```
+    /// use ironwarp::{Complex, prelude::*};
+    ///
+    /// let x = Array::from_slice(&Device::best(), &[3.0f32, -3.0])?;
+    /// let z = Expr::complex(&x, 4.0);
+    /// assert_eq!(z.clone().norm().eval()?.to_vec()?, [5.0, 5.0]);
+    /// assert_eq!((z.conj() * &x).eval()?.get([0])?, Complex::new(9.0, -12.0));
+    /// # Ok::<(), ironwarp::Error>(())
+    /// ```
+    pub fn complex(re: impl Operand<'a, P>, im: impl Operand<'a, P>) -> Self {
+        Self::of_parts([re.into_formula(), im.into_formula()])
+    }
+
+    /// `norm * e^(i * angle)`.
+    #[doc(alias = "polar", alias = "cis")]
+    pub fn from_polar(norm: impl Operand<'a, P>, angle: impl Operand<'a, P>) -> Self {
+        let angle = angle.into_formula();
+        Self::complex(angle.clone().cos(), angle.sin()) * norm.into_formula()
+    }
+}
+
+macro_rules! of_complex_numbers {
+    ([$($receiver:tt)*] $this:ident) => {
+        /// The real part. That of an array is a view, and copies nothing.
+        #[doc(alias = "real")]
+        pub fn re($($receiver)*) -> Expr<'a, P> {
+            let [re, _] = $this.into_formula().to_halves();
+            re
+        }
+
+        /// The imaginary part. That of an array is a view, and copies nothing.
+        #[doc(alias = "imag")]
+        pub fn im($($receiver)*) -> Expr<'a, P> {
+            let [_, im] = $this.into_formula().to_halves();
+            im
+        }
+
+        /// With the imaginary part negated.
+        #[doc(alias = "conjugate")]
+        pub fn conj($($receiver)*) -> Expr<'a, Complex<P>> {
+            let [re, im] = $this.into_formula().to_parts();
+            Expr::complex(re, -im)
+        }
+
+        /// The distance from 0, with no overflow or underflow on the way.
+        #[doc(alias = "abs", alias = "absolute")]
+        pub fn norm($($receiver)*) -> Expr<'a, P> {
+            let [re, im] = $this.into_formula().to_parts();
+            re.hypot(im)
+        }
+
+        /// `re² + im²`.
+        pub fn norm_sqr($($receiver)*) -> Expr<'a, P> {
+            let [re, im] = $this.into_formula().to_parts();
+            re.square() + im.square()
+        }
+
+        /// The angle from the real axis, from -π to π.
+        #[doc(alias = "angle", alias = "phase")]
+        pub fn arg($($receiver)*) -> Expr<'a, P> {
+            let [re, im] = $this.into_formula().to_parts();
+            im.atan2(re)
+        }
+
+        /// `self` to a complex power, on the principal branch of [`ln`](Self::ln).
+        pub fn powc($($receiver)*, exponent: impl Operand<'a, Complex<P>>) -> Expr<'a, Complex<P>> {
+            let power = Operation::Complex(Complex::<P>::DTYPE, elementary::power::<P>);
+            Expr::of_terms(power, [$this.into_formula().untyped(), exponent.into_formula().untyped()])
+        }
+    };
+}
+on_operands!(impl[P: Component] Complex<P>, of_complex_numbers);

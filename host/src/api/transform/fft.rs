@@ -1,0 +1,41 @@
+//! What goes with [Fourier transforms](crate::Expr::fft): their frequencies, and the modes of a convolution.
+
+use crate::{Device, Expr, Float};
+
+/// How much of a [convolution](Expr::convolve) of `n` points with `m` or fewer is kept, as in NumPy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Mode {
+    /// All `n + m - 1` points at which the two overlap.
+    Full,
+    /// The `n` in the middle.
+    Same,
+    /// The `n - m + 1` at which they overlap wholly.
+    Valid,
+}
+
+/// The frequency of each result of [`fft`](Expr::fft), for `len` samples that are `spacing` apart.
+///
+/// ```
+/// use ironwarp::{fft, prelude::*};
+///
+/// let hertz = fft::frequencies::<f32>(&Device::best(), 4, 0.125);
+/// assert_eq!(hertz.eval()?.to_vec()?, [0.0, 2.0, -4.0, -2.0]);
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
+#[doc(alias = "fftfreq")]
+pub fn frequencies<T: Float>(device: &Device, len: usize, spacing: f64) -> Expr<'static, T> {
+    let index = Expr::index(device, [len]);
+    let wrapped = Expr::select(
+        index.clone().lt(len.div_ceil(2) as u64),
+        &index,
+        &index - len as u64,
+    );
+    (wrapped.cast::<i64>().cast::<f64>() / len as f64 / spacing).cast()
+}
+
+/// The same for [`rfft`](Expr::rfft), which has `len / 2 + 1` results.
+#[doc(alias = "rfftfreq")]
+pub fn real_frequencies<T: Float>(device: &Device, len: usize, spacing: f64) -> Expr<'static, T> {
+    let count = if len == 0 { 0 } else { len / 2 + 1 };
+    (Expr::index(device, [count]).cast::<f64>() / len as f64 / spacing).cast()
+}
