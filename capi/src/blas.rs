@@ -92,7 +92,7 @@ pub extern "C" fn iw_blas_scal(a: f64, x: Option<&Array>) -> Status {
 pub extern "C" fn iw_blas_swap(x: Option<&Array>, y: Option<&Array>) -> Status {
     guard("iw_blas_swap", || {
         let (x, y) = two_outputs(x, y)?;
-        for_type!(any, x.element_type(), T => Ok(blas::swap(&mut x.view::<T>()?, &mut y.view()?)?))
+        for_type!(real, "x", x.element_type(), T => Ok(blas::swap(&mut x.view::<T>()?, &mut y.view()?)?))
     })
 }
 

@@ -1,11 +1,12 @@
 //! Element types as values, and the step from such a value to generic code.
 
-use ironwarp::{Element, Float, bf16, f16};
+use ironwarp::{Complex, Float, Storable, bf16, f16};
 use strum::{Display, FromRepr, VariantArray};
 
 use crate::boundary::{Code, Failure, Result, constant, fail};
 
-/// An element type. A bool is one byte, 0 or 1.
+/// An element type. A bool is one byte, 0 or 1. A complex number is its real and then its imaginary
+/// part, as in C. It has no order, and so no minimum, maximum or sort.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Display, FromRepr, PartialEq, Eq, VariantArray)]
 #[strum(serialize_all = "lowercase")]
@@ -24,11 +25,19 @@ pub enum Type {
     Bf16 = 11,
     F32 = 12,
     F64 = 13,
+    #[strum(serialize = "complex f32")]
+    ComplexF32 = 14,
+    #[strum(serialize = "complex f64")]
+    ComplexF64 = 15,
 }
 
 impl Type {
     pub(crate) fn parse(code: i32) -> Result<Self> {
         constant("iw_type", code, Self::from_repr)
+    }
+
+    pub(crate) fn is_complex(self) -> bool {
+        matches!(self, Self::ComplexF32 | Self::ComplexF64)
     }
 
     #[cold]
@@ -39,7 +48,7 @@ impl Type {
 }
 
 /// An element type that C can name.
-pub(crate) trait Typed: Element {
+pub(crate) trait Typed: Storable {
     const TYPE: Type;
 
     /// The nearest float, or the same integer.
@@ -74,7 +83,11 @@ macro_rules! typed {
     )*)*};
 }
 
+pub(crate) type C32 = Complex<f32>;
+pub(crate) type C64 = Complex<f64>;
+
 typed! {
+    C32 ComplexF32, C64 ComplexF64 => |value| Some(Complex::new(Float::from_f64(value), 0.0));
     bool Bool => |value| whole(value).filter(|bit| matches!(bit, 0 | 1)).map(|bit| bit == 1);
     u8 U8, u16 U16, u32 U32, u64 U64, i8 I8, i16 I16, i32 I32, i64 I64
         => |value| whole(value)?.try_into().ok();
@@ -86,10 +99,34 @@ typed! {
 macro_rules! for_type {
     (any, $found:expr, $T:ident => $body:expr) => {
         for_type!(@among "any type" [Bool bool, U8 u8, U16 u16, U32 u32, U64 u64, I8 i8, I16 i16, I32 i32, I64 i64,
-            F16 ironwarp::f16, Bf16 ironwarp::bf16, F32 f32, F64 f64] "", $found, $T => $body)
+            F16 ironwarp::f16, Bf16 ironwarp::bf16, F32 f32, F64 f64,
+            ComplexF32 $crate::element::C32, ComplexF64 $crate::element::C64] "", $found, $T => $body)
+    };
+    (real, $($rest:tt)*) => {
+        for_type!(@among "real" [Bool bool, U8 u8, U16 u16, U32 u32, U64 u64, I8 i8, I16 i16, I32 i32, I64 i64,
+            F16 ironwarp::f16, Bf16 ironwarp::bf16, F32 f32, F64 f64] $($rest)*)
+    };
+    (numeric, $($rest:tt)*) => {
+        for_type!(@among "a number" [U8 u8, U16 u16, U32 u32, U64 u64, I8 i8, I16 i16, I32 i32, I64 i64,
+            F16 ironwarp::f16, Bf16 ironwarp::bf16, F32 f32, F64 f64,
+            ComplexF32 $crate::element::C32, ComplexF64 $crate::element::C64] $($rest)*)
+    };
+    (inexact, $($rest:tt)*) => {
+        for_type!(@among "a float, or complex" [F16 ironwarp::f16, Bf16 ironwarp::bf16, F32 f32, F64 f64,
+            ComplexF32 $crate::element::C32, ComplexF64 $crate::element::C64] $($rest)*)
+    };
+    (signal, $($rest:tt)*) => {
+        for_type!(@among "f32, f64 or complex" [F32 f32, F64 f64,
+            ComplexF32 $crate::element::C32, ComplexF64 $crate::element::C64] $($rest)*)
+    };
+    (complex, $($rest:tt)*) => {
+        for_type!(@among "complex" [ComplexF32 $crate::element::C32, ComplexF64 $crate::element::C64] $($rest)*)
+    };
+    (component, $($rest:tt)*) => {
+        for_type!(@among "f32 or f64" [F32 f32, F64 f64] $($rest)*)
     };
     (number, $($rest:tt)*) => {
-        for_type!(@among "a number" [U8 u8, U16 u16, U32 u32, U64 u64, I8 i8, I16 i16, I32 i32, I64 i64,
+        for_type!(@among "a number that is real" [U8 u8, U16 u16, U32 u32, U64 u64, I8 i8, I16 i16, I32 i32, I64 i64,
             F16 ironwarp::f16, Bf16 ironwarp::bf16, F32 f32, F64 f64] $($rest)*)
     };
     (bits, $($rest:tt)*) => {

@@ -27,7 +27,7 @@ pub enum Reduction {
     /// The first such position, in row-major order, as a u64.
     Argmin = 5,
     Argmax = 6,
-    /// Of floats, down to SAMPLE_STD.
+    /// Of floats, down to SAMPLE_STD. MEAN also takes complex numbers, as SUM does.
     Mean = 7,
     Var = 8,
     /// With one less than the count as divisor.
@@ -52,11 +52,11 @@ macro_rules! by_reduction {
         match $reduction {
             Reduction::Sum => $form!([any] sum sum_into sum_axis_into Some),
             Reduction::Product => $form!([number, "expr"] product product_into product_axis_into Some),
-            Reduction::Min => $form!([any] min min_into min_axis_into identity),
-            Reduction::Max => $form!([any] max max_into max_axis_into identity),
-            Reduction::Argmin => $form!([any] argmin argmin_into argmin_axis_into position),
-            Reduction::Argmax => $form!([any] argmax argmax_into argmax_axis_into position),
-            Reduction::Mean => $form!([float, "expr"] mean mean_into mean_axis_into Some),
+            Reduction::Min => $form!([real, "expr"] min min_into min_axis_into identity),
+            Reduction::Max => $form!([real, "expr"] max max_into max_axis_into identity),
+            Reduction::Argmin => $form!([real, "expr"] argmin argmin_into argmin_axis_into position),
+            Reduction::Argmax => $form!([real, "expr"] argmax argmax_into argmax_axis_into position),
+            Reduction::Mean => $form!([inexact, "expr"] mean mean_into mean_axis_into Some),
             Reduction::Var => $form!([float, "expr"] var var_into var_axis_into Some),
             Reduction::SampleVar => $form!([float, "expr"] sample_var sample_var_into sample_var_axis_into Some),
             Reduction::Std => $form!([float, "expr"] std std_into std_axis_into Some),
@@ -180,7 +180,7 @@ pub extern "C" fn iw_cumsum(expr: Option<&Expr>, axis: usize, target: Option<&Ar
     guard("iw_cumsum", || {
         let expr = given("expr", expr)?;
         let target = Output::new("target", target, expr.inputs("expr"))?;
-        for_type!(any, expr.element_type(), T => {
+        for_type!(real, "expr", expr.element_type(), T => {
             Ok(expr.typed::<T>("expr")?.cumsum_axis_into(axis, &mut target.view()?)?)
         })
     })

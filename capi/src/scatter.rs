@@ -83,9 +83,9 @@ fn scatter(
     }
     Ok(match update {
         Update::Replace => apply!([any] scatter scatter_along),
-        Update::Add => apply!([number, "target"] scatter_add scatter_add_along),
-        Update::Min => apply!([any] scatter_min scatter_min_along),
-        Update::Max => apply!([any] scatter_max scatter_max_along),
+        Update::Add => apply!([numeric, "target"] scatter_add scatter_add_along),
+        Update::Min => apply!([real, "target"] scatter_min scatter_min_along),
+        Update::Max => apply!([real, "target"] scatter_max scatter_max_along),
     }?)
 }
 

@@ -36,7 +36,7 @@ pub extern "C" fn iw_sort(
     guard("iw_sort", || {
         let (order, expr) = (Order::parse(order)?, given("expr", expr)?);
         let target = Output::new("target", target, expr.inputs("expr"))?;
-        for_type!(any, expr.element_type(), T => {
+        for_type!(real, "expr", expr.element_type(), T => {
             let (keys, mut target) = (expr.typed::<T>("expr")?, target.view()?);
             Ok(match order {
                 Order::Ascending => keys.sort_axis_into(axis, &mut target),
@@ -57,7 +57,7 @@ pub extern "C" fn iw_argsort(
     guard("iw_argsort", || {
         let (order, expr) = (Order::parse(order)?, given("expr", expr)?);
         let mut target = Output::new("target", target, expr.inputs("expr"))?.view()?;
-        for_type!(any, expr.element_type(), T => {
+        for_type!(real, "expr", expr.element_type(), T => {
             let keys = expr.typed::<T>("expr")?;
             Ok(match order {
                 Order::Ascending => keys.argsort_axis_into(axis, &mut target),
@@ -86,9 +86,9 @@ pub extern "C" fn iw_sort_pairs(
         let to_keys = Output::new("sorted_keys", sorted_keys, inputs())?;
         let others = inputs().chain([to_keys.named()]);
         let to_values = Output::new("sorted_values", sorted_values, others)?;
-        for_type!(any, keys.element_type(), K => {
+        for_type!(real, "keys", keys.element_type(), K => {
             let (keys, to_keys) = (keys.typed::<K>("keys")?, &mut to_keys.view()?);
-            for_type!(any, values.element_type(), V => {
+            for_type!(real, "values", values.element_type(), V => {
                 let (values, to_values) = (values.typed::<V>("values")?, &mut to_values.view()?);
                 Ok(match order {
                     Order::Ascending => keys.sort_pairs_axis_into(axis, values, to_keys, to_values),
@@ -117,7 +117,7 @@ pub extern "C" fn iw_top_k(
         let values = Output::new("values", values, expr.inputs("expr"))?;
         let others = expr.inputs("expr").chain([values.named()]);
         let mut indices = Output::new("indices", indices, others)?.view()?;
-        for_type!(any, expr.element_type(), T => {
+        for_type!(real, "expr", expr.element_type(), T => {
             let (keys, mut values) = (expr.typed::<T>("expr")?, values.view()?);
             Ok(match order {
                 Order::Ascending => keys.bottom_k_axis_into(axis, k, &mut values, &mut indices),

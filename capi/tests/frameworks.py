@@ -105,7 +105,7 @@ class NumPy(Sharing):
     def test_what_is_refused_stays_as_it_was(self) -> None:
         fixed = START.copy()
         fixed.flags.writeable = False
-        cases = {"read-only": fixed, "f64": START.astype(float), "code 5": START.astype("c8")}
+        cases = {"read-only": fixed, "f64": START.astype(float), "complex": START.astype("c8")}
         for words, array in cases.items():
             references = sys.getrefcount(array)
             with self.subTest(words), self.assertRaisesRegex(RuntimeError, words):

@@ -83,7 +83,7 @@ pub extern "C" fn iw_expr_search_sorted(
     create("iw_expr_search_sorted", out, || {
         let side = constant("iw_side", side, Side::from_repr)?;
         let (sorted, values) = (given("sorted", sorted)?, given("values", values)?);
-        let places = for_type!(any, sorted.element_type(), T => {
+        let places = for_type!(real, "sorted", sorted.element_type(), T => {
             let (sorted, values) = (sorted.typed::<T>("sorted")?, values.typed::<T>("values")?);
             match side {
                 Side::Left => sorted.search_sorted(values),
@@ -105,7 +105,7 @@ pub extern "C" fn iw_expr_is_in(
 ) -> Status {
     create("iw_expr_is_in", out, || {
         let (values, set) = (given("values", values)?, given("set", set)?);
-        let mask = for_type!(any, values.element_type(), T => {
+        let mask = for_type!(real, "values", values.element_type(), T => {
             values.typed::<T>("values")?.is_in(set.typed::<T>("set")?)?
         });
         Ok(Expr::of_factors(Formula::new(mask), &[values]))

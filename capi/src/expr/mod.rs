@@ -4,6 +4,7 @@ pub mod lookups;
 pub mod operations;
 pub mod products;
 pub mod sources;
+pub mod transforms;
 
 use std::any::Any;
 use std::mem::MaybeUninit;
@@ -19,7 +20,7 @@ pub struct Expr {
     formula: Formula,
     /// What the formula borrows, each once.
     arrays: Vec<Array>,
-    /// Those of them that a product, gather or search reads, and so not only at the position of a result.
+    /// Those of them that a product, transform, gather or search reads, and so not only at the position of a result.
     factors: Vec<Array>,
     /// Whether it is one array and nothing more.
     is_bare: bool,
@@ -46,7 +47,7 @@ impl Expr {
         }
     }
 
-    /// As [`Self::new`], for a product, gather or search.
+    /// As [`Self::new`], for a product, transform, gather or search.
     fn of_factors(formula: Formula, operands: &[&Self]) -> Self {
         let mut product = Self::new(formula, operands);
         product.factors.clone_from(&product.arrays);
@@ -69,7 +70,7 @@ impl Expr {
 
     /// The same values in the type of their sum. What only adds them then needs code for fewer types.
     pub(crate) fn to_terms(&self) -> Result<Self> {
-        for_type!(any, self.element_type(), T => self.widened::<T>())
+        for_type!(real, "expr", self.element_type(), T => self.widened::<T>())
     }
 
     /// The integer argument `name` as u64 or i64. Two types keep the code small, and let an error show
@@ -78,7 +79,7 @@ impl Expr {
         for_type!(integer, name, self.element_type(), T => self.widened::<T>())
     }
 
-    fn widened<T: Typed<Sum: Typed>>(&self) -> Result<Self> {
+    fn widened<T: Typed + ironwarp::Element<Sum: Typed>>(&self) -> Result<Self> {
         let wide = self.typed::<T>("expr")?.cast::<T::Sum>();
         Ok(Self::new(Formula::new(wide), &[self]))
     }
@@ -127,7 +128,7 @@ pub extern "C" fn iw_expr_eval(
 /// Computes `expr` into `target`, broadcast to its shape. The two have one type.
 ///
 /// `expr` may read `target` itself, which works in place, or through a temporary array if it is in
-/// an operand of a product, gather or search. Any other overlap is an error.
+/// an operand of a product, transform, gather or search. Any other overlap is an error.
 #[unsafe(no_mangle)]
 pub extern "C" fn iw_expr_assign(expr: Option<&Expr>, target: Option<&Array>) -> Status {
     guard("iw_expr_assign", || {

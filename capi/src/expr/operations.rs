@@ -10,6 +10,9 @@ use crate::boundary::{Result, Status, constant, create, given};
 use crate::element::{Type, for_type};
 
 /// An operation on one operand. The first four take any number, and those after NOT take floats.
+///
+/// Complex numbers have NEG, SQUARE, RECIP, SQRT, IS_NAN, IS_FINITE, EXP and LOG, and the trigonometric
+/// and hyperbolic functions with their inverses.
 #[repr(C)]
 #[derive(Clone, Copy, FromRepr)]
 #[allow(missing_docs)]
@@ -60,9 +63,19 @@ pub enum Unary {
     IsSignNegative = 38,
     NextUp = 39,
     NextDown = 40,
+    /// Of complex numbers alone, down to ARG. All after this one give their parts' type.
+    Conj = 41,
+    Re = 42,
+    Im = 43,
+    Norm = 44,
+    NormSqr = 45,
+    Arg = 46,
 }
 
 /// An operation on two operands of one type.
+///
+/// Complex numbers have EQ, NE and POWI, and also ADD, SUB, MUL, DIV and POW, where b may be of their
+/// parts' type.
 #[repr(C)]
 #[derive(Clone, Copy, FromRepr)]
 #[allow(missing_docs)]
@@ -104,6 +117,10 @@ pub enum Binary {
     /// Numbers, as is REM_FLOOR. It rounds down, as NumPy's // does.
     DivFloor = 28,
     RemFloor = 29,
+    /// The complex number with these parts, which are f32 or f64.
+    Complex = 30,
+    /// The one with this norm and this angle.
+    FromPolar = 31,
 }
 
 /// An operation on three operands.
@@ -139,6 +156,17 @@ macro_rules! typed {
     };
     (@in any, $name:expr, $($rest:tt)*) => { for_type!(any, $($rest)*) };
     (@in $($rest:tt)*) => { for_type!($($rest)*) };
+}
+
+/// `body`, for a complex first operand and a second one of its parts' type.
+macro_rules! mixed {
+    ($first:ident, $second:ident => $body:expr) => {
+        for_type!(complex, "a", $first.element_type(), T => {
+            let $first = $first.typed::<T>("a")?;
+            let $second = $second.typed::<<T as ironwarp::Storable>::Part>("b")?;
+            Formula::new($body)
+        })
+    };
 }
 
 /// Applies an iw_unary to each element of `a`.
@@ -186,7 +214,7 @@ pub extern "C" fn iw_expr_ternary(
         let formula = match operation {
             Ternary::Select => typed!(any, b, c => Lazy::select(a.typed::<bool>("a")?, b, c)),
             Ternary::MulAdd => typed!(number, a, b, c => a.mul_add(b, c)),
-            Ternary::Clamp => typed!(any, a, b, c => a.clamp(b, c)),
+            Ternary::Clamp => typed!(real, a, b, c => a.clamp(b, c)),
         };
         Ok(Expr::new(formula, &[a, b, c]))
     })
@@ -203,13 +231,19 @@ pub extern "C" fn iw_expr_cast(
     create("iw_expr_cast", out, || {
         let cast = constant("iw_cast", cast, Cast::from_repr)?;
         let (a, to) = (given("a", a)?, Type::parse(element_type)?);
-        let to_integer = !matches!(
-            to,
-            Type::Bool | Type::F16 | Type::Bf16 | Type::F32 | Type::F64
-        );
+        if a.element_type().is_complex() && !to.is_complex() {
+            return Err(a
+                .element_type()
+                .is_not(format_args!("real for a cast to {to}"), "a"));
+        }
+        let to_integer = !to.is_complex()
+            && !matches!(
+                to,
+                Type::Bool | Type::F16 | Type::Bf16 | Type::F32 | Type::F64
+            );
         // The two differ only on the way to an integer, and each pair of types costs code.
         let formula = if cast == Cast::Saturating && to_integer {
-            for_type!(integer, "element_type", to, U => typed!(any, a => a.saturating_cast::<U>()))
+            for_type!(integer, "element_type", to, U => typed!(real, a => a.saturating_cast::<U>()))
         } else {
             for_type!(any, to, U => typed!(any, a => a.cast::<U>()))
         };
@@ -219,64 +253,80 @@ pub extern "C" fn iw_expr_cast(
 
 fn unary(operation: Unary, a: &Expr) -> Result<Formula> {
     Ok(match operation {
-        Unary::Neg => typed!(number, a => -a),
+        Unary::Neg => typed!(numeric, a => -a),
         Unary::Abs => typed!(number, a => a.abs()),
         Unary::Signum => typed!(number, a => a.signum()),
-        Unary::Square => typed!(number, a => a.square()),
+        Unary::Square => typed!(numeric, a => a.square()),
         Unary::Not => typed!(bits, a => !a),
-        Unary::Recip => typed!(float, a => a.recip()),
-        Unary::Sqrt => typed!(float, a => a.sqrt()),
+        Unary::Recip => typed!(inexact, a => a.recip()),
+        Unary::Sqrt => typed!(inexact, a => a.sqrt()),
         Unary::Cbrt => typed!(float, a => a.cbrt()),
         Unary::Floor => typed!(float, a => a.floor()),
         Unary::Ceil => typed!(float, a => a.ceil()),
         Unary::Trunc => typed!(float, a => a.trunc()),
         Unary::Round => typed!(float, a => a.round()),
         Unary::RoundTiesEven => typed!(float, a => a.round_ties_even()),
-        Unary::IsNan => typed!(float, a => a.is_nan()),
-        Unary::IsFinite => typed!(float, a => a.is_finite()),
-        Unary::Exp => typed!(float, a => a.exp()),
+        Unary::IsNan => typed!(inexact, a => a.is_nan()),
+        Unary::IsFinite => typed!(inexact, a => a.is_finite()),
+        Unary::Exp => typed!(inexact, a => a.exp()),
         Unary::Exp2 => typed!(float, a => a.exp2()),
         Unary::Expm1 => typed!(float, a => a.exp_m1()),
-        Unary::Log => typed!(float, a => a.ln()),
+        Unary::Log => typed!(inexact, a => a.ln()),
         Unary::Log2 => typed!(float, a => a.log2()),
         Unary::Log10 => typed!(float, a => a.log10()),
         Unary::Log1p => typed!(float, a => a.ln_1p()),
-        Unary::Sin => typed!(float, a => a.sin()),
-        Unary::Cos => typed!(float, a => a.cos()),
-        Unary::Tan => typed!(float, a => a.tan()),
-        Unary::Asin => typed!(float, a => a.asin()),
-        Unary::Acos => typed!(float, a => a.acos()),
-        Unary::Atan => typed!(float, a => a.atan()),
-        Unary::Sinh => typed!(float, a => a.sinh()),
-        Unary::Cosh => typed!(float, a => a.cosh()),
-        Unary::Tanh => typed!(float, a => a.tanh()),
+        Unary::Sin => typed!(inexact, a => a.sin()),
+        Unary::Cos => typed!(inexact, a => a.cos()),
+        Unary::Tan => typed!(inexact, a => a.tan()),
+        Unary::Asin => typed!(inexact, a => a.asin()),
+        Unary::Acos => typed!(inexact, a => a.acos()),
+        Unary::Atan => typed!(inexact, a => a.atan()),
+        Unary::Sinh => typed!(inexact, a => a.sinh()),
+        Unary::Cosh => typed!(inexact, a => a.cosh()),
+        Unary::Tanh => typed!(inexact, a => a.tanh()),
         Unary::Erf => typed!(float, a => a.erf()),
         Unary::Sigmoid => typed!(float, a => a.sigmoid()),
-        Unary::Asinh => typed!(float, a => a.asinh()),
-        Unary::Acosh => typed!(float, a => a.acosh()),
-        Unary::Atanh => typed!(float, a => a.atanh()),
+        Unary::Asinh => typed!(inexact, a => a.asinh()),
+        Unary::Acosh => typed!(inexact, a => a.acosh()),
+        Unary::Atanh => typed!(inexact, a => a.atanh()),
         Unary::IsInfinite => typed!(float, a => a.is_infinite()),
         Unary::IsSignNegative => typed!(float, a => a.is_sign_negative()),
         Unary::NextUp => typed!(float, a => a.next_up()),
         Unary::NextDown => typed!(float, a => a.next_down()),
+        Unary::Conj => typed!(complex, a => a.conj()),
+        Unary::Re => typed!(complex, a => a.re()),
+        Unary::Im => typed!(complex, a => a.im()),
+        Unary::Norm => typed!(complex, a => a.norm()),
+        Unary::NormSqr => typed!(complex, a => a.norm_sqr()),
+        Unary::Arg => typed!(complex, a => a.arg()),
     })
 }
 
 fn binary(operation: Binary, a: &Expr, b: &Expr) -> Result<Formula> {
+    let is_complex = a.element_type().is_complex();
+    let is_mixed = is_complex && !b.element_type().is_complex();
     Ok(match operation {
-        Binary::Add => typed!(number, a, b => a + b),
-        Binary::Sub => typed!(number, a, b => a - b),
-        Binary::Mul => typed!(number, a, b => a * b),
-        Binary::Div => typed!(number, a, b => a / b),
+        Binary::Add if is_mixed => mixed!(a, b => a + b),
+        Binary::Sub if is_mixed => mixed!(a, b => a - b),
+        Binary::Mul if is_mixed => mixed!(a, b => a * b),
+        Binary::Div if is_mixed => mixed!(a, b => a / b),
+        Binary::Pow if is_mixed => mixed!(a, b => a.powf(b)),
+        Binary::Pow if is_complex => typed!(complex, a, b => a.powc(b)),
+        Binary::Complex => typed!(component, a, b => Lazy::complex(a, b)),
+        Binary::FromPolar => typed!(component, a, b => Lazy::from_polar(a, b)),
+        Binary::Add => typed!(numeric, a, b => a + b),
+        Binary::Sub => typed!(numeric, a, b => a - b),
+        Binary::Mul => typed!(numeric, a, b => a * b),
+        Binary::Div => typed!(numeric, a, b => a / b),
         Binary::Rem => typed!(number, a, b => a % b),
-        Binary::Minimum => typed!(any, a, b => a.minimum(b)),
-        Binary::Maximum => typed!(any, a, b => a.maximum(b)),
+        Binary::Minimum => typed!(real, a, b => a.minimum(b)),
+        Binary::Maximum => typed!(real, a, b => a.maximum(b)),
         Binary::Eq => typed!(any, a, b => a.eq(b)),
         Binary::Ne => typed!(any, a, b => a.ne(b)),
-        Binary::Lt => typed!(any, a, b => a.lt(b)),
-        Binary::Le => typed!(any, a, b => a.le(b)),
-        Binary::Gt => typed!(any, a, b => a.gt(b)),
-        Binary::Ge => typed!(any, a, b => a.ge(b)),
+        Binary::Lt => typed!(real, a, b => a.lt(b)),
+        Binary::Le => typed!(real, a, b => a.le(b)),
+        Binary::Gt => typed!(real, a, b => a.gt(b)),
+        Binary::Ge => typed!(real, a, b => a.ge(b)),
         Binary::And => typed!(bits, a, b => a & b),
         Binary::Or => typed!(bits, a, b => a | b),
         Binary::Xor => typed!(bits, a, b => a ^ b),
@@ -286,7 +336,7 @@ fn binary(operation: Binary, a: &Expr, b: &Expr) -> Result<Formula> {
         Binary::SaturatingSub => typed!(integer, a, b => a.saturating_sub(b)),
         Binary::SaturatingMul => typed!(integer, a, b => a.saturating_mul(b)),
         Binary::Pow => typed!(float, a, b => a.powf(b)),
-        Binary::Powi => typed!(float, a => a.powi(b.typed::<i32>("b")?)),
+        Binary::Powi => typed!(inexact, a => a.powi(b.typed::<i32>("b")?)),
         Binary::Atan2 => typed!(float, a, b => a.atan2(b)),
         Binary::Hypot => typed!(float, a, b => a.hypot(b)),
         Binary::Copysign => typed!(float, a, b => a.copysign(b)),

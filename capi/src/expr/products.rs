@@ -24,7 +24,7 @@ pub extern "C" fn iw_expr_matmul(
 ) -> Status {
     create("iw_expr_matmul", out, || {
         let (a, b) = (given("a", a)?, given("b", b)?);
-        let formula = for_type!(number, "a", a.element_type(), T => {
+        let formula = for_type!(numeric, "a", a.element_type(), T => {
             Formula::new(a.typed::<T>("a")?.matmul(b.typed::<T>("b")?))
         });
         Ok(Expr::of_factors(formula, &[a, b]))

@@ -61,7 +61,7 @@ pub extern "C" fn iw_expr_number(
     )
 }
 
-/// A scalar that is read from `value`, for the 64-bit integers that a double can't hold.
+/// A scalar that is read from `value`, for what a double can't hold: 64-bit integers, and complex numbers.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn iw_expr_scalar(
     element_type: i32,
@@ -77,7 +77,7 @@ pub unsafe extern "C" fn iw_expr_scalar(
             if element_type == Type::Bool {
                 return scalar(value.cast::<u8>().read() != 0);
             }
-            for_type!(number, "value", element_type, T => scalar(value.cast::<T>().read_unaligned()))
+            for_type!(numeric, "value", element_type, T => scalar(value.cast::<T>().read_unaligned()))
         }
     })
 }

@@ -86,7 +86,7 @@ int main(void) {
         {"expressions", test_expressions}, {"images", test_images},
         {"products", test_products},     {"reductions", test_reductions},
         {"indexing", test_indexing},     {"sorts", test_sorts},
-        {"streams", test_streams},
+        {"streams", test_streams},       {"transforms", test_transforms},
     };
     for (size_t i = 0; i < COUNT(groups); i++) {
         pid_t child = fork();
