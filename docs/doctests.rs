@@ -31,3 +31,7 @@ struct Sorting;
 #[cfg(doctest)]
 #[doc = include_str!("transfers.md")]
 struct Transfers;
+
+#[cfg(doctest)]
+#[doc = include_str!("transforms.md")]
+struct Transforms;

@@ -1,6 +1,7 @@
 //! What the benchmarks share: their inputs, and the peers that run in the same process.
 
 pub mod cublas;
+pub mod cufft;
 pub mod driver;
 pub mod library;
 pub mod loops;

@@ -30,6 +30,8 @@ MANY = 1 << 20
 SCATTERS = {"many": (ORDER_LEN, MANY), "1024": (ORDER_LEN, 1024), "4": (1 << 22, 4)}
 CSR_SIDE = 500_000
 LONGEST_CSR_ROW = 31
+# As in benches/ratios/rows/transforms.rs.
+FRAMES = (1 << 16, 1024)
 FACTOR = 1.23
 EPSILON = 1e-5
 
@@ -297,6 +299,16 @@ def order_rows() -> dict[str, dict[str, Measure]]:
     return rows
 
 
+def power_spectrum() -> Call:
+    x, window = random(*FRAMES), random(FRAMES[1])
+    return lambda: torch.fft.rfft(x * window).abs().square()
+
+
+def filtered() -> Call:
+    x, response = random(*FRAMES), torch.fft.rfft(random(FRAMES[1]))
+    return lambda: torch.fft.irfft(torch.fft.rfft(x) * response, FRAMES[1])
+
+
 def all_rows() -> dict[str, dict[str, Measure]]:
     eager = {
         "saxpy": on_gpu(partial(saxpy, LEN)),
@@ -326,6 +338,8 @@ def all_rows() -> dict[str, dict[str, Measure]]:
         **{f"order-{key}": peers for key, peers in order_rows().items()},
         "f32-layer": eager_and_compiled(layer, partial(layer_operands, torch.float32), 1e-3),
         "bf16-layer": eager_and_compiled(layer, partial(layer_operands, torch.bfloat16), 0.05),
+        "fft-power": {"PyTorch": on_gpu(power_spectrum)},
+        "fft-filter": {"PyTorch": on_gpu(filtered)},
         "fused": eager_and_compiled(fused, two_vectors),
         "frames": eager_and_compiled(normalise, frames_and_statistics),
         "image-frames": eager_and_compiled(normalise, frames_and_statistics),

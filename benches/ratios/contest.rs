@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
-use ironwarp::{Array, ArrayViewMut, Device, Image, Pixel};
+use ironwarp::{Array, ArrayViewMut, Complex, Component, Device, Image, Pixel};
 
 use crate::bench::Bench;
 use crate::common::driver::Gpu;
@@ -42,6 +42,12 @@ impl<T: Sample> Output for ArrayViewMut<'_, T> {
 impl<T: Sample + Pixel> Output for Image<T> {
     fn poison(&mut self) -> ironwarp::Result<()> {
         self.fill(T::POISON)
+    }
+}
+
+impl<P: Component> Output for Array<Complex<P>> {
+    fn poison(&mut self) -> ironwarp::Result<()> {
+        self.fill(Complex::new(P::from_f64(f64::NAN), P::default()))
     }
 }
 

@@ -15,6 +15,7 @@ pub mod peer {
     pub const CUB_SORT: &str = "CUB (radix sort)";
     pub const CUBLAS: &str = "cuBLAS";
     pub const CUBLAS_ALONG_K: &str = "cuBLAS (a bᵀ)";
+    pub const CUFFT: &str = "cuFFT";
     pub const CUPY: &str = "CuPy";
     pub const CUPY_FUSE: &str = "cupy.fuse";
     pub const FORCED_CPU: &str = "the CPU";
@@ -37,6 +38,7 @@ pub mod peer {
     pub const PYTORCH_DETERMINISTIC: &str = "PyTorch (deterministic)";
     pub const RAYON: &str = "rayon";
     pub const ROUND_TRIP: &str = "allocate, copy, run, copy";
+    pub const RUSTFFT: &str = "RustFFT";
     pub const TORCH_COMPILE: &str = "torch.compile";
     pub const UNIFORM: &str = "uniform data";
 }
@@ -49,6 +51,8 @@ pub enum Group {
     Products,
     /// Sorts, selections and scatters on the GPU, beside CUB, PyTorch and CuPy.
     Order,
+    /// Fourier transforms on the GPU, beside cuFFT and PyTorch.
+    Transforms,
     /// Work on the GPU where a cliff is likely, and which `sweep` can't judge: it needs a peer or a
     /// new process.
     Cliffs,

@@ -25,6 +25,10 @@ pub fn print(outcomes: &[Outcome]) {
         "Order and scatter on the GPU: 2^26 f32 unless stated",
         &group(Group::Order),
     );
+    ratios(
+        "Transforms on the GPU: 2^26 `Complex<f32>` unless stated",
+        &group(Group::Transforms),
+    );
     let (counted, timed): (Vec<_>, Vec<_>) =
         (group(Group::Cliffs).into_iter()).partition(|outcome| kernels(outcome).is_some());
     ratios("Cliffs on the GPU: 2^28 f32 unless stated", &timed);

@@ -89,7 +89,7 @@ fn typical(probe: &dyn Fn() -> Result<f64>) -> Result<Timing> {
     })
 }
 
-fn once(probe: &dyn Fn() -> Result<f64>, most_seconds: f64) -> Result<Timing> {
+pub fn once(probe: &dyn Fn() -> Result<f64>, most_seconds: f64) -> Result<Timing> {
     Ok(Timing {
         ours: probe()?,
         peers: vec![(LIMIT.into(), Ok(most_seconds))],

@@ -23,6 +23,7 @@ mod reductions;
 mod regions;
 mod scatters;
 mod several;
+mod transforms;
 mod views;
 
 use crate::row::Row;
@@ -50,6 +51,7 @@ pub fn all() -> Vec<Row> {
         gathers::rows,
         products::rows,
         order::rows,
+        transforms::rows,
         cliffs::rows,
         first_call::rows,
         compilations::rows,
