@@ -72,7 +72,7 @@ fn host_data_goes_through_a_gpu_in_panels() -> Outcome {
     let power = |x: &Array<f32>, device, axis| {
         let x = x.on(device)?;
         let scale = Expr::index(device, [x.shape()[0], 1]).cast::<f64>();
-        (x.cast::<f64>().fft(axis) * scale)
+        (x.cast::<f64>().fft(axis).scale(scale))
             .eval()?
             .im()
             .eval()?

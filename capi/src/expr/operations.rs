@@ -306,11 +306,11 @@ fn binary(operation: Binary, a: &Expr, b: &Expr) -> Result<Formula> {
     let is_complex = a.element_type().is_complex();
     let is_mixed = is_complex && !b.element_type().is_complex();
     Ok(match operation {
-        Binary::Add if is_mixed => mixed!(a, b => a + b),
-        Binary::Sub if is_mixed => mixed!(a, b => a - b),
-        Binary::Mul if is_mixed => mixed!(a, b => a * b),
-        Binary::Div if is_mixed => mixed!(a, b => a / b),
-        Binary::Pow if is_mixed => mixed!(a, b => a.powf(b)),
+        Binary::Add if is_mixed => mixed!(a, b => a + b.cast()),
+        Binary::Sub if is_mixed => mixed!(a, b => a - b.cast()),
+        Binary::Mul if is_mixed => mixed!(a, b => a.scale(b)),
+        Binary::Div if is_mixed => mixed!(a, b => a.unscale(b)),
+        Binary::Pow if is_mixed => mixed!(a, b => a.powc(b.cast())),
         Binary::Pow if is_complex => typed!(complex, a, b => a.powc(b)),
         Binary::Complex => typed!(component, a, b => Lazy::complex(a, b)),
         Binary::FromPolar => typed!(component, a, b => Lazy::from_polar(a, b)),

@@ -168,7 +168,6 @@ impl Device {
         }
     }
 
-    /// The given GPU or the first usable one. If none is, the error is that of the first.
     /// The plain device with the same memory. Its stream is ours, and lasts as long as the process.
     pub(crate) fn home(&self) -> Self {
         match self.backend() {
@@ -181,6 +180,7 @@ impl Device {
         Self(Processor::Cuda(Arc::clone(gpu.stream()), None))
     }
 
+    /// The given GPU or the first usable one. If none is, the error is that of the first.
     fn gpu(ordinal: Option<usize>) -> Result<Self> {
         let gpu = match ordinal {
             Some(ordinal) => Gpu::open(ordinal)?,

@@ -37,7 +37,7 @@ fn operators_are_num_complexs<P: Part>() -> Outcome {
             "complex",
         )?;
         check(
-            (&z + &x) * &x / c.im - x.view(),
+            (&z + x.cast()).scale(&x).unscale(c.im) - x.cast(),
             &|z, w| (z + w.re) * w.re / c.im - w.re,
             "real",
         )?;
@@ -55,16 +55,22 @@ fn operators_are_num_complexs<P: Part>() -> Outcome {
 for_types!(operators_are_num_complexs: f32 f64);
 
 #[test]
-fn literals_take_the_type_of_the_parts() -> Outcome {
-    let z = Array::from_slice(&Device::cpu(), &[Complex::new(1.0f32, 2.0)])?;
-    assert_eq!(
-        values((1.0 - &z) * 2.0 + 5.0 / &z)?,
-        [Complex::new(1.0, -6.0)]
+fn a_real_operand_still_settles_the_type_of_the_other() -> Outcome {
+    let cpu = Device::cpu();
+    let (bytes, x) = (
+        Array::from_slice(&cpu, &[51u8])?,
+        Array::full(&cpu, [1], 2.0f32)?,
     );
-    assert_eq!(
-        values(z.to_array()? * z.im() + Complex::I)?,
-        [Complex::new(2.0, 5.0)]
-    );
+    let mut total = Array::zeros(&cpu, [1])?;
+    total.update(|total| total + &x)?;
+    let found = [
+        (bytes.cast() / 255.0f32).eval()?.to_string(),
+        (bytes.cast() * &x).eval()?.to_string(),
+        (2.0f32 * bytes.cast()).eval()?.to_string(),
+        bytes.cast().powf(2.0f32).eval()?.to_string(),
+        total.to_string(),
+    ];
+    assert_eq!(found, ["[0.2]", "[102]", "[102]", "[2601]", "[2]"]);
     Ok(())
 }
 

@@ -22,7 +22,6 @@ fn functions<P: Part>() -> Vec<(&'static str, Formula<P>, Model)> {
     let mut all = named!(sqrt exp ln sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh);
     all.push(("recip", |z| z.recip(), |z| z.inv()));
     all.push(("powi", |z| z.clone().powi(-3) * z.powi(5), |z| z * z));
-    all.push(("powf", |z| z.powf(exponent::<P>().re), |z| z.powf(0.75)));
     all.push(("powc", |z| z.powc(exponent::<P>()), |z| z.powc(exponent())));
     all.push((
         "polar",
@@ -113,7 +112,7 @@ fn extreme_arguments_keep_their_precision() -> Outcome {
         }
         let z = Array::from_slice(&device, &[c(0.0, 0.0), c(200.0, 0.0), c(f32::NAN, 0.0)])?;
         assert_eq!(z.exp().eval()?.get([1])?, c(f32::INFINITY, 0.0));
-        assert_eq!(z.powf(0.0).eval()?.to_vec()?, [c(1.0, 0.0); 3]);
+        assert_eq!(z.powc(c(0.0, 0.0)).eval()?.to_vec()?, [c(1.0, 0.0); 3]);
         assert_eq!(z.powc(c(2.0, 1.0)).eval()?.get([0])?, c(0.0, 0.0));
         assert_eq!(z.is_nan().eval()?.to_vec()?, [false, false, true]);
         assert_eq!(

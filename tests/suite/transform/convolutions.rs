@@ -89,6 +89,8 @@ fn correlations_are_numpys() -> Outcome {
             v.correlate(&a, Mode::Same).eval()?.to_vec()?,
             [2.0, 5.0, 8.0]
         );
+        let unbounded = Array::from_slice(&device, &[f32::INFINITY, 1.0])?;
+        assert_eq!(v.convolve(&unbounded, Mode::Full).eval()?.get([3])?, 3.0);
         let z = Array::from_slice(&device, &[Complex::new(3.0f32, 4.0)])?;
         assert_eq!(
             z.correlate(&z, Mode::Valid).eval()?.to_vec()?,

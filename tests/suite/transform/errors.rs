@@ -48,6 +48,14 @@ fn name_their_cause_and_write_nothing() -> Outcome {
                 &["axis 1", "8 or 9", &format!("not of {len}")],
             );
         }
+        for shape in [&[1 << 62][..], &[1, 1, 1, 1, 1, 1, 1, 40]] {
+            let x = Expr::index(&device, shape).cast::<f32>();
+            assert_fails(
+                x.clone().convolve(x, Mode::Valid).eval(),
+                TooLarge,
+                &["over 32 taps"],
+            );
+        }
         for len in [1 << 40, (1 << 31) - 1] {
             let long = Expr::index(&device, [len]).cast::<f32>();
             assert_fails(long.fft(0).eval(), TooLarge, &["axis 0", "limit"]);

@@ -94,9 +94,6 @@ macro_rules! of_floats {
             /// The natural logarithm. A complex one has the branch cut of [`sqrt`](Self::sqrt).
             #[doc(alias = "log")]
             ln() -> T = Ln | elementary::ln;
-            /// `self` to a real power.
-            #[doc(alias = "pow", alias = "power")]
-            powf(exponent: T::Part) -> T = Powf | elementary::power;
             /// `self` to an integer power. [`square`](Self::square) is much faster than `powi(2)`.
             powi(exponent: i32) -> T = Powi | elementary::whole_power;
             /// The sine, in radians.

@@ -137,6 +137,9 @@ macro_rules! of_floats {
             /// `ln(1 + self)`, accurate near 0.
             #[doc(alias = "log1p")]
             ln_1p() -> T = Ln1p;
+            /// `self` to a float power.
+            #[doc(alias = "pow", alias = "power")]
+            powf(exponent: T) -> T = Powf;
             /// The angle of the point `(x, self)`, from -π to π.
             #[doc(alias = "arctan2")]
             atan2(x: T) -> T = Atan2;

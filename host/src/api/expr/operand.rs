@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Expr, Node};
 use crate::api::array::{Elements, fast_reals};
-use crate::{Array, ArrayView, ArrayViewMut, Complex, Component, Storable};
+use crate::{Array, ArrayView, ArrayViewMut, Storable};
 
 pub(crate) trait HostSlice<T: Storable> {
     /// Its elements, if it is a real array or a view that allows the fast path of light operations.
@@ -14,45 +14,17 @@ pub(crate) trait HostSlice<T: Storable> {
     }
 }
 
-/// The right side of `+`, `-`, `*` and `/`: an operand, or beside complex numbers, a real one too.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not an operand for a formula of `{T}`",
-    label = "not a scalar, an array, a view or an expression of `{T}`",
-    note = "types never mix: convert an array with `.cast::<{T}>()`, and write a scalar as `2.0` for a float and `2` for an integer",
-    note = "a `Result` needs `?`, a `&mut` array `&*x` or `x.view()`, and a slice `ArrayView::from(slice)`",
-    note = "a real array can stand on the right of a complex one; on the left, cast it to `Complex`"
-)]
-pub(crate) trait Term<'a, T> {
-    fn into_term(self) -> Expr<'a, ()>;
-}
-
-macro_rules! term {
-    ([$($generic:tt)*] $operand:ty) => {
-        term!([$($generic)* T: Storable] T, $operand);
-        term!([$($generic)* T: Component] Complex<T>, $operand);
-    };
-    ([$($generic:tt)*] $beside:ty, $operand:ty) => {
-        impl<'a, $($generic)*> Term<'a, $beside> for $operand {
-            #[inline]
-            fn into_term(self) -> Expr<'a, ()> {
-                Operand::<T>::into_formula(self).untyped()
-            }
-        }
-    };
-}
-
 /// An operand of a formula: a scalar, an array, a view or an expression. This trait is sealed.
-///
-/// On the right of `+`, `-`, `*` and `/`, a formula of complex numbers takes real operands too.
 ///
 /// An array that is passed by value moves into the formula, and is freed with it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an operand for a formula of `{T}`",
     label = "not a scalar, an array, a view or an expression of `{T}`",
     note = "types never mix: convert an array with `.cast::<{T}>()`, and write a scalar as `2.0` for a float and `2` for an integer",
-    note = "a `Result` needs `?`, a `&mut` array `&*x` or `x.view()`, and a slice `ArrayView::from(slice)`"
+    note = "a `Result` needs `?`, a `&mut` array `&*x` or `x.view()`, and a slice `ArrayView::from(slice)`",
+    note = "complex numbers take a real factor through `scale` or `unscale`, and any real operand as `x.cast()` or `Complex::from(2.0)`"
 )]
-pub trait Operand<'a, T: Storable>: HostSlice<T> + Term<'a, T> {
+pub trait Operand<'a, T: Storable>: HostSlice<T> {
     /// The operand as an expression.
     fn into_formula(self) -> Expr<'a, T>;
 }
@@ -68,7 +40,6 @@ pub trait IntoExpr<'a, T: Storable>: Operand<'a, T> {
 }
 
 impl<T: Storable> HostSlice<T> for Array<T> {}
-term!([] Array<T>);
 
 impl<'a, T: Storable> Operand<'a, T> for Array<T> {
     fn into_formula(self) -> Expr<'a, T> {
@@ -78,8 +49,6 @@ impl<'a, T: Storable> Operand<'a, T> for Array<T> {
 
 macro_rules! operand {
     ([$($generic:tt)*] $operand:ty, |$this:ident| $formula:expr) => {
-        term!([$($generic)*] $operand);
-
         impl<'a, $($generic)* T: Storable> Operand<'a, T> for $operand {
             fn into_formula($this) -> Expr<'a, T> {
                 $formula

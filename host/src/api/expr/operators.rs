@@ -6,7 +6,6 @@ use half::{bf16, f16};
 use ironwarp_kernels::functions;
 
 use super::complex::{arithmetic, operation};
-use super::operand::Term;
 use super::{Expr, Operand};
 use crate::{Array, ArrayView, ArrayViewMut, Bits, Complex, Component, Integer, Number, Numeric};
 
@@ -66,23 +65,23 @@ macro_rules! binary {
             // Inline, so that only programs which use it compile its CPU loops.
             #[inline]
             fn $method(self, right: $right) -> Self::Output {
-                let sides = (Term::<$of_left>::into_term(self), Term::<$of_right>::into_term(right));
-                applied!($result, [$operator $method $($rule)?] sides.0, sides.1)
+                let sides = (Operand::<$of_left>::into_formula(self), Operand::<$of_right>::into_formula(right));
+                applied!($result, [$operator $method $($rule)?] sides.0.untyped(), sides.1.untyped())
             }
         }
     };
 }
 
 macro_rules! operand_on_left {
-    ($operand:ty, $class:ident $side:ident $operator:tt) => {
-        binary!(['a, T: $class, R: $side<'a, T>] $operand: T, R: T => 'a T, $operator);
+    ($operand:ty, $class:ident $operator:tt) => {
+        binary!(['a, T: $class, R: Operand<'a, T>] $operand: T, R: T => 'a T, $operator);
     };
 }
 
 /// An owned array has no lifetime to give the result, so each right side names its own.
 macro_rules! array_on_left {
-    ($operand:ty, [$($generic:tt)*] $life:lifetime $class:ident $element:ty, $operator:tt) => {
-        binary!([$($generic)* T: $class] Array<$element>: $element, $operand: T => $life $element, $operator);
+    ($operand:ty, [$($generic:tt)*] $life:lifetime $class:ident $operator:tt) => {
+        binary!([$($generic)* T: $class] Array<T>: T, $operand: T => $life T, $operator);
     };
 }
 
@@ -93,28 +92,25 @@ macro_rules! scalar_on_left {
 }
 
 macro_rules! operators {
-    ($class:ident $side:ident $scalars:tt: $($operator:tt)*) => {$(
-        each_operand!(T, operand_on_left $class $side $operator);
-        each_array!(T, array_on_left $class T, $operator);
-        array_on_left!(T, [] 'static $class T, $operator);
+    ($class:ident $scalars:tt: $($operator:tt)*) => {$(
+        each_operand!(T, operand_on_left $class $operator);
+        each_array!(T, array_on_left $class $operator);
+        array_on_left!(T, [] 'static $class $operator);
         operators!(@scalars $scalars $operator);
     )*};
     (@scalars [$($scalar:ident)*] $operator:tt) => {$(
         each_array!($scalar, scalar_on_left [] $scalar, $scalar => $scalar, $operator);
     )*};
 }
-operators!(Number Operand [u8 u16 u32 u64 i8 i16 i32 i64 f16 bf16 f32 f64]: [Rem rem]);
-operators!(Bits Operand [bool u8 u16 u32 u64 i8 i16 i32 i64]: [BitAnd bitand] [BitOr bitor] [BitXor bitxor]);
-operators!(Integer Operand [u8 u16 u32 u64 i8 i16 i32 i64]: [Shl shl] [Shr shr]);
+operators!(Number [u8 u16 u32 u64 i8 i16 i32 i64 f16 bf16 f32 f64]: [Rem rem]);
+operators!(Bits [bool u8 u16 u32 u64 i8 i16 i32 i64]: [BitAnd bitand] [BitOr bitor] [BitXor bitxor]);
+operators!(Integer [u8 u16 u32 u64 i8 i16 i32 i64]: [Shl shl] [Shr shr]);
 
-/// Those that complex numbers have too, and in which they mix with their parts' type.
+/// Those that complex numbers have too. If they took real operands, the type of `x.cast() * 2.0f32` could
+/// not be inferred. Only a complex scalar on the left does.
 macro_rules! arithmetic {
     ($($operator:tt)*) => {$(
-        operators!(Numeric Term [u8 u16 u32 u64 i8 i16 i32 i64 f16 bf16]: $operator);
-        each_array!(T, array_on_left Component Complex<T>, $operator);
-        array_on_left!(T, [] 'static Component Complex<T>, $operator);
-        each_array!(T, scalar_on_left [T: Numeric<Part = f32>] f32, T => T, $operator);
-        each_array!(T, scalar_on_left [T: Numeric<Part = f64>] f64, T => T, $operator);
+        operators!(Numeric [u8 u16 u32 u64 i8 i16 i32 i64 f16 bf16 f32 f64]: $operator);
         each_array!(T, scalar_on_left [P: Component, T: Numeric<Part = P>] Complex<P>, T => Complex<P>, $operator);
     )*};
 }

@@ -3,7 +3,8 @@
 use super::fft::Mode;
 use super::signal::{Signal, reciprocal};
 use crate::error::fail;
-use crate::plan::layout::{Layout, broadcast_together};
+use crate::plan::layout::{Layout, MAX_RANK, broadcast_together};
+use crate::plan::transform::LONGEST_LINE;
 use crate::{Border, Complex, Component, Expr, Inexact, Result};
 
 /// Up to this many taps, the sum is direct.
@@ -57,25 +58,38 @@ pub(super) fn convolve<'a, T: Inexact<Part: Component>>(
     });
     // Each result is of the points from its own position on.
     let before = taps - 1 - start;
-    let padded = |results: usize| match (before, results + taps - 1 - before - len) {
-        (0, 0) => signal.clone(),
-        (_, after) => signal.pad(axis, before, after, Border::Constant(0.0)),
-    };
+    let padded =
+        |x: Expr<'a, T>, axis, results: usize| match (before, results + taps - 1 - before - len) {
+            (0, 0) => x,
+            (_, after) => x.pad(axis, before, after, Border::Constant(0.0)),
+        };
     if taps <= MOST_DIRECT {
-        let padded = padded(count);
-        let term = |tap: usize| -> Result<_> {
-            let first = taps - 1 - tap;
-            Ok(padded.slice_axis(axis, first..first + count)?
-                * filter.slice_axis(filter_axis, tap..=tap)?)
+        // The products are padded, as an infinite tap times 0 would be NaN.
+        let term = |tap: usize| {
+            let (first, last) = (taps - 1 - tap, axis.max(filter_axis));
+            padded(
+                signal * filter.slice_axis(filter_axis, tap..=tap)?,
+                last,
+                count,
+            )
+            .slice_axis(last, first..first + count)
         };
         return (1..taps).try_fold(term(0)?, |sum, tap| Ok(sum + term(tap)?));
+    }
+    if taps > LONGEST_LINE / 4 || a.len().max(b.len()) == MAX_RANK {
+        fail!(
+            TooLarge,
+            "with over {MOST_DIRECT} taps, the limits are {} taps and {} axes, but the shapes are {a:?} and {b:?}",
+            LONGEST_LINE / 4,
+            MAX_RANK - 1
+        );
     }
     let block = (4 * taps)
         .max(SHORTEST_BLOCK)
         .min(count + taps - 1)
         .next_power_of_two();
     let hop = block - taps + 1;
-    let blocks = padded(count.next_multiple_of(hop))
+    let blocks = padded(signal.clone(), axis, count.next_multiple_of(hop))
         .windows(axis, block)?
         .step_axis(axis, hop)?;
     let results = circular(blocks, filter.insert_axis(filter_axis)?, block)?;
@@ -110,7 +124,11 @@ fn circular<'a, T: Inexact<Part: Component>>(
     let layout = values.layout()?;
     let (product, axis) = (Signal { values, layout }, layout.rank() - 1);
     Ok(match T::DTYPE.is_complex() {
-        true => (product.forward(axis, len, len)?.values.swapped() * reciprocal::<T::Part>(len))
+        true => product
+            .forward(axis, len, len)?
+            .values
+            .swapped()
+            .scale(reciprocal::<T::Part>(len))
             .retyped(),
         false => product.real_signal(axis, len, len)?.retyped(),
     })

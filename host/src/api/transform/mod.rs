@@ -67,7 +67,10 @@ fn forward<'a, P: Component>(z: Expr<'a, Complex<P>>, axes: &[usize]) -> Expr<'a
 fn inverse<'a, P: Component>(z: Expr<'a, Complex<P>>, axes: &[usize]) -> Expr<'a, Complex<P>> {
     z.lazily("ifft", |layout| {
         let sums = along_each(checked(&z, layout, axes)?.map(Expr::swapped), axes)?;
-        Ok(sums.values.swapped() * reciprocal::<P>(points(&layout, axes)))
+        Ok(sums
+            .values
+            .swapped()
+            .scale(reciprocal::<P>(points(&layout, axes))))
     })
 }
 

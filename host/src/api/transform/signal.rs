@@ -108,8 +108,11 @@ impl<'a, P: Component> Signal<'a, P> {
                 Complex::default(),
             );
             let (values, layout) = (Expr::owning(filter.eval()?), Layout::vector(padded));
-            (Signal { values, layout }.forward(0, padded, padded)?.values * reciprocal::<P>(padded))
-                .eval()
+            (Signal { values, layout }
+                .forward(0, padded, padded)?
+                .values
+                .scale(reciprocal::<P>(padded)))
+            .eval()
         };
         let (before, after) = (
             chirp(self.along(axis, self.layout.shape()[axis])?),

@@ -49,7 +49,7 @@ pub(super) fn roots<P: Component>(
         Expr::select(is_odd, -cos, -sin),
     );
     let sign = Expr::<f64>::select((quarters & 2).eq(2), -1.0, 1.0);
-    (Expr::complex(re, im) * sign).cast()
+    Expr::complex(re, im).scale(sign).cast()
 }
 
 /// The tables of all `steps`. They are much shorter than a long line, so the CPU computes them for any size.

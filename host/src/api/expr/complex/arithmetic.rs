@@ -4,13 +4,9 @@ use super::pair::{Pair, number};
 use crate::api::expr::node::Parts;
 use crate::{Element, Expr, Number};
 
-/// Both operands, and whether each is complex.
-fn sides<P: Element>(x: &[Parts]) -> (Pair<P>, Pair<P>, [bool; 2]) {
-    (
-        x[0].pair(),
-        x[1].pair(),
-        [0, 1].map(|nth| x[nth].im.is_some()),
-    )
+/// Both operands, and whether the second is real.
+fn sides<P: Element>(x: &[Parts]) -> (Pair<P>, Pair<P>, bool) {
+    (x[0].pair(), x[1].pair(), x[1].im.is_none())
 }
 
 pub(in crate::api::expr) fn neg<P: Number>(x: &[Parts]) -> Parts {
@@ -19,40 +15,27 @@ pub(in crate::api::expr) fn neg<P: Number>(x: &[Parts]) -> Parts {
 }
 
 pub(in crate::api::expr) fn add<P: Number>(x: &[Parts]) -> Parts {
-    let (z, w, are_complex) = sides::<P>(x);
-    let im = match are_complex {
-        [_, false] => z.im,
-        [false, _] => w.im,
-        _ => z.im + w.im,
-    };
-    Pair::new(z.re + w.re, im).into()
+    let (z, w, is_real) = sides::<P>(x);
+    Pair::new(z.re + w.re, if is_real { z.im } else { z.im + w.im }).into()
 }
 
 pub(in crate::api::expr) fn sub<P: Number>(x: &[Parts]) -> Parts {
-    let (z, w, are_complex) = sides::<P>(x);
-    let im = match are_complex {
-        [_, false] => z.im,
-        [false, _] => -w.im,
-        _ => z.im - w.im,
-    };
-    Pair::new(z.re - w.re, im).into()
+    let (z, w, is_real) = sides::<P>(x);
+    Pair::new(z.re - w.re, if is_real { z.im } else { z.im - w.im }).into()
 }
 
 pub(in crate::api::expr) fn mul<P: Number>(x: &[Parts]) -> Parts {
     match sides::<P>(x) {
-        (z, w, [_, false]) => z.times(&w.re),
-        (z, w, [false, _]) => w.times(&z.re),
-        (z, w, _) => product(&z, &w),
+        (z, w, true) => z.times(&w.re).into(),
+        (z, w, false) => product(&z, &w).into(),
     }
-    .into()
 }
 
 pub(in crate::api::expr) fn div<P: Number>(x: &[Parts]) -> Parts {
     match sides::<P>(x) {
-        (z, w, [_, false]) => Pair::new(z.re / &w.re, z.im / w.re),
-        (z, w, _) => quotient(&z, &w),
+        (z, w, true) => Pair::new(z.re / &w.re, z.im / w.re).into(),
+        (z, w, false) => quotient(&z, &w).into(),
     }
-    .into()
 }
 
 pub(in crate::api::expr) fn equal<P: Element>(x: &[Parts]) -> Parts {

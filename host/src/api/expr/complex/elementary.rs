@@ -81,14 +81,11 @@ pub(in crate::api::expr) fn ln<P: Float>(z: Z<P>) -> Z<P> {
     )
 }
 
-/// The rule of a power with a real or a complex exponent.
-pub(in crate::api::expr) fn power<P: Float>(x: &[Parts]) -> Parts {
+/// The rule of a power with a complex exponent.
+pub(super) fn power<P: Float>(x: &[Parts]) -> Parts {
     let (z, w) = (x[0].pair::<P>(), x[1].pair::<P>());
     let vanishes = z.is_zero() & w.re.clone().gt(P::default());
-    let general = exp(match x[1].im {
-        Some(_) => product(&ln(z), &w),
-        None => ln(z).times(&w.re),
-    });
+    let general = exp(product(&ln(z), &w));
     let zero = Z::new(number(0.0), number(0.0));
     Z::select(&w.is_zero(), one(), Z::select(&vanishes, zero, general)).into()
 }

@@ -1,6 +1,6 @@
 //! The methods that only complex numbers have. Their names are those of `num_complex`.
 
-use super::elementary;
+use super::{arithmetic, elementary};
 use crate::api::expr::node::Operation;
 use crate::api::expr::{Expr, on_operands};
 use crate::memory::typed::Typed;
@@ -15,7 +15,7 @@ impl<'a, P: Component> Expr<'a, Complex<P>> {
     /// let x = Array::from_slice(&Device::best(), &[3.0f32, -3.0])?;
     /// let z = Expr::complex(&x, 4.0);
     /// assert_eq!(z.clone().norm().eval()?.to_vec()?, [5.0, 5.0]);
-    /// assert_eq!((z.conj() * &x).eval()?.get([0])?, Complex::new(9.0, -12.0));
+    /// assert_eq!(z.conj().scale(&x).eval()?.get([0])?, Complex::new(9.0, -12.0));
     /// # Ok::<(), ironwarp::Error>(())
     /// ```
     pub fn complex(re: impl Operand<'a, P>, im: impl Operand<'a, P>) -> Self {
@@ -26,7 +26,7 @@ impl<'a, P: Component> Expr<'a, Complex<P>> {
     #[doc(alias = "polar", alias = "cis")]
     pub fn from_polar(norm: impl Operand<'a, P>, angle: impl Operand<'a, P>) -> Self {
         let angle = angle.into_formula();
-        Self::complex(angle.clone().cos(), angle.sin()) * norm.into_formula()
+        Self::complex(angle.clone().cos(), angle.sin()).scale(norm)
     }
 }
 
@@ -71,6 +71,18 @@ macro_rules! of_complex_numbers {
         pub fn arg($($receiver)*) -> Expr<'a, P> {
             let [re, im] = $this.into_formula().to_parts();
             im.atan2(re)
+        }
+
+        /// Both parts times a real `factor`.
+        pub fn scale($($receiver)*, factor: impl Operand<'a, P>) -> Expr<'a, Complex<P>> {
+            let product = Operation::Complex(Complex::<P>::DTYPE, arithmetic::mul::<P>);
+            Expr::of_terms(product, [$this.into_formula().untyped(), factor.into_formula().untyped()])
+        }
+
+        /// Both parts divided by a real `divisor`.
+        pub fn unscale($($receiver)*, divisor: impl Operand<'a, P>) -> Expr<'a, Complex<P>> {
+            let quotient = Operation::Complex(Complex::<P>::DTYPE, arithmetic::div::<P>);
+            Expr::of_terms(quotient, [$this.into_formula().untyped(), divisor.into_formula().untyped()])
         }
 
         /// `self` to a complex power, on the principal branch of [`ln`](Self::ln).
