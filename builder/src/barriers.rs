@@ -4,6 +4,8 @@
 //! not tell LLVM so. `barrier.sync` has no such rule, but the assembler may have to gather the
 //! threads for it. So the first form stays only where every thread must come by exactly once.
 
+use std::cell::LazyCell;
+use std::collections::HashMap;
 use std::mem::replace;
 
 use crate::ptx::{Instruction, Kind, Module};
@@ -15,9 +17,11 @@ pub(crate) fn allow_divergence(module: &mut Module) {
         // A function may be called from both sides.
         let is_entry = matches!(item.kind, Kind::Kernel | Kind::Template);
         let lines: Vec<&str> = item.text.split_inclusive('\n').collect();
+        let next = LazyCell::new(|| successors(&lines));
         let mend = |(position, line): (usize, &&str)| {
             let mended = unaligned(line);
-            match mended != *line && is_entry && is_passed_once(&lines, position) {
+            let may_stay = mended != *line && is_entry && !line.trim_start().starts_with('@');
+            match may_stay && is_passed_once(&next, position) {
                 true => (*line).to_owned(),
                 false => mended,
             }
@@ -27,38 +31,45 @@ pub(crate) fn allow_divergence(module: &mut Module) {
 }
 
 /// Whether every way through a function takes the line at `position`, and none takes it twice.
-fn is_passed_once(lines: &[&str], position: usize) -> bool {
+fn is_passed_once(next: &[Vec<usize>], position: usize) -> bool {
     // The lines that a thread can come to from `start`, without going on from `position`.
     let reached_from = |start: usize| {
-        let (mut reached, mut pending) = (vec![false; lines.len() + 1], vec![start]);
+        let (mut reached, mut pending) = (vec![false; next.len() + 1], vec![start]);
         while let Some(line) = pending.pop() {
-            if !replace(&mut reached[line], true) && line != position && line < lines.len() {
-                pending.extend(successors(lines, line));
+            if !replace(&mut reached[line], true) && line != position && line < next.len() {
+                pending.extend(&next[line]);
             }
         }
         reached
     };
-    let is_guarded = lines[position].trim_start().starts_with('@');
-    !is_guarded && !reached_from(0)[lines.len()] && !reached_from(position + 1)[position]
+    !reached_from(0)[next.len()] && !reached_from(position + 1)[position]
 }
 
-/// The lines that may run after this one. The function's end counts as one past the last.
-fn successors(lines: &[&str], line: usize) -> Vec<usize> {
-    let Some(instruction) = Instruction::parse(lines[line]) else {
-        return vec![line + 1];
-    };
+/// For each line, those that may run after it. The function's end counts as one past the last.
+fn successors(lines: &[&str]) -> Vec<Vec<usize>> {
     // Inline assembly may use one label in several scopes.
-    let is_target = |&to: &usize| lines[to].trim().strip_suffix(':') == Some(instruction.operands);
-    let mut next: Vec<usize> = match instruction.name() {
-        "bra" | "brx" => (0..lines.len()).filter(is_target).collect(),
-        "ret" => vec![lines.len()],
-        _ => return vec![line + 1],
-    };
-    if next.is_empty() {
-        next.extend(0..=lines.len());
+    let mut labels = HashMap::<&str, Vec<usize>>::new();
+    for (position, line) in lines.iter().enumerate() {
+        if let Some(label) = line.trim().strip_suffix(':') {
+            labels.entry(label).or_default().push(position);
+        }
     }
-    next.extend((!instruction.guard.is_empty()).then_some(line + 1));
-    next
+    let after = |line: usize| {
+        let Some(instruction) = Instruction::parse(lines[line]) else {
+            return vec![line + 1];
+        };
+        let mut next = match instruction.name() {
+            "bra" | "brx" => match labels.get(instruction.operands) {
+                Some(targets) => targets.clone(),
+                None => (0..=lines.len()).collect(),
+            },
+            "ret" => vec![lines.len()],
+            _ => return vec![line + 1],
+        };
+        next.extend((!instruction.guard.is_empty()).then_some(line + 1));
+        next
+    };
+    (0..lines.len()).map(after).collect()
 }
 
 fn unaligned(line: &str) -> String {
