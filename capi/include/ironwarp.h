@@ -63,7 +63,8 @@ typedef enum {
     IW_ERROR_INTERNAL = 12,
 } iw_error;
 
-// An element type. A bool is one byte, 0 or 1.
+// An element type. A bool is one byte, 0 or 1. A complex number is its real and then its imaginary
+// part, as in C. It has no order, and so no minimum, maximum or sort.
 typedef enum {
     IW_TYPE_BOOL = 1,
     IW_TYPE_U8 = 2,
@@ -78,9 +79,14 @@ typedef enum {
     IW_TYPE_BF16 = 11,
     IW_TYPE_F32 = 12,
     IW_TYPE_F64 = 13,
+    IW_TYPE_COMPLEX_F32 = 14,
+    IW_TYPE_COMPLEX_F64 = 15,
 } iw_type;
 
 // An operation on one operand. The first four take any number, and those after NOT take floats.
+//
+// Complex numbers have NEG, SQUARE, RECIP, SQRT, IS_NAN, IS_FINITE, EXP and LOG, and the trigonometric
+// and hyperbolic functions with their inverses.
 typedef enum {
     IW_UNARY_NEG = 1,
     IW_UNARY_ABS = 2,
@@ -128,9 +134,19 @@ typedef enum {
     IW_UNARY_IS_SIGN_NEGATIVE = 38,
     IW_UNARY_NEXT_UP = 39,
     IW_UNARY_NEXT_DOWN = 40,
+    // Of complex numbers alone, down to ARG. All after this one give their parts' type.
+    IW_UNARY_CONJ = 41,
+    IW_UNARY_RE = 42,
+    IW_UNARY_IM = 43,
+    IW_UNARY_NORM = 44,
+    IW_UNARY_NORM_SQR = 45,
+    IW_UNARY_ARG = 46,
 } iw_unary;
 
 // An operation on two operands of one type.
+//
+// Complex numbers have EQ, NE and POWI, and also ADD, SUB, MUL, DIV and POW, where b may be of their
+// parts' type.
 typedef enum {
     // Numbers, down to REM. Integers wrap, and dividing one by 0 gives 0.
     IW_BINARY_ADD = 1,
@@ -169,6 +185,10 @@ typedef enum {
     // Numbers, as is REM_FLOOR. It rounds down, as NumPy's // does.
     IW_BINARY_DIV_FLOOR = 28,
     IW_BINARY_REM_FLOOR = 29,
+    // The complex number with these parts, which are f32 or f64.
+    IW_BINARY_COMPLEX = 30,
+    // The one with this norm and this angle.
+    IW_BINARY_FROM_POLAR = 31,
 } iw_binary;
 
 // An operation on three operands.
@@ -209,7 +229,7 @@ typedef enum {
     // The first such position, in row-major order, as a u64.
     IW_REDUCTION_ARGMIN = 5,
     IW_REDUCTION_ARGMAX = 6,
-    // Of floats, down to SAMPLE_STD.
+    // Of floats, down to SAMPLE_STD. MEAN also takes complex numbers, as SUM does.
     IW_REDUCTION_MEAN = 7,
     IW_REDUCTION_VAR = 8,
     // With one less than the count as divisor.
@@ -309,6 +329,30 @@ typedef enum {
     // As IW_BINARY_MAXIMUM.
     IW_UPDATE_MAX = 4,
 } iw_update;
+
+// Something that is done along some axes, with the meaning and the scaling that it has in NumPy.
+typedef enum {
+    // Of f32, f64 or complex numbers, as is IFFT.
+    IW_TRANSFORM_FFT = 1,
+    // The inverse, which is divided by the number of points.
+    IW_TRANSFORM_IFFT = 2,
+    // Of f32 or f64. Of the n points of the last listed axis, n / 2 + 1 frequencies are left.
+    IW_TRANSFORM_RFFT = 3,
+    // Of any type. It moves frequency 0 to the middle.
+    IW_TRANSFORM_FFT_SHIFT = 4,
+    // It moves that back.
+    IW_TRANSFORM_IFFT_SHIFT = 5,
+} iw_transform;
+
+// How much of a convolution of n points with m or fewer is kept.
+typedef enum {
+    // All n + m - 1 points.
+    IW_CONVOLUTION_FULL = 1,
+    // The n in the middle.
+    IW_CONVOLUTION_SAME = 2,
+    // The n - m + 1 at which the two overlap wholly.
+    IW_CONVOLUTION_VALID = 3,
+} iw_convolution;
 
 // Elements of one type on one device, with up to 8 axes of any strides.
 //
@@ -565,7 +609,7 @@ iw_status iw_expr_eval(const iw_expr *expr, iw_array **out);
 // Computes `expr` into `target`, broadcast to its shape. The two have one type.
 //
 // `expr` may read `target` itself, which works in place, or through a temporary array if it is in
-// an operand of a product, gather or search. Any other overlap is an error.
+// an operand of a product, transform, gather or search. Any other overlap is an error.
 iw_status iw_expr_assign(const iw_expr *expr, const iw_array *target);
 
 // Frees the handle. Expressions that were built on it stay valid.
@@ -644,8 +688,10 @@ iw_status iw_expr_array(const iw_array *array, iw_expr **out);
 // New scalars reuse a GPU's compiled kernel.
 iw_status iw_expr_number(int32_t element_type, double value, iw_expr **out);
 
-// A scalar that is read from `value`, for the 64-bit integers that a double can't hold.
-iw_status iw_expr_scalar(int32_t element_type, const void *value, iw_expr **out);
+// A scalar that is read from `value`, for what a double can't hold: 64-bit integers, and complex numbers.
+iw_status iw_expr_scalar(int32_t element_type,
+                         const void *value,
+                         iw_expr **out);
 
 // Each element's position in the row-major order of `shape`, as a u64.
 iw_status iw_expr_index(const iw_device *device, size_t rank, const size_t *shape, iw_expr **out);
@@ -658,6 +704,32 @@ iw_status iw_expr_random(const iw_device *device,
                          int32_t distribution,
                          uint64_t seed,
                          iw_expr **out);
+
+// Applies an iw_transform along `axes`, which are checked at evaluation. `axis_count` may be
+// IW_ALL_AXES. The elementwise formulas before and after a transform run in its own pass.
+iw_status iw_expr_transform(int32_t transform,
+                            const iw_expr *a,
+                            size_t axis_count,
+                            const size_t *axes,
+                            iw_expr **out);
+
+// The inverse of IW_TRANSFORM_RFFT, with `len` points along the last listed axis. That axis must
+// have len / 2 + 1 now.
+iw_status iw_expr_irfft(const iw_expr *a,
+                        size_t axis_count,
+                        const size_t *axes,
+                        size_t len,
+                        iw_expr **out);
+
+// The convolution along the last axes, by an iw_convolution. Earlier axes broadcast. The two have one
+// type: f32, f64 or a complex one.
+iw_status iw_expr_convolve(int32_t convolution,
+                           const iw_expr *a,
+                           const iw_expr *b,
+                           iw_expr **out);
+
+// As iw_expr_convolve, with `b` reversed and conjugated.
+iw_status iw_expr_correlate(int32_t convolution, const iw_expr *a, const iw_expr *b, iw_expr **out);
 
 // A new image of zeros, whose rows may be padded.
 //

@@ -139,7 +139,8 @@ fn other_types_are_refused() {
         &["float64", "not f32", "as f64"],
     );
     assert_refused(&file_of("<i4", "(1,)", 4), Type, &["int32"]);
-    for dtype in ["<c8", "<M8[ns]", "<m8[25s]", "<U2", "|S8"] {
+    assert_refused(&file_of("<c8", "(1,)", 8), Type, &["complex64"]);
+    for dtype in ["<M8[ns]", "<m8[25s]", "<U2", "|S8"] {
         assert_refused(&file_of(dtype, "(1,)", 8), Type, &["holds dtype", dtype]);
     }
     assert_refused(include_bytes!("fixtures/objects.npy"), Type, &["pickled"]);

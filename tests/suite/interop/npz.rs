@@ -58,7 +58,7 @@ fn numpys_archives_are_read() -> Outcome {
         assert_eq!(archive.dtype("layer/größe")?, "int16");
         assert_eq!(
             (archive.dtype("complex")?, archive.shape("complex")?),
-            ("<c8".into(), vec![2])
+            ("complex64".into(), vec![2])
         );
         assert_fails(
             archive.load::<f32>(&device, "complex"),

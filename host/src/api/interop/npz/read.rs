@@ -74,7 +74,7 @@ impl<R: Read + Seek> Reader<R> {
     }
 
     /// NumPy's name for an array's type, such as `"float32"` or `"bool"`. A type that can't be
-    /// loaded has the file's code, such as `"<c8"`. Only the header is read.
+    /// loaded has the file's code, such as `"<U2"`. Only the header is read.
     pub fn dtype(&mut self, name: &str) -> Result<String> {
         Ok(self.describe("npz::Reader::dtype", name)?.0)
     }
