@@ -17,6 +17,10 @@ struct Images;
 struct Interop;
 
 #[cfg(doctest)]
+#[doc = include_str!("linalg.md")]
+struct Linalg;
+
+#[cfg(doctest)]
 #[doc = include_str!("products.md")]
 struct Products;
 

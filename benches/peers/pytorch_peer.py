@@ -32,6 +32,16 @@ CSR_SIDE = 500_000
 LONGEST_CSR_ROW = 31
 # As in benches/ratios/rows/transforms.rs.
 FRAMES = (1 << 16, 1024)
+# As in benches/ratios/rows/factorisations.rs: the calls, the bits of a float, and the shape.
+FACTORISATIONS = [
+    ("solve cholesky", 32, (1 << 18, 3, 3)),
+    ("solve cholesky", 32, (1 << 14, 32, 32)),
+    ("qr eigh svd", 32, (4096, 32, 32)),
+    ("solve cholesky", 64, (1, 8192, 8192)),
+    ("solve cholesky eigh svd", 64, (1, 1024, 1024)),
+    ("qr", 64, (1, 4096, 4096)),
+    ("qr", 32, (1, 1 << 20, 64)),
+]
 FACTOR = 1.23
 EPSILON = 1e-5
 
@@ -309,6 +319,17 @@ def filtered() -> Call:
     return lambda: torch.fft.irfft(torch.fft.rfft(x) * response, FRAMES[1])
 
 
+def factorisation(name: str, bits: int, shape: tuple[int, int, int]) -> Call:
+    a = torch.randn(shape, dtype=getattr(torch, f"float{bits}"), device="cuda").squeeze(0)
+    if name in ("cholesky", "eigh"):
+        a = a @ a.mT + shape[1] * torch.eye(shape[1], dtype=a.dtype, device="cuda")
+    if name == "solve":
+        return partial(torch.linalg.solve, a, torch.randn_like(a[..., :1]))
+    if name == "svd":
+        return partial(torch.linalg.svd, a, full_matrices=False)
+    return partial(getattr(torch.linalg, name), a)
+
+
 def all_rows() -> dict[str, dict[str, Measure]]:
     eager = {
         "saxpy": on_gpu(partial(saxpy, LEN)),
@@ -323,6 +344,10 @@ def all_rows() -> dict[str, dict[str, Measure]]:
     for name, shape in MATRICES.items():
         for axis in (0, 1):
             eager[f"sum-axis-{axis}-{name}"] = on_gpu(partial(sum_axis, shape, axis))
+    for names, bits, sizes in FACTORISATIONS:
+        for name in names.split():
+            key = f"linalg-{name}-f{bits}-{'x'.join(map(str, sizes))}"
+            eager[key] = on_gpu(partial(factorisation, name, bits, sizes), 1)
     for name, shape in ROW_BATCHES.items():
         eager[f"softmax-{name}"] = on_gpu(partial(softmax, shape))
         eager[f"layer-norm-{name}"] = on_gpu(partial(layer_norm, shape))

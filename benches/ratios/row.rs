@@ -53,6 +53,8 @@ pub enum Group {
     Order,
     /// Fourier transforms on the GPU, beside cuFFT and PyTorch.
     Transforms,
+    /// Solves and factorisations on the GPU, beside PyTorch.
+    Linalg,
     /// Work on the GPU where a cliff is likely, and which `sweep` can't judge: it needs a peer or a
     /// new process.
     Cliffs,

@@ -29,6 +29,7 @@ pub fn print(outcomes: &[Outcome]) {
         "Transforms on the GPU: 2^26 `Complex<f32>` unless stated",
         &group(Group::Transforms),
     );
+    ratios("Linear algebra on the GPU", &group(Group::Linalg));
     let (counted, timed): (Vec<_>, Vec<_>) =
         (group(Group::Cliffs).into_iter()).partition(|outcome| kernels(outcome).is_some());
     ratios("Cliffs on the GPU: 2^28 f32 unless stated", &timed);

@@ -45,6 +45,8 @@ pub enum Code {
     Driver = 11,
     /// A defect in the library. The call's outputs may be partly written.
     Internal = 12,
+    /// A matrix that is singular, not positive definite or not finite, or an iteration that did not converge.
+    Numerical = 13,
 }
 
 pub(crate) enum Failure {
@@ -155,6 +157,7 @@ fn code_of(kind: ErrorKind) -> Code {
         ErrorKind::OutOfMemory => Code::OutOfMemory,
         ErrorKind::Unavailable => Code::Unavailable,
         ErrorKind::Driver => Code::Driver,
+        ErrorKind::Numerical => Code::Numerical,
         _ => Code::Internal,
     }
 }

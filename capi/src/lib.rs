@@ -13,6 +13,7 @@ pub mod dlpack;
 pub mod element;
 pub mod expr;
 pub mod image;
+pub mod linalg;
 mod overlap;
 pub mod reduce;
 pub mod scatter;

@@ -35,6 +35,8 @@ pub enum ErrorKind {
     Panic,
     /// One that you made with [`Error::other`].
     Other,
+    /// A matrix that is singular, not positive definite or not finite, or an iteration that did not converge.
+    Numerical,
 }
 
 /// A failure, with the operation and the values that caused it.

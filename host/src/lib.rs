@@ -54,6 +54,7 @@ mod api {
     pub(crate) mod image;
     pub(crate) mod interop;
     pub mod kernel;
+    pub mod linalg;
     pub(crate) mod order;
     pub(crate) mod product;
     pub(crate) mod reduce;
@@ -79,11 +80,11 @@ mod dispatch {
         pub(crate) mod concatenate;
         pub(crate) mod kernel;
         pub(crate) mod map;
-        pub(crate) mod order;
         pub(crate) mod product;
         pub(crate) mod separable;
         pub(crate) mod summation;
         pub(crate) mod transform;
+        pub(crate) mod whole;
     }
 }
 
@@ -114,6 +115,7 @@ mod cpu {
         pub(crate) mod axis;
         pub(crate) mod dense;
         pub(crate) mod kernel;
+        pub(crate) mod linalg;
         pub(crate) mod map;
         pub(crate) mod order;
         pub(crate) mod product;
@@ -139,6 +141,7 @@ mod plan {
     mod concatenate;
     pub(crate) mod gather;
     pub(crate) mod layout;
+    pub(crate) mod linalg;
     mod map;
     mod nest;
     pub(crate) mod order;
@@ -198,7 +201,7 @@ pub use api::order::{Descending, Levels, SortAxis, Unique};
 pub use api::product::{Narrow, einsum};
 pub use api::reduce::{Axes, Keep, pending as reduce, reduce_all};
 pub use api::transform::fft;
-pub use api::{blas, kernel};
+pub use api::{blas, kernel, linalg};
 pub use dispatch::offload;
 pub use error::{Error, ErrorKind, Result};
 pub use half::{bf16, f16};

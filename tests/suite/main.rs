@@ -14,6 +14,7 @@ mod complex;
 mod host;
 mod image;
 mod interop;
+mod linalg;
 mod map;
 mod names;
 mod npp;

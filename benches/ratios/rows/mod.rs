@@ -6,6 +6,7 @@ mod cpu;
 #[cfg(feature = "faer")]
 mod cpu_products;
 mod elementwise;
+mod factorisations;
 mod first_call;
 mod frames;
 mod gathers;
@@ -52,6 +53,7 @@ pub fn all() -> Vec<Row> {
         products::rows,
         order::rows,
         transforms::rows,
+        factorisations::rows,
         cliffs::rows,
         first_call::rows,
         compilations::rows,

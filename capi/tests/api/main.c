@@ -87,6 +87,7 @@ int main(void) {
         {"products", test_products},     {"reductions", test_reductions},
         {"indexing", test_indexing},     {"sorts", test_sorts},
         {"streams", test_streams},       {"transforms", test_transforms},
+        {"linalg", test_linalg},
     };
     for (size_t i = 0; i < COUNT(groups); i++) {
         pid_t child = fork();

@@ -30,4 +30,4 @@ void compare(const iw_array *array, double error, size_t count, const double *wa
 
 void test_arrays(void), test_blas(void), test_dlpack(void), test_errors(void);
 void test_expressions(void), test_images(void), test_products(void), test_reductions(void);
-void test_indexing(void), test_sorts(void), test_streams(void), test_transforms(void);
+void test_indexing(void), test_linalg(void), test_sorts(void), test_streams(void), test_transforms(void);

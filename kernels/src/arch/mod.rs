@@ -23,6 +23,9 @@ pub mod mbarrier;
 pub mod ports;
 #[cfg(target_arch = "nvptx64")]
 pub mod post;
+#[cfg_attr(target_arch = "nvptx64", path = "team/on_gpu.rs")]
+#[cfg_attr(not(target_arch = "nvptx64"), path = "team/on_cpu.rs")]
+pub mod team;
 #[cfg_attr(not(target_arch = "nvptx64"), path = "emulated/tensor.rs")]
 pub mod tensor;
 #[cfg(target_arch = "nvptx64")]

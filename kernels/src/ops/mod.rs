@@ -8,6 +8,7 @@ pub mod axis;
 mod divisor;
 #[cfg(all(target_arch = "nvptx64", feature = "entry-points"))]
 mod gather;
+pub mod linalg;
 pub mod map;
 #[cfg(all(target_arch = "nvptx64", feature = "entry-points"))]
 mod memory;
@@ -38,6 +39,23 @@ pub fn thread() -> u32 {
 #[inline(always)]
 pub fn block() -> u32 {
     crate::thread::block_idx_x() as u32
+}
+
+/// Calls `body` with each number below `N`, which is at most 32. The optimiser would leave long loops
+/// rolled, and their arrays in memory. A debug build keeps the loop, as its stack frame would be huge.
+#[inline(always)]
+pub fn repeat<const N: usize>(mut body: impl FnMut(usize)) {
+    #[cfg(debug_assertions)]
+    for nth in 0..N {
+        body(nth);
+    }
+    #[cfg(not(debug_assertions))]
+    {
+        macro_rules! each {
+            ($($nth:literal)*) => { $(if const { $nth < N } { body($nth); })* };
+        }
+        each!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
+    }
 }
 
 /// Deals the numbers below `count` out to a block of `threads`.

@@ -8,6 +8,7 @@ mod compare;
 pub mod devices;
 mod exact;
 pub mod fourier;
+pub mod linalg;
 #[cfg(target_arch = "x86_64")]
 pub mod mxcsr;
 mod order;

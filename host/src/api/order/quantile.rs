@@ -8,7 +8,7 @@ use crate::api::expr::{self, on_operands};
 use crate::api::reduce::AxisSet;
 use crate::dispatch::capture;
 use crate::dispatch::job::check_same_device;
-use crate::dispatch::ops::order::{self, OnCpu};
+use crate::dispatch::ops::whole::{self, OnCpu};
 use crate::dispatch::output::Output;
 use crate::error::{during, fail};
 use crate::plan::layout::Layout;
@@ -133,7 +133,7 @@ impl<'a, 'l, T: Float> Quantiles<'a, 'l, T> {
                     found: items(&found),
                 };
                 // SAFETY: the plan is of these views, and `store` makes no rank past the last.
-                unsafe { order::run((plan, on_cpu), &[keys, ranks.raw()], &[found]) }
+                unsafe { whole::run((plan, on_cpu), &[keys, ranks.raw()], &[found]) }
             },
         )
     }

@@ -10,8 +10,8 @@ use crate::api::array::{Elements, fill};
 use crate::api::expr::{Stage, on_operands};
 use crate::dispatch::job::Job;
 use crate::dispatch::offload::Decision;
-use crate::dispatch::ops::order::{self, OnCpu, UNSTREAMED};
 use crate::dispatch::ops::summation::store_formula_of;
+use crate::dispatch::ops::whole::{self, OnCpu, UNSTREAMED};
 use crate::dispatch::output::Output;
 use crate::error::{during, fail};
 use crate::memory::storage::Strided;
@@ -60,7 +60,7 @@ impl<T: Element> Search<T> {
             false => cpu::ops::order::search::<u32>,
         };
         // SAFETY: the plan is of these views.
-        unsafe { order::run((plan, on_cpu), &[table.view(), queries.view()], &[out]) }
+        unsafe { whole::run((plan, on_cpu), &[table.view(), queries.view()], &[out]) }
     }
 }
 

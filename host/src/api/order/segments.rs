@@ -10,7 +10,7 @@ use crate::api::array::{fill, output};
 use crate::api::expr::on_operands;
 use crate::cpu::ops::order as on_cpu;
 use crate::dispatch::job::check_same_device;
-use crate::dispatch::ops::order::{self, OnCpu};
+use crate::dispatch::ops::whole::{self, OnCpu};
 use crate::dispatch::output::{Meanwhile, Output};
 use crate::error::{during, fail};
 use crate::memory::storage::Strided;
@@ -119,7 +119,7 @@ impl Tallying {
                 extent,
             };
             // SAFETY: the plan is of these views, as this function requires.
-            return unsafe { order::run((plan, self.scatter), &[indices, values], &[to.out]) };
+            return unsafe { whole::run((plan, self.scatter), &[indices, values], &[to.out]) };
         }
 
         let (mut sorted, mut order) = (
@@ -164,12 +164,12 @@ impl Tallying {
         };
         // SAFETY: each plan is of its views, and writes all that the next reads. Any keys will do.
         let mut arrange = || unsafe {
-            order::run(
+            whole::run(
                 (sort, self.sort),
                 &[indices],
                 &[sorted.output(), order.output()],
             )?;
-            order::run((search, self.search), &[sorted.view()], &[offsets.output()])
+            whole::run((search, self.search), &[sorted.view()], &[offsets.output()])
         };
         match check {
             Some(check) => check(Some(&mut arrange))?,
@@ -178,7 +178,7 @@ impl Tallying {
         let reads = [values, sorted.view(), order.view(), offsets.view()];
         // SAFETY: the plan is of these views. The order is one of the rows, and equal destinations have
         // one segment with rows.
-        unsafe { order::run((segments, self.segments), &reads, &[to.out]) }
+        unsafe { whole::run((segments, self.segments), &reads, &[to.out]) }
     }
 
     /// The plan for segments that lie in order, and fill the destinations.
@@ -259,7 +259,7 @@ impl<'a, S: Number, I: Integer> SegmentSums<'a, S, I> {
                 ..tallying.segments(values, (items(offsets), extent + 1), to)
             };
             // SAFETY: the plan is of these views, and each segment has its own row of the output.
-            unsafe { order::run((plan, tallying.segments), &[values, offsets], &[out]) }
+            unsafe { whole::run((plan, tallying.segments), &[values, offsets], &[out]) }
         })
     }
 }

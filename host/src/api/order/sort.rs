@@ -8,7 +8,7 @@ use crate::api::array::output;
 use crate::api::expr::on_operands;
 use crate::cpu;
 use crate::dispatch::job::check_same_device;
-use crate::dispatch::ops::order::{self, OnCpu};
+use crate::dispatch::ops::whole::{self, OnCpu};
 use crate::dispatch::output::Output;
 use crate::error::{during, fail};
 use crate::memory::storage::Strided;
@@ -126,7 +126,7 @@ impl<'a, T: Element> Sorting<'a, T> {
                 let reads = SmallVec::<[_; 2]>::from_iter([keys].into_iter().chain(from));
                 let writes = Vec::from_iter(sorted.into_iter().chain(payloads));
                 // SAFETY: the plan is of these views, whose rows have the lengths that it says.
-                unsafe { order::run((plan, on_cpu), &reads, &writes) }
+                unsafe { whole::run((plan, on_cpu), &reads, &writes) }
             })
         })
     }

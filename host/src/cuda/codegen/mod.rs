@@ -22,7 +22,7 @@ pub(super) use evaluate::{INLINED_COST, Request, evaluate, evaluate_elementwise,
 pub(super) use gather::addresses;
 pub(super) use operands::{Access, Extent, Operands, Patch};
 pub(super) use ptx::{ENTRY, MAX_PARAMETERS, Ptx};
-pub(super) use templates::{Header, Index, ORDER, PRODUCT, TRANSFORM};
+pub(super) use templates::{Header, Index, LINALG, ORDER, PRODUCT, TRANSFORM};
 pub(super) use tree::{State, Tree};
 
 use ironwarp_kernels::ops::Divisor;

@@ -131,6 +131,9 @@ pub(in crate::cuda) static ORDER: Index =
 /// The same for Fourier transforms.
 pub(in crate::cuda) static TRANSFORM: Index =
     LazyLock::new(|| pieces(include_str!("../ptx/transform.ptx")).collect());
+/// The same for factorisations.
+pub(in crate::cuda) static LINALG: Index =
+    LazyLock::new(|| pieces(include_str!("../ptx/linalg.ptx")).collect());
 
 /// The templates and helpers in one of the builder's files, by name.
 pub(super) fn pieces(file: &'static str) -> impl Iterator<Item = (&'static str, Template)> {

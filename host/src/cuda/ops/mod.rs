@@ -2,6 +2,7 @@
 
 pub(crate) mod axis;
 pub(crate) mod kernel;
+mod linalg;
 pub(crate) mod map;
 mod order;
 mod product;

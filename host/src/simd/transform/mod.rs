@@ -3,7 +3,8 @@
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-use ironwarp_kernels::ops::transform::{Lanes, butterfly, repeat, times};
+use ironwarp_kernels::ops::repeat;
+use ironwarp_kernels::ops::transform::{Lanes, butterfly, times};
 use ironwarp_kernels::scalar::{DType, Scalar};
 use ironwarp_kernels::with_radices;
 

@@ -4,6 +4,7 @@ use core::ops::{Add, Mul, Neg, Sub};
 
 use super::roots::roots;
 use crate::arch::Ieee;
+use crate::ops::repeat;
 
 /// A float, or a vector of them. Each operation is rounded once.
 pub trait Lanes:
@@ -34,23 +35,6 @@ floats!(f32, f64);
 
 /// A real and an imaginary part.
 pub type Point<V> = [V; 2];
-
-/// Calls `body` with each number below `N`, which is at most 32. The optimiser would leave long loops
-/// rolled, and their arrays in memory. A debug build keeps the loop, as its stack frame would be huge.
-#[inline(always)]
-pub fn repeat<const N: usize>(mut body: impl FnMut(usize)) {
-    #[cfg(debug_assertions)]
-    for nth in 0..N {
-        body(nth);
-    }
-    #[cfg(not(debug_assertions))]
-    {
-        macro_rules! each {
-            ($($nth:literal)*) => { $(if const { $nth < N } { body($nth); })* };
-        }
-        each!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
-    }
-}
 
 /// The product with a twiddle factor.
 #[inline(always)]

@@ -4,7 +4,7 @@ mod butterfly;
 mod roots;
 pub mod templates;
 
-pub use butterfly::{Lanes, Point, butterfly, repeat, times};
+pub use butterfly::{Lanes, Point, butterfly, times};
 
 /// Calls `$action!` with every radix that has a butterfly.
 #[macro_export]

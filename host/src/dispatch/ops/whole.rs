@@ -1,4 +1,4 @@
-//! Sorts, selections, searches and scatters.
+//! Work that needs its arrays whole: sorts, selections, searches, scatters and the steps of factorisations.
 
 use crate::Result;
 use crate::cuda::{Entered, GpuPlan};
@@ -16,7 +16,7 @@ pub(crate) const UNSTREAMED: &str = "it needs all of its elements at once";
 /// The CPU's code for a plan. The caller names it, as only it knows the types.
 pub(crate) type OnCpu<P> = unsafe fn(&P) -> Result<()>;
 
-/// Runs one of the plans of [`crate::plan::order`].
+/// Runs one of the plans of [`crate::plan::order`] or [`crate::plan::linalg`].
 ///
 /// # Safety
 /// The plan reads only `reads` and `writes`, and writes only the latter, of which there is at least one.
@@ -32,7 +32,7 @@ pub(crate) unsafe fn run<'a, P: GpuPlan + Copy + Send + Sync + 'static>(
         .copied()
         .chain(writes.iter().map(|out| out.view()));
     views.try_for_each(|view| check_same_device(view.device(), device))?;
-    operation::run(Ordering {
+    operation::run(Whole {
         device,
         reads,
         writes,
@@ -41,7 +41,7 @@ pub(crate) unsafe fn run<'a, P: GpuPlan + Copy + Send + Sync + 'static>(
     })
 }
 
-struct Ordering<'a, P> {
+struct Whole<'a, P> {
     device: &'a Device,
     reads: &'a [&'a Strided<'a>],
     writes: &'a [Output<'a>],
@@ -50,7 +50,7 @@ struct Ordering<'a, P> {
 }
 
 // SAFETY: `run` requires a sound plan of these views, and has checked their device.
-unsafe impl<'a, P: GpuPlan + Copy + Send + Sync + 'static> Operation<'a> for Ordering<'a, P> {
+unsafe impl<'a, P: GpuPlan + Copy + Send + Sync + 'static> Operation<'a> for Whole<'a, P> {
     fn device(&self) -> &'a Device {
         self.device
     }
@@ -80,7 +80,7 @@ unsafe impl<'a, P: GpuPlan + Copy + Send + Sync + 'static> Operation<'a> for Ord
     fn keep(self) -> HostStep {
         let (device, plan, on_cpu) = (self.device.clone(), self.plan, self.on_cpu);
         Box::new(move || {
-            operation::run(Ordering {
+            operation::run(Whole {
                 device: &device,
                 reads: &[],
                 writes: &[],

@@ -1,0 +1,115 @@
+//! Solves with a triangle: substitution in narrow blocks, and products for the rest.
+
+use ironwarp_kernels::ops::linalg::WIDEST;
+
+use super::batch::{Sides, blocks, part, side};
+use super::formulas::{conjugate, subtract_product};
+use super::report::{Faults, Report};
+use super::{Field, steps};
+use crate::{Array, ArrayView, ArrayViewMut, Expr, Keep, Result};
+
+/// The part of a matrix that [`solve_triangular`](super::solve_triangular) reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Triangle {
+    /// The diagonal, and what is below it.
+    Lower,
+    /// The diagonal, and what is above it.
+    Upper,
+    /// What is below the diagonal, which counts as ones.
+    UnitLower,
+    /// What is above the diagonal, which counts as ones.
+    UnitUpper,
+}
+
+impl Triangle {
+    fn is_upper(self) -> bool {
+        matches!(self, Self::Upper | Self::UnitUpper)
+    }
+
+    fn is_unit(self) -> bool {
+        matches!(self, Self::UnitLower | Self::UnitUpper)
+    }
+
+    /// Replaces `x` by the solutions with this part of `a`, or of its conjugate.
+    pub(super) fn solve<T: Field>(
+        self,
+        a: ArrayView<'_, T>,
+        is_conjugate: bool,
+        mut x: ArrayViewMut<'_, T>,
+    ) -> Result<()> {
+        let (len, flags) = (a.shape()[1], [self.is_unit(), is_conjugate]);
+        if len <= WIDEST || x.is_empty() {
+            return match self.is_upper() {
+                _ if x.is_empty() => Ok(()),
+                true => steps::substitute(a.flip(1)?.flip(2)?, flags, x.flip_mut(1)?),
+                false => steps::substitute(a, flags, x),
+            };
+        }
+        for block in blocks(0..len) {
+            let (own, rest, mut known, others);
+            if self.is_upper() {
+                (own, rest) = (len - block.end..len - block.start, 0..len - block.end);
+                (others, known) = x
+                    .view_mut()
+                    .slice_axis_mut(1, ..own.end)?
+                    .split_at_mut(1, own.start)?;
+            } else {
+                (own, rest) = (block.clone(), block.end..len);
+                (known, others) = x
+                    .view_mut()
+                    .slice_axis_mut(1, own.start..)?
+                    .split_at_mut(1, own.len())?;
+            }
+            self.solve(
+                part(a, own.clone(), own.clone())?,
+                is_conjugate,
+                known.view_mut(),
+            )?;
+            let beside = part(a, rest, own)?.expr();
+            subtract_product(
+                others,
+                if is_conjugate {
+                    conjugate(beside)
+                } else {
+                    beside
+                },
+                known.expr(),
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Reports a zero on the diagonal, or an element that is not finite.
+    pub(super) fn check<T: Field>(
+        self,
+        a: ArrayView<'_, T>,
+        report: &mut Report<'_>,
+    ) -> Result<()> {
+        let (flat, skipped) = (report.batch.flatten(a)?, isize::from(self.is_unit()));
+        let a = flat.view();
+        let read = if self.is_upper() {
+            a.triu(skipped)
+        } else {
+            a.tril(-skipped)
+        };
+        let is_finite = Expr::owning(read.is_finite().all_axis(Keep([1, 2]))?).index_axis(1, 0)?;
+        report.note(match self.is_unit() {
+            true => Faults::unless_finite(is_finite),
+            false => Faults::singular(a.diagonal()?.expr(), is_finite)?,
+        })
+    }
+}
+
+pub(super) fn solve<T: Field>(
+    a: ArrayView<'_, T>,
+    b: ArrayView<'_, T>,
+    triangle: Triangle,
+    report: &mut Report<'_>,
+) -> Result<Array<T>> {
+    side(a)?;
+    let sides = Sides::new(a, b)?;
+    triangle.check(a, report)?;
+    let mut x = sides.flat()?.view().to_array()?;
+    triangle.solve(sides.batch.flatten(a)?.view(), false, x.view_mut())?;
+    sides.restore(x)
+}

@@ -1,0 +1,143 @@
+//! The arithmetic of real and complex elements.
+
+use core::ops::Div;
+
+use crate::arch::Ieee;
+use crate::ops::transform::Lanes;
+use crate::scalar::Scalar;
+
+/// `f32` or `f64`.
+pub trait Part:
+    Field<Real = Self> + Scalar + Lanes + Ieee + Div<Output = Self> + PartialOrd
+{
+    /// The distance from 1 to the next number.
+    const SPACING: Self;
+    /// Squares from this on have lost nothing that matters to underflow.
+    const LEAST_SQUARE: Self;
+}
+
+/// A [`Part`], or two as a complex number.
+pub trait Field: Copy + 'static {
+    /// The type of its parts.
+    type Real: Part;
+    /// 0.
+    const NOTHING: Self;
+
+    /// A real number has only the first.
+    fn of_parts(parts: [Self::Real; 2]) -> Self;
+    /// The second of a real number is 0.
+    fn to_parts(self) -> [Self::Real; 2];
+    /// `self - a * b`, by fused multiply-adds.
+    fn less_product(self, a: Self, b: Self) -> Self;
+    /// `self / divisor`.
+    fn over(self, divisor: Self) -> Self;
+    /// The sum of its parts' magnitudes.
+    fn extent(self) -> Self::Real;
+
+    /// A real number.
+    #[inline(always)]
+    fn of_real(re: Self::Real) -> Self {
+        Self::of_parts([re, Self::Real::NOTHING])
+    }
+
+    /// The conjugate.
+    #[inline(always)]
+    fn mirrored(self) -> Self {
+        let [re, im] = self.to_parts();
+        Self::of_parts([re, -im])
+    }
+
+    /// Both parts times `factor`.
+    #[inline(always)]
+    fn scaled(self, factor: Self::Real) -> Self {
+        let [re, im] = self.to_parts();
+        Self::of_parts([re * factor, im * factor])
+    }
+
+    /// [`Self::over`] a pivot, or 0 if that is 0. So the factors of a singular matrix stay finite.
+    #[inline(always)]
+    fn over_pivot(self, pivot: Self) -> Self {
+        if pivot.extent() == Self::Real::NOTHING {
+            Self::NOTHING
+        } else {
+            self.over(pivot)
+        }
+    }
+}
+
+macro_rules! parts {
+    ($($float:ident: $least_square:literal),*) => {$(
+        impl Part for $float {
+            const SPACING: Self = $float::EPSILON;
+            const LEAST_SQUARE: Self = $least_square;
+        }
+
+        impl Field for $float {
+            type Real = Self;
+            const NOTHING: Self = 0.0;
+
+            #[inline(always)]
+            fn of_parts([re, _]: [Self; 2]) -> Self {
+                re
+            }
+            #[inline(always)]
+            fn to_parts(self) -> [Self; 2] {
+                [self, 0.0]
+            }
+            #[inline(always)]
+            fn less_product(self, a: Self, b: Self) -> Self {
+                (-a).fma(b, self)
+            }
+            #[inline(always)]
+            fn over(self, divisor: Self) -> Self {
+                self / divisor
+            }
+            #[inline(always)]
+            fn extent(self) -> Self {
+                self.abs()
+            }
+        }
+    )*};
+}
+parts!(f32: 1e-30, f64: 1e-270);
+
+impl<P: Part> Field for [P; 2] {
+    type Real = P;
+    const NOTHING: Self = [P::NOTHING; 2];
+
+    #[inline(always)]
+    fn of_parts(parts: [P; 2]) -> Self {
+        parts
+    }
+
+    #[inline(always)]
+    fn to_parts(self) -> [P; 2] {
+        self
+    }
+
+    #[inline(always)]
+    fn less_product(self, [a, b]: Self, [c, d]: Self) -> Self {
+        [
+            self[0].less_product(a, c).less_product(-b, d),
+            self[1].less_product(a, d).less_product(b, c),
+        ]
+    }
+
+    /// By Smith's method.
+    #[inline(always)]
+    fn over(self, divisor: Self) -> Self {
+        let is_steep = divisor[0].extent() < divisor[1].extent();
+        let ([a, b], [c, d]) = match is_steep {
+            true => ([self[1], -self[0]], [divisor[1], -divisor[0]]),
+            false => (self, divisor),
+        };
+        let slope = d / c;
+        let size = d.fma(slope, c);
+        [b.fma(slope, a) / size, b.less_product(a, slope) / size]
+    }
+
+    #[inline(always)]
+    fn extent(self) -> P {
+        self[0].extent() + self[1].extent()
+    }
+}
