@@ -36,12 +36,15 @@ pub(crate) fn release(device: &Device) {
     drop(released);
 }
 
-/// The table of this name in the memory of `device`, which must never be written. `make` gives it, with
-/// its bytes, on the device that it is told.
+/// A table, and its bytes.
+type Made = (Arc<Storage>, usize);
+
+/// The table of this name in the memory of `device`, which must never be written. `make` gives it, on the
+/// device that it is told.
 pub(crate) fn get(
     device: &Device,
     name: Name,
-    make: &(dyn Fn(&Device) -> Result<(Arc<Storage>, usize)> + Sync),
+    make: &(dyn Fn(&Device) -> Result<Made> + Sync),
 ) -> Result<Arc<Storage>> {
     let found = {
         let mut kept = kept();

@@ -5,10 +5,10 @@ use test_support::{Outcome, devices};
 
 use super::*;
 
-type Calls<T> = fn(ArrayView<'_, T>, ArrayView<'_, T>) -> Result<Vec<Array<T>>>;
+type Call<T, R> = fn(ArrayView<'_, T>, ArrayView<'_, T>) -> Result<R>;
 
 /// Compares a batch on each device, in an awkward layout, with one of its matrices alone on the CPU.
-fn same_bits<T: Field>(calls: Calls<T>, shapes: &[[usize; 3]]) -> Outcome {
+fn same_bits<T: Field>(calls: Call<T, Vec<Array<T>>>, shapes: &[[usize; 3]]) -> Outcome {
     for &[count, rows, columns] in shapes {
         let [a, b] = [(columns, 1), (2, 2)]
             .map(|(columns, seed)| random::<T>(&Device::cpu(), &[count, rows, columns], seed));
@@ -78,7 +78,7 @@ fn batches_broadcast_and_a_vector_is_one_column() -> Outcome {
             a.index_axis(0, 1)?.index_axis(0, 0)?,
             b.index_axis(0, 2)?.index_axis(1, 4)?,
         );
-        let calls: [fn(ArrayView<'_, f64>, ArrayView<'_, f64>) -> Result<Array<f64>>; 3] = [
+        let calls: [Call<f64, Array<f64>>; 3] = [
             |a, b| linalg::solve(&a, &b),
             |a, b| linalg::lstsq(&a, &b),
             |a, b| linalg::cholesky_solve(&a, &b),

@@ -32,7 +32,7 @@ fn of_panel<P: Component>(panel: ArrayView<'_, P>) -> Result<(Array<P>, Array<P>
     Ok((q.into_shape([batch, parts * height, width])?, r))
 }
 
-/// The orthogonal matrix `I - w yᵀ`.
+/// The orthogonal matrix `I - wᵀ y`. Both are wide, so that the lanes of a substitution take neighbours.
 struct Reflections<P> {
     w: Array<P>,
     y: Array<P>,
@@ -44,15 +44,12 @@ impl<P: Component> Reflections<P> {
         let [_, rows, width] = sizes(&q);
         let factors = steps::eliminate_shifted(q.slice_axis(1, ..width)?)?;
         let flips = (-signs(factors.diagonal()?.insert_axis(1)?.expr())).eval()?;
-        let [row, column] = [0, 1].map(|axis| Expr::axis_index(q.device(), [rows, width], axis));
-        let shifted = Expr::select(row.eq(column), q - &flips, q);
-        let (mut y, mut w) = (shifted.eval()?, (-shifted * &flips).eval()?);
-        Triangle::Lower.solve(
-            factors.permute(TRANSPOSED)?,
-            false,
-            y.permute_mut(TRANSPOSED)?,
-        )?;
-        Triangle::UnitLower.solve(factors.view(), false, w.permute_mut(TRANSPOSED)?)?;
+        let [row, column] = [0, 1].map(|axis| Expr::axis_index(q.device(), [width, rows], axis));
+        let (turned, beside) = (q.permute(TRANSPOSED)?, flips.permute(TRANSPOSED)?);
+        let mut y = Expr::select(row.eq(column), turned - beside, turned).eval()?;
+        let mut w = (-&y * beside).eval()?;
+        Triangle::Lower.solve(factors.permute(TRANSPOSED)?, false, y.view_mut())?;
+        Triangle::UnitLower.solve(factors.view(), false, w.view_mut())?;
         Ok((Self { w, y }, flips))
     }
 
@@ -62,8 +59,8 @@ impl<P: Component> Reflections<P> {
         } else {
             (&self.w, &self.y)
         };
-        let shares = inner.permute(TRANSPOSED)?.matmul(x.view()).eval()?;
-        subtract_product(x, outer.expr(), shares.expr())
+        let shares = inner.matmul(x.view()).eval()?;
+        subtract_product(x, outer.permute(TRANSPOSED)?.expr(), shares.expr())
     }
 }
 

@@ -102,12 +102,8 @@ impl Scatter {
         let Packed(values) = Packed::filling(out.device(), values.layout()?, values)?;
         for (half, part) in out.halves().iter().zip(values.to_halves()) {
             // SAFETY: it has half of the bytes of the `Output`.
-            self.run_real(
-                tallying,
-                unsafe { Output::new(half) },
-                indices.clone(),
-                part,
-            )?;
+            let half = unsafe { Output::new(half) };
+            self.run_real(tallying, half, indices.clone(), part)?;
         }
         Ok(())
     }

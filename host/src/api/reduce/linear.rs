@@ -11,11 +11,13 @@ use crate::memory::storage::HOST;
 use crate::plan::layout::Layout;
 use crate::{Array, Element, Expr, Inexact, Result, Storable};
 
+type OfPart<'a, T, S, U> = fn(Expr<'a, T>) -> Reduction<'a, 'static, S, U>;
+
 /// A reduction of elements of type `T` to type `U`, through states of type `S`. Its methods are those of
 /// a [`Reduction`].
 pub(super) struct Linear<'a, T: Storable, S: 'static, U: Storable> {
     items: Expr<'a, T>,
-    of_part: fn(Expr<'a, T::Part>) -> Reduction<'a, 'static, S, U::Part>,
+    of_part: OfPart<'a, T::Part, S, U::Part>,
 }
 
 pub(super) fn sum<T: Storable>(items: Expr<'_, T>) -> Linear<'_, T, impl Scalar, T::Summed> {

@@ -73,7 +73,8 @@ impl Launch for TeamsPlan {
 
     fn join(&self, joiner: &mut impl Joiner) {
         joiner.require(&LINALG, None);
-        joiner.bound_launch(MOST_LANES, 1);
+        // With `f32`, a second block gains more than a few spills cost.
+        joiner.bound_launch(MOST_LANES, if self.dtype == DType::F32 { 2 } else { 1 });
         let numbers = 0..self.inputs().count();
         let inputs: Vec<Reg> = numbers
             .map(|number| joiner.argument(Arg::Scalar(number)))
@@ -108,7 +109,7 @@ mod tests {
     use crate::cuda::ptxas;
 
     #[test]
-    fn ptxas_takes_the_widest_real_kernels_without_spills() {
+    fn ptxas_takes_the_widest_kernels_of_f64_without_spills() {
         let task = Task {
             matrices: [Matrix::default(); 4],
             options: [0; 3],

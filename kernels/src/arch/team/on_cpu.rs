@@ -56,7 +56,7 @@ impl<S: Copy> Team<S> {
 
     /// A phase that gives every lane the highest of their keys.
     #[inline(always)]
-    pub(crate) fn highest(&mut self, key: impl Fn(u32, &S) -> u64) -> u64 {
+    pub(crate) fn highest(&mut self, key: impl Fn(u32, &S) -> u32) -> u32 {
         let mut highest = 0;
         self.each(
             #[inline(always)]
@@ -88,8 +88,8 @@ pub(crate) unsafe fn write<V: Copy>(address: usize, value: V) {
 /// If `live`, it is there.
 #[inline(always)]
 pub(crate) unsafe fn load<V: crate::scalar::Stored>(live: bool, address: u64) -> V {
-    // SAFETY: it is only read if it is there.
     if live {
+        // SAFETY: it is there.
         unsafe { *(address as *const V) }
     } else {
         V::from_register(0)

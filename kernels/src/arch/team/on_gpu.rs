@@ -66,7 +66,7 @@ impl<S: Copy> Team<S> {
 
     /// The warps of a block meet in its first cache line, which is no board's.
     #[inline(always)]
-    pub(crate) fn highest(&mut self, key: impl Fn(u32, &S) -> u64) -> u64 {
+    pub(crate) fn highest(&mut self, key: impl Fn(u32, &S) -> u32) -> u32 {
         let mut highest = key(self.lane(), &self.state);
         repeat::<5>(
             #[inline(always)]
@@ -80,14 +80,14 @@ impl<S: Copy> Team<S> {
             // SAFETY: each warp writes its own word, and barriers lie between that and the reads.
             unsafe {
                 if thread() % WARP == 0 {
-                    shared::write(shared::address(2 * (thread() / WARP)), [highest]);
+                    shared::write(shared::address(thread() / WARP), [highest]);
                 }
                 gpu::barrier();
                 repeat::<8>(
                     #[inline(always)]
                     |nth| {
-                        let word = 2 * (nth as u32 & (self.lanes / WARP - 1));
-                        highest = highest.max(shared::read::<u64, 1>(shared::address(word))[0]);
+                        let word = nth as u32 & (self.lanes / WARP - 1);
+                        highest = highest.max(shared::read::<u32, 1>(shared::address(word))[0]);
                     },
                 );
                 gpu::barrier();

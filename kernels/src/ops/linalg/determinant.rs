@@ -15,8 +15,10 @@ fn normalised<F: Field>(mut value: F, exponent: &mut f64) -> F {
         F::Real::constant(65_536.0),
         F::Real::constant(1.0 / 65_536.0),
     );
-    let [re, im] = value.to_parts();
-    let is_finite = re - re == F::Real::NOTHING && im - im == F::Real::NOTHING;
+    let is_finite = value
+        .to_parts()
+        .iter()
+        .all(|part| part.extent() < F::Real::constant(f64::INFINITY));
     while is_finite && value.extent() > far {
         (value, *exponent) = (value.scaled(near), *exponent + 16.0);
     }

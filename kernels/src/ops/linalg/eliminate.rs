@@ -5,7 +5,7 @@ use super::{Field, Kernel, Task, advanced, line};
 use crate::arch::gpu::opaque;
 use crate::arch::team::{Seat, Team};
 use crate::ops::repeat;
-use crate::scalar::cast;
+use crate::scalar::Stored;
 
 /// Picks as many pivot rows as there are columns, by partial pivoting among a row for each lane.
 ///
@@ -28,23 +28,43 @@ struct Row<F, const N: usize> {
     position: u32,
 }
 
-/// Above 0, and in the order of the extents, with NaN on top. The low byte is left free.
+/// Above 0, and in the order of the extents' first 24 bits, with NaN on top. The low byte is left free.
 #[inline(always)]
-fn merit<F: Field>(value: F) -> u64 {
-    let extent: f64 = cast(value.extent());
-    let bits = if extent.is_nan() {
-        u64::MAX >> 1
-    } else {
-        extent.to_bits()
+fn merit<F: Field>(value: F) -> u32 {
+    let (extent, dropped) = (value.extent(), 8 * size_of::<F::Real>() - 24);
+    let bits = match extent >= F::Real::NOTHING {
+        true => extent.to_register().div_ceil(1 << dropped) as u32,
+        false => 1 << 23,
     };
-    (bits.div_ceil(1 << 9) + 1) << 8
+    (bits + 1) << 8
+}
+
+/// Shows the first `len` of `values`, where the board's later elements are already 0. Up to three more go
+/// with the last vector and are cleared again, which is far less work than a choice for each.
+///
+/// # Safety
+/// The board has room for those, and is this lane's.
+#[inline(always)]
+unsafe fn show<F: Field, const N: usize>(board: Board<F>, values: [F; N], len: u32) {
+    // SAFETY: they exist.
+    unsafe {
+        repeat::<N>(inlined!(|first| {
+            if first % 4 == 0 && (first as u32) < len {
+                board.set_line::<4>(
+                    first as u32,
+                    line(inlined!(|nth| values[(first + nth) % N])),
+                );
+            }
+        }));
+        repeat::<3>(inlined!(|nth| board.set(len + nth as u32, F::NOTHING)));
+    }
 }
 
 impl Kernel for Eliminate {
     const NAME: &'static str = "eliminate";
 
     fn board_len(size: usize, _: usize) -> usize {
-        size
+        size + 3
     }
 
     #[inline(always)]
@@ -83,9 +103,8 @@ impl Kernel for Eliminate {
             // Unrolled, it would take seconds to assemble.
             for step in 0..opaque(N as u32) {
                 let best = team.highest(inlined!(|lane, row| match (row.position, is_shifted) {
-                    (FREE, false) if step < source.columns =>
-                        merit(row.values[0]) | u64::from(255 - lane),
-                    (FREE, true) if step < source.columns => u64::from(511 - lane),
+                    (FREE, false) if step < source.columns => merit(row.values[0]) | (255 - lane),
+                    (FREE, true) if step < source.columns => 511 - lane,
                     _ => 0,
                 }));
                 team.each(inlined!(|lane, row| {
@@ -95,15 +114,7 @@ impl Kernel for Eliminate {
                             let pivot = row.values[0].to_parts()[0];
                             row.values[0] = F::of_real(pivot + sign(pivot));
                         }
-                        let is_left = |nth: usize| step < (N - nth) as u32;
-                        board.set_line::<N>(
-                            0,
-                            line(inlined!(|nth| if is_left(nth) {
-                                row.values[nth]
-                            } else {
-                                F::NOTHING
-                            })),
-                        );
+                        show(board, row.values, N as u32 - step);
                     }
                 }));
                 team.each(inlined!(|_, row| {

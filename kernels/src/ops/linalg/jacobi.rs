@@ -76,7 +76,9 @@ struct Visit<P, const N: usize> {
     /// The inner products, and the product of the rotations less the identity.
     gram: Board<P>,
     turn: Board<P>,
+    /// Those of a round, and the two rows of each.
     angles: Board<P>,
+    pairs: Board<u32>,
     /// A column for each lane.
     tile: Board<P>,
 }
@@ -156,7 +158,11 @@ impl<P: Part, const N: usize> Visit<P, N> {
     #[inline(always)]
     unsafe fn rotate(&mut self, is_whole: bool) -> bool {
         let Self {
-            gram, turn, angles, ..
+            gram,
+            turn,
+            angles,
+            pairs,
+            ..
         } = *self;
         for round in 0..if is_whole { Self::SIZE - 1 } else { Self::HALF } {
             let pair = |nth: u32| match is_whole {
@@ -173,15 +179,20 @@ impl<P: Part, const N: usize> Visit<P, N> {
                         let angle = rotation(at(p, p), at(q, q), at(p, q));
                         *has_moved |= angle[0] != P::NOTHING;
                         angles.set_line(2 * lane, angle);
+                        pairs.set_line(2 * lane, [p, q]);
                     }
                 }));
                 self.team.deal(
                     Self::HALF * Self::HALF,
                     inlined!(|nth| {
                         let (down, across) = (nth / Self::HALF, nth % Self::HALF);
-                        let (rows, columns) = (pair(down), pair(across));
+                        let (rows, columns) =
+                            (pairs.line::<2>(2 * down), pairs.line::<2>(2 * across));
                         let (down, across) =
                             (angles.line::<2>(2 * down), angles.line::<2>(2 * across));
+                        if (down[0] == P::NOTHING) & (across[0] == P::NOTHING) {
+                            return;
+                        }
                         let place =
                             |row: usize, column: usize| rows[row] * Self::PITCH + columns[column];
                         let mut square = [[P::NOTHING; 2]; 2];
@@ -241,14 +252,14 @@ impl Kernel for Jacobi {
     const SIZES: usize = 4 | 16;
 
     fn board_len(size: usize, lanes: usize) -> usize {
-        (2 * size + 1 + lanes) * pitch(size)
+        (2 * size + 2 + lanes) * pitch(size)
     }
 
     #[inline(always)]
     unsafe fn run<F: Field, const N: usize>(task: &Task, seat: Seat) {
         let ([matrix, flags, ..], [len, first, end]) = (task.matrices, task.options);
         let (count, zero) = (Self::blocks(matrix.rows, N as u32), F::Real::NOTHING);
-        let lines = |start: usize| Board::of(seat).from((start * pitch(N)) as u32);
+        let lines = |start: usize| Board::<F::Real>::of(seat).from((start * pitch(N)) as u32);
         // SAFETY: the visits of a round share no row. Teams that set a flag at once all set it to 1, and it is
         // read only in later rounds.
         unsafe {
@@ -258,7 +269,8 @@ impl Kernel for Jacobi {
                 gram: lines(0),
                 turn: lines(N),
                 angles: lines(2 * N),
-                tile: lines(2 * N + 1),
+                pairs: lines(2 * N + 1).retyped(),
+                tile: lines(2 * N + 2),
                 matrix,
             };
             for round in first..end {

@@ -154,6 +154,11 @@ impl<T: Copy> Board<T> {
         Self(seat.board, PhantomData)
     }
 
+    #[inline(always)]
+    pub(super) fn retyped<U>(self) -> Board<U> {
+        Board(self.0, PhantomData)
+    }
+
     /// From the element at `start` on.
     #[inline(always)]
     pub(super) fn from(self, start: u32) -> Self {

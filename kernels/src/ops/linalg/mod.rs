@@ -37,7 +37,7 @@ pub const WIDEST: usize = 32;
 /// The most lanes of a team.
 pub const MOST_LANES: usize = 256;
 /// On a GPU, the bytes of a block's shared memory that lie before the boards.
-pub const RESERVED_BYTES: usize = 64;
+pub const RESERVED_BYTES: usize = 32;
 
 /// What one team is given. Each kernel says what these are.
 #[derive(Clone, Copy)]

@@ -278,8 +278,9 @@ fn tallies_are_the_same_through_a_table_and_by_spans() {
 fn wide_plan(memory: &Memory) -> SegmentsPlan {
     let key = |position: u64| u64::from(position >= 5) + u64::from(position >= 70);
     // Most are of like size, so that some of a thread's columns have a short sum, and some none.
-    let term =
-        |nth: u64| u64::from((nth as f32 * if nth % 17 == 0 { 1e20 } else { 0.1 }).to_bits());
+    let term = |nth: u64| {
+        u64::from((nth as f32 * if nth.is_multiple_of(17) { 1e20 } else { 0.1 }).to_bits())
+    };
     SegmentsPlan {
         values: memory.array(4, (0..100 * 64).map(term)),
         rows: 100,
