@@ -131,7 +131,7 @@ pub extern "C" fn iw_linalg_inv(
     guard("iw_linalg_inv", || call!(signal inv(a), status => out))
 }
 
-/// The determinant, which is 0 for a singular matrix.
+/// The determinant, which is 0 if a pivot is.
 #[unsafe(no_mangle)]
 pub extern "C" fn iw_linalg_det(
     a: Option<&Array>,

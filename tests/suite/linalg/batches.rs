@@ -67,6 +67,13 @@ fn decompositions_of_f64() -> Outcome {
     )
 }
 
+/// Teams within a warp, of a warp, and of a block, at sizes that a race detector can take.
+#[test]
+fn without_races() -> Outcome {
+    same_bits::<f32>(solves, &[[9, 3, 3], [1, 66, 66]])?;
+    same_bits::<f32>(decompositions, &[[3, 3, 3], [1, 70, 18]])
+}
+
 #[test]
 fn batches_broadcast_and_a_vector_is_one_column() -> Outcome {
     for device in devices() {

@@ -131,3 +131,19 @@ fn shapes_that_do_not_fit_are_named() -> Outcome {
     assert_eq!(status.to_vec()?, [7; 3]);
     Ok(())
 }
+
+#[test]
+fn complex_quotients_cancel_equal_rows_and_do_not_overflow() -> Outcome {
+    for device in devices() {
+        let row = Array::from_slice(&device, &[Complex::new(3.0, 1.0), Complex::new(1.0, 0.0)])?;
+        assert_fails(
+            linalg::inv::<Complex<f64>>(&row.broadcast([2, 2])?),
+            Numerical,
+            &["pivot 1 "],
+        );
+        let a = Array::full(&device, [1, 1], Complex::new(2e38f32, 2e38))?;
+        let b = Array::full(&device, [1], Complex::new(1e38, 0.0))?;
+        assert_eq!(linalg::solve(&a, &b)?.get([0])?, Complex::new(0.25, -0.25));
+    }
+    Ok(())
+}

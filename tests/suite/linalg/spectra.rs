@@ -236,3 +236,28 @@ fn qr_takes_several_levels_of_blocks_and_columns_of_any_scale() -> Outcome {
     }
     Ok(())
 }
+
+#[test]
+fn least_squares_do_not_overflow_on_the_way() -> Outcome {
+    for device in devices() {
+        let fit = |a: &[f32], b: &[f32]| {
+            let a = Array::from_slice(&device, a)?.into_shape([2, a.len() / 2])?;
+            linalg::lstsq(&a, &Array::from_slice(&device, b)?)?.to_vec()
+        };
+        assert_eq!(fit(&[0.0; 4], &[5.0, 5.0])?, [0.0, 0.0]);
+        assert!((fit(&[3e38; 2], &[3e38; 2])?[0] - 1.0).abs() < 1e-6);
+        let x = fit(&[1e-20, 0.0, 0.0, 0.0], &[1e-10, 1e20])?;
+        assert!((x[0] / 1e10 - 1.0).abs() < 1e-6 && x[1] == 0.0, "{x:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn many_rows_do_not_hide_a_column() -> Outcome {
+    for device in devices() {
+        let scales = Array::from_slice(&device, &[1.0, 1e-3])?;
+        let a = (random::<f32>(&device, &[20_000, 2], 1) * scales).eval()?;
+        assert_eq!(linalg::matrix_rank(&a)?.get([])?, 2);
+    }
+    Ok(())
+}

@@ -66,6 +66,11 @@ pub(super) fn power_of_two<P: Component>(exponent: Expr<'_, P>) -> Expr<'_, P> {
         .exp2()
 }
 
+/// That of the power of two next below each of `largest`, or 0 where that is not finite.
+pub(super) fn exponents<P: Component>(largest: &Array<P>) -> Expr<'_, P> {
+    Expr::select(largest.is_finite(), largest.log2().floor(), P::default())
+}
+
 /// A matrix divided by powers of two, so that no square overflows. One that is not finite is reported, and
 /// becomes finite, so that nothing iterates on it in vain.
 pub(super) struct Scaled<'a, P> {
@@ -78,7 +83,7 @@ impl<'a, P: Component> Scaled<'a, P> {
     pub(super) fn new(a: Expr<'a, P>, axes: &[usize], report: &mut Report<'_>) -> Result<Self> {
         let largest = a.clone().abs().max_axis(Keep(axes))?;
         report.note(Faults::unless_finite(largest.index_axis(1, 0)?.is_finite()))?;
-        let exponent = Expr::select(largest.is_finite(), largest.log2().floor(), P::default());
+        let exponent = exponents(&largest);
         let factor = Expr::owning(power_of_two(-&exponent).eval()?);
         let is_finite = Expr::owning(largest.is_finite().eval()?);
         Ok(Self {

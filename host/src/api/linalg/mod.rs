@@ -64,7 +64,7 @@ macro_rules! calls {
         ///
         /// | Status | Meaning |
         /// |---|---|
-        /// | -1 | An element is not finite, or overflows |
+        /// | -1 | An element is not finite, or overflows during an elimination |
         /// | n, above 0 | Pivot n - 1 is zero, or in `cholesky`, not above zero. Where there are no pivots, 1 says that the iteration did not converge |
         ///
         /// ```
@@ -96,7 +96,7 @@ macro_rules! calls {
 }
 
 calls! {
-    /// The `x` for which `a x = b`. `b` is one vector, or has the shape `[.., n, k]`. A singular matrix is a fault.
+    /// The `x` for which `a x = b`. `b` is one vector, or has the shape `[.., n, k]`. A pivot of zero is a fault.
     ///
     /// ```
     /// # use ironwarp::{linalg, prelude::*};
@@ -159,7 +159,7 @@ calls! {
     #[doc(alias = "cho_solve", alias = "potrs")]
     fn cholesky_solve<T: Field>(lower, b) -> Array<T> = cholesky::solve;
 
-    /// The inverse. To multiply by it, [`solve`] is faster and more accurate. A singular matrix is a fault.
+    /// The inverse. To multiply by it, [`solve`] is faster and more accurate. A pivot of zero is a fault.
     ///
     /// ```
     /// # use ironwarp::{linalg, prelude::*};
@@ -181,7 +181,7 @@ calls! {
     #[doc(alias = "determinant")]
     fn det<T: Field>(a) -> Array<T> = lu::determinant;
 
-    /// The determinant's sign, and the logarithm of its magnitude. A singular matrix gives 0 and minus infinity.
+    /// The determinant's sign, and the logarithm of its magnitude. A pivot of zero gives 0 and minus infinity.
     ///
     /// ```
     /// # use ironwarp::{linalg, prelude::*};
@@ -278,7 +278,8 @@ calls! {
     /// ```
     fn pinv<T: Component>(a) -> Array<T> = svd::pseudoinverse;
 
-    /// How many singular values are above the largest, times the longer side, times epsilon.
+    /// How many singular values are above the largest times a tolerance: the longer side times epsilon, but at
+    /// most the square root of epsilon.
     ///
     /// ```
     /// # use ironwarp::{linalg, prelude::*};

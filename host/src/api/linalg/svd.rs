@@ -2,11 +2,11 @@
 //! rows of R orthogonal. Their lengths are the singular values.
 
 use super::batch::{Sides, TRANSPOSED};
-use super::formulas::{Scaled, leading_signs};
+use super::formulas::{Scaled, exponents, leading_signs, power_of_two};
 use super::qr::Factors;
 use super::report::{Faults, Report};
 use super::steps::{self, sizes};
-use crate::{Array, ArrayView, Component, Descending, Expr, Result};
+use crate::{Array, ArrayView, Component, Descending, Expr, Keep, Result};
 
 /// Graded spectra take the most, at about half of this.
 const SWEEPS: usize = 60;
@@ -95,7 +95,8 @@ impl<P: Component> Decomposition<P> {
         )
     }
 
-    /// Whether each value stands out from the rounding of the largest.
+    /// Whether each value stands out from the rounding of the largest. Without the cap, which NumPy lacks,
+    /// none would in 2^23 rows of `f32`.
     fn counts(&self) -> Result<Expr<'_, bool>> {
         let spacing = if size_of::<P>() == 4 {
             f32::EPSILON.into()
@@ -105,7 +106,7 @@ impl<P: Component> Decomposition<P> {
         let largest = self.values.slice_axis(1, ..self.values.shape()[1].min(1))?;
         Ok(self
             .values
-            .gt(largest * P::from_f64(spacing * self.longer as f64)))
+            .gt(largest * P::from_f64((spacing * self.longer as f64).min(spacing.sqrt()))))
     }
 
     /// Uᵀ, and V with each column divided by its value, or 0 where that does not count.
@@ -182,6 +183,20 @@ pub(super) fn least_squares<P: Component>(
         spread(found.scale.view())?,
         sides.flat()?,
     );
-    let shares = (ut.view().matmul(b.view()) / scale.view()).eval()?;
-    sides.restore(divided.view().matmul(&shares).eval()?)
+    let b = b.view();
+    if a.is_empty() || b.is_empty() {
+        return sides.restore(divided.view().matmul(ut.view().matmul(b)).eval()?);
+    }
+    // The sides are scaled too. The ratio of the scales could overflow, so it is applied in two halves.
+    let own = power_of_two(exponents(&b.abs().max_axis(Keep(1))?)).eval()?;
+    let (shares, power) = (
+        ut.view().matmul(b / &own).eval()?,
+        (own.log2() - scale.view().log2()).round(),
+    );
+    let half = (&power * P::from_f64(0.5)).floor();
+    let [first, second] = [
+        power_of_two(power - &half).eval()?,
+        power_of_two(half).eval()?,
+    ];
+    sides.restore((divided.view().matmul(&shares) * first * second).eval()?)
 }

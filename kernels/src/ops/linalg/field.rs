@@ -123,7 +123,7 @@ impl<P: Part> Field for [P; 2] {
         ]
     }
 
-    /// By Smith's method.
+    /// By Smith's method. A number over itself is exactly 1, so that equal rows cancel.
     #[inline(always)]
     fn over(self, divisor: Self) -> Self {
         let is_steep = divisor[0].extent() < divisor[1].extent();
@@ -131,9 +131,17 @@ impl<P: Part> Field for [P; 2] {
             true => ([self[1], -self[0]], [divisor[1], -divisor[0]]),
             false => (self, divisor),
         };
+        let is_huge = self.extent() + divisor.extent() == P::constant(f64::INFINITY);
+        let shrink = P::constant(if is_huge { 0.25 } else { 1.0 });
+        let ([a, b], [c, d]) = ([a, b].scaled(shrink), [c, d].scaled(shrink));
         let slope = d / c;
         let size = d.fma(slope, c);
-        [b.fma(slope, a) / size, b.less_product(a, slope) / size]
+        let im = if (a == c) & (b == d) {
+            P::NOTHING
+        } else {
+            b.less_product(a, slope)
+        };
+        [b.fma(slope, a) / size, im / size]
     }
 
     #[inline(always)]
