@@ -61,6 +61,8 @@ typedef enum {
     IW_ERROR_DRIVER = 11,
     // A defect in the library. The call's outputs may be partly written.
     IW_ERROR_INTERNAL = 12,
+    // A matrix that is singular, not positive definite or not finite, or an iteration that did not converge.
+    IW_ERROR_NUMERICAL = 13,
 } iw_error;
 
 // An element type. A bool is one byte, 0 or 1. A complex number is its real and then its imaginary
@@ -353,6 +355,18 @@ typedef enum {
     // The n - m + 1 at which the two overlap wholly.
     IW_CONVOLUTION_VALID = 3,
 } iw_convolution;
+
+// The part of a matrix that iw_linalg_solve_triangular reads.
+typedef enum {
+    // The diagonal, and what is below it.
+    IW_TRIANGLE_LOWER = 1,
+    // The diagonal, and what is above it.
+    IW_TRIANGLE_UPPER = 2,
+    // What is below the diagonal, which counts as ones.
+    IW_TRIANGLE_UNIT_LOWER = 3,
+    // What is above the diagonal, which counts as ones.
+    IW_TRIANGLE_UNIT_UPPER = 4,
+} iw_triangle;
 
 // Elements of one type on one device, with up to 8 axes of any strides.
 //
@@ -875,6 +889,79 @@ iw_status iw_image_gaussian_blur(const iw_array *source,
                                  int32_t border,
                                  double border_value,
                                  const iw_array *target);
+
+// The x for which a x = b. `b` is one vector, or has the shape [.., n, k]. Batches broadcast.
+//
+// The iw_linalg functions work on the last two axes, and give new arrays. They take f32 and f64, and up
+// to iw_linalg_ln_det, complex numbers too. If `status` is null they wait, and a bad matrix is
+// IW_ERROR_NUMERICAL. Otherwise it is an i32 array of the shape of the first argument's batch. Each
+// matrix gets 0 there, or -1 if it is not finite, or 1 more than the position of its bad pivot. Where
+// there are no pivots, 1 says that the iteration did not converge.
+iw_status iw_linalg_solve(const iw_array *a,
+                          const iw_array *b,
+                          const iw_array *status,
+                          iw_array **out);
+
+// As iw_linalg_solve, with one iw_triangle of `a`. The rest is not read.
+iw_status iw_linalg_solve_triangular(const iw_array *a,
+                                     const iw_array *b,
+                                     int32_t triangle,
+                                     const iw_array *status,
+                                     iw_array **out);
+
+// The lower triangle that, times its conjugate transpose, gives `a`. It reads only the lower triangle.
+iw_status iw_linalg_cholesky(const iw_array *a,
+                             const iw_array *status,
+                             iw_array **out);
+
+// As iw_linalg_solve, for the matrix whose Cholesky factor is `lower`.
+iw_status iw_linalg_cholesky_solve(const iw_array *lower,
+                                   const iw_array *b,
+                                   const iw_array *status,
+                                   iw_array **out);
+
+// The inverse.
+iw_status iw_linalg_inv(const iw_array *a, const iw_array *status, iw_array **out);
+
+// The determinant, which is 0 if a pivot is.
+iw_status iw_linalg_det(const iw_array *a, const iw_array *status, iw_array **out);
+
+// The determinant's sign, and the real logarithm of its magnitude.
+iw_status iw_linalg_ln_det(const iw_array *a,
+                           const iw_array *status,
+                           iw_array **sign,
+                           iw_array **ln);
+
+// Q, with as many columns as the shorter side, and R, whose diagonal is not negative.
+iw_status iw_linalg_qr(const iw_array *a, const iw_array *status, iw_array **q, iw_array **r);
+
+// The x that brings a x nearest to `b`, and of several, the shortest.
+iw_status iw_linalg_lstsq(const iw_array *a,
+                          const iw_array *b,
+                          const iw_array *status,
+                          iw_array **out);
+
+// The ascending eigenvalues of a symmetric matrix, and their vectors as columns. It reads only the lower triangle.
+iw_status iw_linalg_eigh(const iw_array *a,
+                         const iw_array *status,
+                         iw_array **values,
+                         iw_array **vectors);
+
+// The values of iw_linalg_eigh alone.
+iw_status iw_linalg_eigvalsh(const iw_array *a, const iw_array *status, iw_array **out);
+
+// U, the descending singular values, and the transpose of V. There are as many as the shorter side.
+iw_status iw_linalg_svd(const iw_array *a,
+                        const iw_array *status,
+                        iw_array **u,
+                        iw_array **values,
+                        iw_array **vt);
+
+// The values of iw_linalg_svd alone.
+iw_status iw_linalg_svdvals(const iw_array *a, const iw_array *status, iw_array **out);
+
+// The pseudoinverse.
+iw_status iw_linalg_pinv(const iw_array *a, const iw_array *status, iw_array **out);
 
 // Combines all elements of `expr` by an iw_reduction, in one pass, and waits for the result.
 //
