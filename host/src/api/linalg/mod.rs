@@ -248,9 +248,9 @@ calls! {
     ///
     /// ```
     /// # use ironwarp::{linalg, prelude::*};
-    /// let a = Array::from_slice(&Device::best(), &[2.0, 0.0, 0.0, -3.0])?.into_shape([2, 2])?;
+    /// let a = Array::from_slice(&Device::best(), &[2.0, 0.0, 0.0, -4.0])?.into_shape([2, 2])?;
     /// let (u, values, vt) = linalg::svd(&a)?;
-    /// assert_eq!(values.to_vec()?, [3.0, 2.0]);
+    /// assert_eq!(values.to_vec()?, [4.0, 2.0]);
     /// assert_eq!((&u * &values).matmul(&vt).eval()?.to_vec()?, a.to_vec()?);
     /// # Ok::<(), ironwarp::Error>(())
     /// ```
