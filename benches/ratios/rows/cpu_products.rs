@@ -12,7 +12,7 @@ use crate::contest::Contest;
 use crate::row::Group::Cpu;
 use crate::row::{Row, Timing};
 
-const FAER: &str = "faer";
+pub(super) const FAER: &str = "faer";
 
 pub fn rows() -> Vec<Row> {
     let mut rows = Vec::new();

@@ -13,7 +13,7 @@ use crate::row::peer::PYTORCH;
 use crate::row::{Row, Timing};
 
 #[derive(Clone, Copy)]
-enum Call {
+pub(super) enum Call {
     Solve,
     Cholesky,
     Qr,
@@ -21,6 +21,12 @@ enum Call {
     Svd,
 }
 use Call::{Cholesky, Eigh, Qr, Solve, Svd};
+
+impl Call {
+    pub(super) fn name(self) -> &'static str {
+        ["solve", "cholesky", "qr", "eigh", "svd"][self as usize]
+    }
+}
 
 /// With the bits of a float, the shape, its words, and the target. As in `benches/peers/pytorch_peer.py`.
 const CASES: &[(Call, usize, [usize; 3], &str, f64)] = &[
@@ -43,10 +49,7 @@ const CASES: &[(Call, usize, [usize; 3], &str, f64)] = &[
 
 pub fn rows() -> Vec<Row> {
     let row = |&(call, bits, shape, words, target): &(Call, usize, [usize; 3], &str, f64)| {
-        let (name, [count, rows, columns]) = (
-            ["solve", "cholesky", "qr", "eigh", "svd"][call as usize],
-            shape,
-        );
+        let (name, [count, rows, columns]) = (call.name(), shape);
         let key = format!("linalg-{name}-f{bits}-{count}x{rows}x{columns}");
         let measure = if bits == 32 {
             measure::<f32>
@@ -69,7 +72,11 @@ fn transposed<P: Component>(a: &Array<P>) -> Result<ArrayView<'_, P>> {
 }
 
 /// Normal numbers. For a symmetric matrix, their product with their transpose, plus the size on the diagonal.
-fn input<P: Component>(device: &Device, call: Call, shape: [usize; 3]) -> Result<Array<P>> {
+pub(super) fn input<P: Component>(
+    device: &Device,
+    call: Call,
+    shape: [usize; 3],
+) -> Result<Array<P>> {
     let (a, len) = (Expr::<P>::normal(device, shape, 1).eval()?, shape[1]);
     Ok(match call {
         Cholesky | Eigh => (a.matmul(transposed(&a)?)
@@ -79,7 +86,11 @@ fn input<P: Component>(device: &Device, call: Call, shape: [usize; 3]) -> Result
     })
 }
 
-fn run<P: Component>(call: Call, a: &Array<P>, b: &Array<P>) -> ironwarp::Result<Vec<Array<P>>> {
+pub(super) fn run<P: Component>(
+    call: Call,
+    a: &Array<P>,
+    b: &Array<P>,
+) -> ironwarp::Result<Vec<Array<P>>> {
     Ok(match call {
         Solve => vec![linalg::solve(a, b)?],
         Cholesky => vec![linalg::cholesky(a)?],
@@ -90,7 +101,11 @@ fn run<P: Component>(call: Call, a: &Array<P>, b: &Array<P>) -> ironwarp::Result
 }
 
 /// That the results multiply back to the input.
-fn check<P: Component>(call: Call, [a, b]: [&Array<P>; 2], found: &[Array<P>]) -> Result<()> {
+pub(super) fn check<P: Component>(
+    call: Call,
+    [a, b]: [&Array<P>; 2],
+    found: &[Array<P>],
+) -> Result<()> {
     let largest =
         |x: Expr<'_, P>| -> Result<f64> { Ok(x.abs().max()?.context("it is empty")?.to_f64()) };
     let (difference, scale) = match call {

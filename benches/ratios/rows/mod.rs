@@ -4,6 +4,8 @@ mod cliffs;
 pub mod compilations;
 mod cpu;
 #[cfg(feature = "faer")]
+mod cpu_factorisations;
+#[cfg(feature = "faer")]
 mod cpu_products;
 mod elementwise;
 mod factorisations;
@@ -65,6 +67,8 @@ pub fn all() -> Vec<Row> {
         cpu::rows,
         #[cfg(feature = "faer")]
         cpu_products::rows,
+        #[cfg(feature = "faer")]
+        cpu_factorisations::rows,
     ];
     files.into_iter().flat_map(|rows| rows()).collect()
 }

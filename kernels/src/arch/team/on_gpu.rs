@@ -79,7 +79,7 @@ impl<S: Copy> Team<S> {
         if self.lanes > WARP {
             // SAFETY: each warp writes its own word, and barriers lie between that and the reads.
             unsafe {
-                if thread() % WARP == 0 {
+                if thread().is_multiple_of(WARP) {
                     shared::write(shared::address(thread() / WARP), [highest]);
                 }
                 gpu::barrier();

@@ -104,5 +104,8 @@ pub unsafe fn run(call: &Call<'_>) {
         [u64::from(quotient), u64::from(remainder)]
     });
     // SAFETY: the host joins it between steps, which every thread passes.
-    template!(call: "transform_barrier", |_none: ()| unsafe { gpu::barrier() });
+    template!(call: "transform_barrier", |_none: ()| {
+        // SAFETY: the host joins it between steps, where every thread of the block comes.
+        unsafe { gpu::barrier() }
+    });
 }
