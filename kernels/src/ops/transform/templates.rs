@@ -103,7 +103,6 @@ pub unsafe fn run(call: &Call<'_>) {
         let (quotient, remainder) = divided(number as u32, divisor);
         [u64::from(quotient), u64::from(remainder)]
     });
-    // SAFETY: the host joins it between steps, which every thread passes.
     template!(call: "transform_barrier", |_none: ()| {
         // SAFETY: the host joins it between steps, where every thread of the block comes.
         unsafe { gpu::barrier() }
