@@ -114,10 +114,17 @@ fn a_decision_weighs_the_longest_pass() -> Outcome {
     let (square, few) = (row.broadcast([2048, 2048])?, row.slice(..8)?);
     let small = Decision::for_sum(few.matmul(few))?;
     assert_eq!((small.uses_gpu, small.reason), (false, Reason::Small));
-    let [large, reduced] = [
+    // While another test's thread measures the GPU, a decision has no estimate for it.
+    let (start, mut large) = (
+        std::time::Instant::now(),
         Decision::for_assign(&square, square.matmul(square))?,
-        Decision::for_sum(square.matmul(square))?,
-    ];
+    );
+    while large.gpu.is_none() && large.reason == Reason::NotRepaid && start.elapsed().as_secs() < 30
+    {
+        std::thread::yield_now();
+        large = Decision::for_assign(&square, square.matmul(square))?;
+    }
+    let reduced = Decision::for_sum(square.matmul(square))?;
     let plain = Decision::for_sum(square)?;
     assert!(
         large.cpu.time.min(reduced.cpu.time) > 10 * plain.cpu.time,
