@@ -109,11 +109,14 @@ impl<T: Storable> Array<T> {
     pub fn eye(device: &Device, shape: [usize; 2]) -> Result<Self> {
         during("eye", || {
             let mut matrix = Self::zeros(device, shape)?;
-            let one = cast::<u8, T::Part>(1).to_register();
-            matrix.diagonal_mut()?.fill(T::from_registers([one, 0]))?;
+            matrix.diagonal_mut()?.fill(one())?;
             Ok(matrix)
         })
     }
+}
+
+pub(crate) fn one<T: Storable>() -> T {
+    T::from_registers([cast::<u8, T::Part>(1).to_register(), 0])
 }
 
 fn joined_layout(axis: usize, first: &Strided<'_>, parts: &[&Strided<'_>]) -> Result<Layout> {

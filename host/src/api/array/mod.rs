@@ -15,6 +15,7 @@ use std::sync::Arc;
 pub(crate) use access::{check_same_shape, fill};
 use borrow::fast_reals_mut;
 pub(crate) use borrow::{fast_reals, fast_slice_mut, fast_slices, output};
+pub(crate) use create::one;
 pub use slicing::{NewAxis, SliceItem, Slices, Slicing};
 
 use crate::error::during;

@@ -9,7 +9,7 @@ use super::report::{Faults, Report};
 use super::steps;
 use crate::{Array, ArrayView, Component, Expr, Keep, Result};
 
-/// Clusters take the most, at about half of this.
+/// A matrix that needs more is reported.
 const SWEEPS: usize = 40;
 /// The shift, over a bound on the eigenvalues.
 const MARGIN: f64 = 1.25;

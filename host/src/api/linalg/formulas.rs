@@ -36,6 +36,11 @@ pub(super) fn conjugate<T: Field>(x: Expr<'_, T>) -> Expr<'_, T> {
     }
 }
 
+/// A column that says of each matrix whether all of its elements are finite.
+pub(super) fn are_finite<'a, T: Field>(a: Expr<'_, T>) -> Result<Expr<'a, bool>> {
+    Expr::owning(a.is_finite().all_axis(Keep([1, 2]))?).index_axis(1, 0)
+}
+
 /// `c -= a b`, in the product's own kernel.
 pub(super) fn subtract_product<T: Field>(
     mut c: ArrayViewMut<'_, T>,

@@ -4,15 +4,17 @@ use std::fmt;
 use std::ops::Range;
 
 use ironwarp_kernels::ops::linalg::WIDEST;
-use ironwarp_kernels::scalar::Stored;
 
 use super::batch::{Batch, Sides, TRANSPOSED, blocks, part_mut, side};
-use super::formulas::{each_part, magnitude, power_of_two, real_part, subtract_product};
+use super::formulas::{
+    are_finite, each_part, magnitude, power_of_two, real_part, subtract_product,
+};
 use super::report::{Faults, Report};
 use super::steps::{self, sizes, unset};
 use super::{Field, Triangle};
+use crate::api::array::one;
 use crate::error::{during, fail};
-use crate::{Array, ArrayView, ArrayViewMut, AsView, Expr, Float, Keep, Result};
+use crate::{Array, ArrayView, ArrayViewMut, AsView, Expr, Float, Result};
 
 /// The numbers of the rows are kept as floats.
 const MOST_ROWS: usize = 1 << f32::MANTISSA_DIGITS;
@@ -116,9 +118,7 @@ impl<T: Field> Lu<T> {
         let [factors, _] = self.parts()?;
         let [_, rows, width] = sizes(&factors);
         let mut lower = factors.slice_axis(2, ..rows.min(width))?.tril(-1).eval()?;
-        lower
-            .diagonal_mut()?
-            .fill(T::from_registers([T::Part::from_f64(1.0).to_register(), 0]))?;
+        lower.diagonal_mut()?.fill(one())?;
         self.batch.matrices(lower)
     }
 
@@ -157,7 +157,7 @@ pub(super) fn factor<T: Field>(a: ArrayView<'_, T>, report: &mut Report<'_>) -> 
     // Whatever is not finite reaches a pivot of a square.
     let is_finite = match side(factors) {
         Ok(_) => pivots.is_finite(),
-        Err(_) => Expr::owning(factors.is_finite().all_axis(Keep([1, 2]))?).index_axis(1, 0)?,
+        Err(_) => are_finite(factors.expr())?,
     };
     report.note(Faults::singular(pivots.expr(), is_finite)?)?;
     Ok(lu)

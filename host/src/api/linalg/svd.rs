@@ -8,7 +8,7 @@ use super::report::{Faults, Report};
 use super::steps::{self, sizes};
 use crate::{Array, ArrayView, Component, Descending, Expr, Keep, Result};
 
-/// Graded spectra take the most, at about half of this.
+/// A matrix that needs more is reported.
 const SWEEPS: usize = 60;
 
 /// Of matrices that were divided by `scale`.

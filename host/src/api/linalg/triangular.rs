@@ -3,10 +3,10 @@
 use ironwarp_kernels::ops::linalg::WIDEST;
 
 use super::batch::{Sides, blocks, part, side};
-use super::formulas::{conjugate, subtract_product};
+use super::formulas::{are_finite, conjugate, subtract_product};
 use super::report::{Faults, Report};
 use super::{Field, steps};
-use crate::{Array, ArrayView, ArrayViewMut, Expr, Keep, Result};
+use crate::{Array, ArrayView, ArrayViewMut, Result};
 
 /// The part of a matrix that [`solve_triangular`](super::solve_triangular) reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,9 +38,11 @@ impl Triangle {
         mut x: ArrayViewMut<'_, T>,
     ) -> Result<()> {
         let (len, flags) = (a.shape()[1], [self.is_unit(), is_conjugate]);
-        if len <= WIDEST || x.is_empty() {
+        if x.is_empty() {
+            return Ok(());
+        }
+        if len <= WIDEST {
             return match self.is_upper() {
-                _ if x.is_empty() => Ok(()),
                 true => steps::substitute(a.flip(1)?.flip(2)?, flags, x.flip_mut(1)?),
                 false => steps::substitute(a, flags, x),
             };
@@ -92,7 +94,7 @@ impl Triangle {
         } else {
             a.tril(-skipped)
         };
-        let is_finite = Expr::owning(read.is_finite().all_axis(Keep([1, 2]))?).index_axis(1, 0)?;
+        let is_finite = are_finite(read)?;
         report.note(match self.is_unit() {
             true => Faults::unless_finite(is_finite),
             false => Faults::singular(a.diagonal()?.expr(), is_finite)?,
