@@ -48,6 +48,17 @@ fn solves_of_f64() -> Outcome {
     same_bits::<f64>(solves, &[SQUARES, &[[1, 290, 290]]].concat())
 }
 
+/// Zeros of both signs, and pivots that tie.
+#[test]
+fn factors_of_whole_numbers() -> Outcome {
+    let whole: Call<f32, Vec<Array<f32>>> = |a, _| {
+        let mut status = Array::zeros(a.device(), &a.shape()[..a.rank() - 2])?;
+        let factors = linalg::queued::lu(&(a * 0.9).round().eval()?, &mut status)?;
+        Ok(vec![factors.lower()?, factors.upper()?])
+    };
+    same_bits(whole, &[[3, 20, 20], [2, 300, 45]])
+}
+
 #[test]
 fn solves_of_complex_numbers() -> Outcome {
     same_bits::<Complex<f32>>(solves, SQUARES)?;
@@ -71,7 +82,7 @@ fn decompositions_of_f64() -> Outcome {
 #[test]
 fn without_races() -> Outcome {
     same_bits::<f32>(solves, &[[9, 3, 3], [1, 66, 66]])?;
-    same_bits::<f32>(decompositions, &[[3, 3, 3], [1, 70, 18]])
+    same_bits::<f32>(decompositions, &[[3, 3, 3], [1, 70, 18], [1, 33, 33]])
 }
 
 #[test]

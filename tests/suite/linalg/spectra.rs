@@ -101,7 +101,7 @@ fn of_rectangles<P: Component>() -> Outcome {
 fn of_symmetric<P: Component>() -> Outcome {
     for (device, len) in devices()
         .iter()
-        .flat_map(|device| [1, 2, 3, 4, 5, 17, 32, 70].map(|len| (device, len)))
+        .flat_map(|device| [1, 2, 3, 4, 5, 17, 32, 33, 70].map(|len| (device, len)))
     {
         for ((name, mut expected), scale) in spectra::<P>(len).into_iter().flat_map(|case| {
             scales::<P>(len)
@@ -258,6 +258,104 @@ fn many_rows_do_not_hide_a_column() -> Outcome {
         let scales = Array::from_slice(&device, &[1.0, 1e-3])?;
         let a = (random::<f32>(&device, &[20_000, 2], 1) * scales).eval()?;
         assert_eq!(linalg::matrix_rank(&a)?.get([])?, 2);
+    }
+    Ok(())
+}
+
+/// Their poles coincide or nearly so, and their couplings vanish or span all scales.
+fn of_hard_bands<P: Component>() -> Outcome {
+    const LEN: usize = 147;
+    type Element = fn(f64) -> f64;
+    let glued: Element = |at| (at % 21.0 - 10.0).abs();
+    let bands: [(&str, Element, Element); 7] = [
+        ("Wilkinson's", |at| (at - 73.0).abs(), |_| 1.0),
+        (
+            "glued",
+            glued,
+            |at| if at % 21.0 == 20.0 { 1e-7 } else { 1.0 },
+        ),
+        (
+            "split",
+            glued,
+            |at| if at % 21.0 == 20.0 { 0.0 } else { 1.0 },
+        ),
+        ("Toeplitz", |_| 2.0, |_| -1.0),
+        (
+            "Clement's",
+            |_| 0.0,
+            |at| ((at + 1.0) * (146.0 - at)).sqrt(),
+        ),
+        ("graded", |at| 0.5f64.powf(at), |at| 0.5f64.powf(at + 0.6)),
+        ("almost the identity", |_| 1.0, |at| 1e-17 * at.sin()),
+    ];
+    for device in devices() {
+        for (name, diagonal, beside) in bands {
+            let band = Dense::from_fn(LEN, LEN, |row, column| match row.abs_diff(column) {
+                0 => diagonal(row as f64).into(),
+                1 => beside(row.min(column) as f64).into(),
+                _ => 0.0.into(),
+            });
+            let given = upload::<P>(&device, &band);
+            let (a, (values, v)) = (dense(given.view()), linalg::eigh(&given)?);
+            let (values, v) = (
+                Dense::diagonal(LEN, LEN, &dense(values.view()).reals()),
+                dense(v.view()),
+            );
+            check::<P>(
+                "eigh",
+                name,
+                a.times(&v).distance(&v.times(&values)),
+                LEN,
+                a.norm(),
+            );
+            check::<P>("the vectors", name, v.skew(), LEN, 1.0);
+            check_svd(&given, &[], 1.0, name)?;
+        }
+    }
+    Ok(())
+}
+
+/// Repeated blocks that barely touch, at each size, so that the halves meet in many ways.
+#[test]
+fn clusters_of_any_size_stay_orthogonal() -> Outcome {
+    for (device, len) in devices()
+        .iter()
+        .flat_map(|device| (33..100).step_by(3).map(move |len| (device, len)))
+    {
+        let (period, glue) = (2 + len % 7, 0.1f64.powi(len as i32 % 19));
+        let band = Dense::from_fn(len, len, |row, column| match row.abs_diff(column) {
+            0 => ((row % period) as f64 - 1.0).into(),
+            1 => (if row.max(column) % period == 0 {
+                glue
+            } else {
+                1.0
+            })
+            .into(),
+            _ => 0.0.into(),
+        });
+        let (given, case) = (upload::<f64>(device, &band), format!("{len} on {device}"));
+        check::<f64>(
+            "the vectors",
+            &case,
+            dense(linalg::eigh(&given)?.1.view()).skew(),
+            len,
+            1.0,
+        );
+        check_svd(&given, &[], 1.0, &case)?;
+    }
+    Ok(())
+}
+
+for_types!(of_hard_bands: f32 f64);
+
+#[test]
+fn a_large_diagonal_matrix_has_exact_values_and_vectors() -> Outcome {
+    for device in devices() {
+        let values: Vec<f64> = (0..45).map(|nth| f64::from(nth / 4 - 3)).collect();
+        let (found, vectors) =
+            linalg::eigh(&upload::<f64>(&device, &Dense::diagonal(45, 45, &values)))?;
+        assert_eq!(found.to_vec()?, values);
+        assert_eq!(vectors.eq(0.0).count()?, 45 * 44);
     }
     Ok(())
 }

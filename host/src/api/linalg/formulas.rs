@@ -63,6 +63,15 @@ pub(super) fn leading_signs<P: Component>(rows: ArrayView<'_, P>) -> Result<Arra
     signs(rows.gather_along(2, &rows.abs().argmax_axis(Keep(2))?)).eval()
 }
 
+/// The rows of each matrix that its row of `order` lists.
+pub(super) fn reordered_rows<'a, P: Component>(
+    rows: Expr<'a, P>,
+    order: ArrayView<'a, u64>,
+) -> Result<Expr<'a, P>> {
+    let shape = [order.shape()[0], order.shape()[1], rows.shape()?[2]];
+    Ok(rows.gather_along(1, order.insert_axis(2)?.broadcast(shape)?))
+}
+
 /// 2 to a whole power, which is clamped so that the result and its reciprocal are normal.
 pub(super) fn power_of_two<P: Component>(exponent: Expr<'_, P>) -> Expr<'_, P> {
     let limit = if size_of::<P>() == 4 { 126.0 } else { 1022.0 };

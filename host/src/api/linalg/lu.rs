@@ -105,10 +105,23 @@ impl<T: Field> Lu<T> {
                 sides.batch.flatten(order)?,
                 sides.flat()?,
             );
-            let rows = real_part(order.view().broadcast(b.view().shape())?.expr()).cast::<u32>();
-            let mut x = b.view().gather_along(1, rows).eval()?;
-            Triangle::UnitLower.solve(factors.view(), false, x.view_mut())?;
-            Triangle::Upper.solve(factors.view(), false, x.view_mut())?;
+            let (factors, order, b) = (factors.view(), order.view(), b.view());
+            let [_, len, count] = sizes(&b);
+            let mut x;
+            if steps::is_by_rows(count) && len <= steps::longest_triangle(count) {
+                // SAFETY: the kernel fills it.
+                x = unsafe { unset(b.device(), sizes(&b))? };
+                steps::substitute(factors, [true, false], Some([b, order]), x.view_mut())?;
+            } else {
+                x = b
+                    .gather_along(
+                        1,
+                        real_part(order.broadcast(b.shape())?.expr()).cast::<u32>(),
+                    )
+                    .eval()?;
+                Triangle::UnitLower.solve(factors, false, x.view_mut())?;
+            }
+            Triangle::Upper.solve(factors, false, x.view_mut())?;
             sides.restore(x)
         })
     }
@@ -150,8 +163,7 @@ impl<T: Field> fmt::Debug for Lu<T> {
     }
 }
 
-pub(super) fn factor<T: Field>(a: ArrayView<'_, T>, report: &mut Report<'_>) -> Result<Lu<T>> {
-    let lu = Lu::new(a, &report.batch)?;
+fn check<T: Field>(lu: &Lu<T>, report: &mut Report<'_>) -> Result<()> {
     let [factors, _] = lu.parts()?;
     let pivots = factors.diagonal()?;
     // Whatever is not finite reaches a pivot of a square.
@@ -159,8 +171,12 @@ pub(super) fn factor<T: Field>(a: ArrayView<'_, T>, report: &mut Report<'_>) -> 
         Ok(_) => pivots.is_finite(),
         Err(_) => are_finite(factors.expr())?,
     };
-    report.note(Faults::singular(pivots.expr(), is_finite)?)?;
-    Ok(lu)
+    report.note(Faults::singular(pivots.expr(), is_finite)?)
+}
+
+pub(super) fn factor<T: Field>(a: ArrayView<'_, T>, report: &mut Report<'_>) -> Result<Lu<T>> {
+    let lu = Lu::new(a, &report.batch)?;
+    check(&lu, report).map(|()| lu)
 }
 
 pub(super) fn solve<T: Field>(
@@ -170,7 +186,10 @@ pub(super) fn solve<T: Field>(
 ) -> Result<Array<T>> {
     side(a)?;
     Sides::new(a, b)?;
-    factor(a, report)?.solve(&b)
+    let lu = Lu::new(a, &report.batch)?;
+    // The check may wait, so the rest is queued first.
+    let x = lu.solve(&b)?;
+    check(&lu, report).map(|()| x)
 }
 
 pub(super) fn inverse<T: Field>(a: ArrayView<'_, T>, report: &mut Report<'_>) -> Result<Array<T>> {

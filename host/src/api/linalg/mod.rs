@@ -5,6 +5,7 @@
 //! batch. An element that is not finite is always one. Those in [`queued`] leave a status on the device instead.
 //! The manual's page on linear algebra has the methods and their limits.
 
+mod band;
 mod batch;
 mod cholesky;
 mod eigh;
@@ -15,6 +16,7 @@ mod report;
 mod steps;
 mod svd;
 mod triangular;
+mod tridiagonal;
 
 pub use lu::Lu;
 use report::Report;

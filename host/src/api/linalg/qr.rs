@@ -33,7 +33,7 @@ fn of_panel<P: Component>(panel: ArrayView<'_, P>) -> Result<(Array<P>, Array<P>
 }
 
 /// The orthogonal matrix `I - wᵀ y`. Both are wide, so that the lanes of a substitution take neighbours.
-struct Reflections<P> {
+pub(super) struct Reflections<P> {
     w: Array<P>,
     y: Array<P>,
 }
@@ -53,7 +53,15 @@ impl<P: Component> Reflections<P> {
         Ok((Self { w, y }, flips))
     }
 
-    fn apply(&self, is_transposed: bool, x: ArrayViewMut<'_, P>) -> Result<()> {
+    /// The product of `I - v vᵀ` for each row v, from the first on the left.
+    pub(super) fn of_rows(rows: ArrayView<'_, P>) -> Result<Self> {
+        let (y, mut w) = (rows.to_array()?, rows.to_array()?);
+        let overlaps = y.matmul(y.permute(TRANSPOSED)?).eval()?;
+        Triangle::UnitLower.solve(overlaps.view(), false, w.view_mut())?;
+        Ok(Self { w, y })
+    }
+
+    pub(super) fn apply(&self, is_transposed: bool, x: ArrayViewMut<'_, P>) -> Result<()> {
         let (outer, inner) = if is_transposed {
             (&self.y, &self.w)
         } else {

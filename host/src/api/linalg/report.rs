@@ -66,7 +66,7 @@ impl<'a> Faults<'a> {
 
     /// `flags` are those of [`super::steps::orthogonalise`].
     pub(super) fn unconverged(flags: ArrayView<'a, f32>) -> Result<Self> {
-        let is_moving = flags.index_axis(2, flags.shape()[2] - 1)?.ne(0.0);
+        let is_moving = flags.index_axis(2, 0)?.ne(0.0);
         Ok(Self {
             codes: Expr::select(is_moving, NOT_FINITE - 1, 0),
             cause: |_| "did not converge".into(),

@@ -1,8 +1,6 @@
 //! The kernels, as safe calls. Every view has the shape `[batch, rows, columns]`, with one batch.
 
-use ironwarp_kernels::ops::linalg::{
-    self as kernels, Jacobi, Kernel, MOST_LANES, Matrix, Task, WIDEST,
-};
+use ironwarp_kernels::ops::linalg::{self as kernels, Kernel, MOST_LANES, Matrix, Task, WIDEST};
 
 use super::Field;
 use crate::api::array::{Elements, output};
@@ -16,15 +14,15 @@ use crate::{Array, ArrayView, ArrayViewMut, Component, Device, Result, Storable,
 
 /// The teams that share one matrix of the batch.
 #[derive(Clone, Copy)]
-struct Teams {
-    size: usize,
-    lanes: usize,
-    parts: usize,
+pub(super) struct Teams {
+    pub(super) size: usize,
+    pub(super) lanes: usize,
+    pub(super) parts: usize,
 }
 
 impl Teams {
     /// With a lane for each of `lines` of `len` elements, and up to `most` in a team.
-    fn over(lines: usize, len: usize, most: usize) -> Self {
+    pub(super) fn over(lines: usize, len: usize, most: usize) -> Self {
         assert!(len <= WIDEST);
         let size = len.next_power_of_two().max(4);
         let lanes = lines.next_power_of_two().clamp(size, most);
@@ -37,7 +35,7 @@ impl Teams {
 
     /// # Safety
     /// These teams, matrices and options are as `K` states, and `writes` are the matrices that it writes.
-    unsafe fn run<K: Kernel, T: Field>(
+    pub(super) unsafe fn run<K: Kernel, T: Field>(
         self,
         matrices: [Option<&Strided<'_>>; 4],
         options: [usize; 3],
@@ -70,7 +68,7 @@ impl Teams {
                 i32::MAX
             );
         }
-        if writes[0].layout.len() == 0 {
+        if writes[0].layout.len() * self.parts == 0 {
             return Ok(());
         }
         let matrix = |view: &Strided<'_>| Matrix {
@@ -128,19 +126,59 @@ pub(super) fn cholesky<T: Field>(
     unsafe { Teams::over(len, len, WIDEST).run::<kernels::Cholesky, T>(matrices, [0; 3], &[out]) }
 }
 
+/// Whether `count` sides are so few that the lanes take a triangle's rows instead.
+pub(super) fn is_by_rows(count: usize) -> bool {
+    count <= 2
+}
+
+/// The most rows of a triangle that one launch solves for `count` sides.
+pub(super) fn longest_triangle(count: usize) -> usize {
+    if is_by_rows(count) {
+        MOST_LANES
+    } else {
+        WIDEST
+    }
+}
+
 /// Solves with a lower triangle, in place. `flags` say whether its diagonal counts as 1, and whether it is conjugated.
+///
+/// With `listed` sides and a column of their rows, which only a few sides can have, `x` is not read.
 pub(super) fn substitute<T: Field>(
     lower: ArrayView<'_, T>,
     flags: [bool; 2],
-    mut sides: ArrayViewMut<'_, T>,
+    listed: Option<[ArrayView<'_, T>; 2]>,
+    mut x: ArrayViewMut<'_, T>,
 ) -> Result<()> {
-    let ([_, len, count], out) = (sizes(&sides), output(&mut sides));
-    assert!(lower.shape()[1..] == [len; 2]);
-    let matrices = [Some(lower.raw()), Some(out.view()), Some(out.view()), None];
+    let ([_, len, count], out) = (sizes(&x), output(&mut x));
+    let is_by_rows = is_by_rows(count);
+    assert!(
+        lower.shape()[1..] == [len; 2]
+            && len <= longest_triangle(count)
+            && (is_by_rows || listed.is_none())
+    );
+    let [sides, rows] = [0, 1].map(|nth| listed.as_ref().map(|both| both[nth].raw()));
+    let matrices = [
+        Some(lower.raw()),
+        sides.or(Some(out.view())),
+        Some(out.view()),
+        rows,
+    ];
     let options = [flags[0].into(), flags[1].into(), 0];
-    // SAFETY: the triangle fits a lane.
+    // SAFETY: the triangle fits a team, or a lane.
     unsafe {
-        Teams::over(count, len, 2 * WIDEST).run::<kernels::Substitute, T>(matrices, options, &[out])
+        if is_by_rows {
+            let teams = Teams {
+                parts: count,
+                ..Teams::over(len, if len <= 8 { 4 } else { 16 }, MOST_LANES)
+            };
+            teams.run::<kernels::Sweep, T>(matrices, options, &[out])
+        } else {
+            Teams::over(count, len, 2 * WIDEST).run::<kernels::Substitute, T>(
+                matrices,
+                options,
+                &[out],
+            )
+        }
     }
 }
 
@@ -297,36 +335,24 @@ pub(super) fn householder<P: Component>(panel: ArrayView<'_, P>) -> Result<(Arra
 }
 
 /// Rotates the rows of each matrix until their first `len` columns are orthogonal, in at most `sweeps` sweeps.
-/// The result has a row for each matrix, with 1 for each sweep that still found work.
+/// The result is 1 for each matrix that needs more.
 pub(super) fn orthogonalise<P: Component>(
     mut matrix: ArrayViewMut<'_, P>,
     len: usize,
     sweeps: usize,
 ) -> Result<Array<f32>> {
-    /// Up to this many blocks, one team does it all in one launch. The bits are the same.
-    const ALONE: usize = 8;
     let [batch, rows, _] = sizes(&matrix);
-    let size = if rows <= 4 { 4 } else { 16 };
-    let lanes = if len <= 128 { WIDEST } else { MOST_LANES };
-    let blocks = Jacobi::blocks(rows as u32, size as u32) as usize;
-    let rounds = sweeps * blocks.saturating_sub(1);
-    let (parts, at_once) = if blocks <= ALONE {
-        (1, rounds.max(1))
-    } else {
-        (blocks / 2, 1)
+    let teams = Teams {
+        size: if rows <= 4 { 4 } else { 16 },
+        lanes: WIDEST,
+        parts: 1,
     };
-    let mut flags = Array::zeros(matrix.device(), [batch, 1, sweeps])?;
-    let outputs = [output(&mut matrix), output(&mut flags)];
-    let matrices = [Some(outputs[0].view()), Some(outputs[1].view()), None, None];
-    for first in (0..rounds).step_by(at_once) {
-        // SAFETY: several parts get one round at a time.
-        unsafe {
-            Teams { size, lanes, parts }.run::<Jacobi, P>(
-                matrices,
-                [len, first, first + at_once],
-                &outputs,
-            )?
-        };
+    // SAFETY: one team has each matrix, and writes its flag.
+    unsafe {
+        let mut flags = unset(matrix.device(), [batch, 1, 1])?;
+        let outputs = [output(&mut matrix), output(&mut flags)];
+        let matrices = [Some(outputs[0].view()), Some(outputs[1].view()), None, None];
+        teams.run::<kernels::Jacobi, P>(matrices, [len, sweeps, 0], &outputs)?;
+        Ok(flags)
     }
-    Ok(flags)
 }

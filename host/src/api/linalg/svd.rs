@@ -1,15 +1,87 @@
-//! The singular value decomposition, and what follows from it. After a QR factorisation, rotations make the
-//! rows of R orthogonal. Their lengths are the singular values.
+//! The singular value decomposition, and what follows from it. A QR factorisation leaves a square. A small one is
+//! decomposed by rotations, and any other through a band.
 
+use ironwarp_kernels::ops::linalg::WIDEST;
+
+use super::band::Band;
 use super::batch::{Sides, TRANSPOSED};
-use super::formulas::{Scaled, exponents, leading_signs, power_of_two};
+use super::formulas::{Scaled, exponents, leading_signs, power_of_two, reordered_rows};
 use super::qr::Factors;
 use super::report::{Faults, Report};
 use super::steps::{self, sizes};
-use crate::{Array, ArrayView, Component, Descending, Expr, Keep, Result};
+use super::tridiagonal::Spectrum;
+use crate::{Array, ArrayView, Component, Descending, Expr, Keep, Result, s};
 
 /// A matrix that needs more is reported.
 const SWEEPS: usize = 60;
+
+/// The values of a square, from the largest down, and U and V.
+type OfSquare<P> = (Array<P>, Option<[Array<P>; 2]>);
+
+/// Dividing by their lengths would leave the columns of the least values far from orthogonal.
+fn orthonormal<P: Component>(columns: ArrayView<'_, P>) -> Result<Array<P>> {
+    Ok(Factors::new(columns.to_array()?)?.with_signs()?.0)
+}
+
+fn descending<P: Component>(values: Expr<'_, P>) -> Result<(Array<P>, Array<u64>)> {
+    let places = Expr::axis_index(
+        values.device().expect("they are in an array"),
+        [values.shape()?[1]],
+        0,
+    );
+    values.sort_pairs_axis(Descending(1), places)
+}
+
+/// Rotations make the rows orthogonal. Their lengths are the values.
+fn by_rotations<P: Component>(
+    r: ArrayView<'_, P>,
+    has_vectors: bool,
+    report: &mut Report<'_>,
+) -> Result<OfSquare<P>> {
+    let len = r.shape()[1];
+    // An identity beside R collects the rotations.
+    let mut work = match has_vectors {
+        true => Array::concatenate(
+            2,
+            &[r, Array::eye(r.device(), [len; 2])?.broadcast(r.shape())?],
+        )?,
+        false => r.to_array()?,
+    };
+    let flags = steps::orthogonalise(work.view_mut(), len, SWEEPS)?;
+    report.note(Faults::unconverged(flags.view())?)?;
+    let (values, order) = descending(work.slice_axis(2, ..len)?.square().sum_axis(2)?.sqrt())?;
+    if !has_vectors {
+        return Ok((values, None));
+    }
+    let sorted = reordered_rows(work.expr(), order.view())?
+        .permute(TRANSPOSED)?
+        .eval()?;
+    let (right, left) = (sorted.slice_axis(1, ..len)?, sorted.slice_axis(1, len..)?);
+    Ok((values, Some([left.to_array()?, orthonormal(right)?])))
+}
+
+/// The band's eigenvalues are the values, and their negatives.
+fn by_band<P: Component>(r: ArrayView<'_, P>, has_vectors: bool) -> Result<OfSquare<P>> {
+    let (len, band) = (r.shape()[1], Band::new(r.expr(), false)?);
+    let Spectrum { values, vectors } = Spectrum::new(band.diagonals.view(), has_vectors)?;
+    let (values, order) = descending(values.cast::<P>())?;
+    let values = values.slice_axis(1, ..len)?.maximum(P::default()).eval()?;
+    let Some(vectors) = vectors else {
+        return Ok((values, None));
+    };
+    let rows = reordered_rows(
+        vectors.permute(TRANSPOSED)?.expr(),
+        order.slice_axis(1, ..len)?,
+    )?;
+    let sorted = rows.permute(TRANSPOSED)?.eval()?;
+    drop(rows);
+    drop(vectors);
+    let restored = |first: usize| -> Result<Array<P>> {
+        let mut own = orthonormal(sorted.slice(s![.., first..;2, ..])?)?;
+        band.restore(1 - first, own.view_mut()).map(|()| own)
+    };
+    Ok((values, Some([restored(0)?, restored(1)?])))
+}
 
 /// Of matrices that were divided by `scale`.
 struct Decomposition<P> {
@@ -47,37 +119,13 @@ impl<P: Component> Decomposition<P> {
             .permute(if rows < width { TRANSPOSED } else { [0, 1, 2] })?;
         let Scaled { elements, scale } = Scaled::new(tall.expr(), &[1, 2], report)?;
         let factors = Factors::new(elements.eval()?)?;
-        // An identity beside R collects the rotations.
-        let mut work = match has_vectors {
-            true => Array::concatenate(
-                2,
-                &[
-                    factors.r.view(),
-                    Array::eye(device, [len; 2])?.broadcast([batch, len, len])?,
-                ],
-            )?,
-            false => factors.r.to_array()?,
+        let (values, of_r) = match len <= WIDEST {
+            true => by_rotations(factors.r.view(), has_vectors, report)?,
+            false => by_band(factors.r.view(), has_vectors)?,
         };
-        report.note(Faults::unconverged(
-            steps::orthogonalise(work.view_mut(), len, SWEEPS)?.view(),
-        )?)?;
-        let lengths = work.slice_axis(2, ..len)?.square().sum_axis(2)?;
-        let (values, order) = lengths
-            .sqrt()
-            .sort_pairs_axis(Descending(1), Expr::axis_index(device, [len], 0))?;
         let mut vectors = None;
-        if has_vectors {
-            let sorted = work
-                .gather_along(1, order.insert_axis(2)?.broadcast(work.shape())?)
-                .permute(TRANSPOSED)?
-                .eval()?;
-            let u = factors
-                .finish()?
-                .0
-                .matmul(sorted.slice_axis(1, len..)?)
-                .eval()?;
-            // Dividing by the lengths would leave the shortest rows far from orthogonal.
-            let (v, _) = Factors::new(sorted.slice_axis(1, ..len)?.to_array()?)?.with_signs()?;
+        if let Some([left, v]) = of_r {
+            let u = factors.finish()?.0.matmul(left).eval()?;
             vectors = Some(if rows < width { [v, u] } else { [u, v] });
         }
         Ok(Self {

@@ -1,7 +1,5 @@
 //! Solves with a triangle: substitution in narrow blocks, and products for the rest.
 
-use ironwarp_kernels::ops::linalg::WIDEST;
-
 use super::batch::{Sides, blocks, part, side};
 use super::formulas::{are_finite, conjugate, subtract_product};
 use super::report::{Faults, Report};
@@ -41,10 +39,10 @@ impl Triangle {
         if x.is_empty() {
             return Ok(());
         }
-        if len <= WIDEST {
+        if len <= steps::longest_triangle(x.shape()[2]) {
             return match self.is_upper() {
-                true => steps::substitute(a.flip(1)?.flip(2)?, flags, x.flip_mut(1)?),
-                false => steps::substitute(a, flags, x),
+                true => steps::substitute(a.flip(1)?.flip(2)?, flags, None, x.flip_mut(1)?),
+                false => steps::substitute(a, flags, None, x),
             };
         }
         for block in blocks(0..len) {

@@ -20,7 +20,7 @@ vectorized! {
     /// As for [`Kernel::run`].
     unsafe fn run_team<K: Kernel, F: Field, const N: usize>(task: &Task, seat: Seat) {
         // SAFETY: the two functions have the same requirements.
-        unsafe { K::run::<F, N>(task, seat) }
+        unsafe { K::run_on_cpu::<F, N>(task, seat) }
     }
 }
 

@@ -122,7 +122,11 @@ mod tests {
             ("exchange", 8),
             ("householder", 32),
             ("jacobi", 16),
+            ("project", 4),
+            ("reflect", 4),
+            ("secular", 4),
             ("substitute", 32),
+            ("sweep", 16),
         ];
         for (kernel, size) in kernels {
             let plan = TeamsPlan {

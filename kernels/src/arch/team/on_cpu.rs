@@ -46,6 +46,21 @@ impl<S: Copy> Team<S> {
         }
     }
 
+    /// A phase of one lane, which exists.
+    #[inline(always)]
+    pub(crate) fn only(&mut self, lane: u32, work: impl FnOnce(&mut S)) {
+        // SAFETY: the state was written, and only this call reaches it.
+        work(unsafe { &mut *self.states.add((lane & (self.lanes - 1)) as usize) });
+    }
+
+    /// Work of the lanes after `lane`, which is part of the next phase.
+    #[inline(always)]
+    pub(crate) fn after(&mut self, lane: u32, work: impl Fn(&mut S)) {
+        for later in lane + 1..self.lanes {
+            self.only(later, &work);
+        }
+    }
+
     /// A phase in which the lanes share out the numbers below `count`.
     #[inline(always)]
     pub(crate) fn deal(&self, count: u32, work: impl Fn(u32)) {
@@ -106,16 +121,44 @@ pub(crate) unsafe fn store<V: crate::scalar::Stored>(live: bool, address: u64, v
     }
 }
 
-/// Stores an `f32` of 1, as other teams may at the same time.
+/// Four neighbouring floats of an array if `live`, and otherwise zeros.
 ///
 /// # Safety
-/// As for [`load`], and none reads it meanwhile.
+/// If `live`, they are there, and start at a multiple of 16 bytes.
 #[inline(always)]
-pub(crate) unsafe fn raise(live: bool, address: u64) {
-    use core::sync::atomic::{AtomicU32, Ordering};
+pub(crate) unsafe fn load_four<V: crate::scalar::Stored>(live: bool, address: u64) -> [V; 4] {
     if live {
-        // SAFETY: it is there, and all who use it now do so atomically.
-        unsafe { AtomicU32::from_ptr(address as *mut u32) }
-            .store(1f32.to_bits(), Ordering::Relaxed);
+        // SAFETY: they are there.
+        unsafe { *(address as *const [V; 4]) }
+    } else {
+        [V::from_register(0); 4]
+    }
+}
+
+/// # Safety
+/// As for [`load_four`], and no other lane uses them in this phase.
+#[inline(always)]
+pub(crate) unsafe fn store_four<V: crate::scalar::Stored>(
+    live: bool,
+    address: u64,
+    values: [V; 4],
+) {
+    if live {
+        // SAFETY: there is room for them.
+        unsafe { *(address as *mut [V; 4]) = values }
+    }
+}
+
+/// The room of a team's states, as `len` copies of `value`.
+///
+/// # Safety
+/// As for [`Team::new`], and the seat has no team meanwhile.
+#[inline(always)]
+pub(crate) unsafe fn room<'a, V: Copy>(seat: Seat, len: usize, value: V) -> &'a mut [V] {
+    assert!(len * size_of::<V>() <= seat.lanes as usize * STATE_BYTES);
+    // SAFETY: they fit, and are written before they are lent out.
+    unsafe {
+        (0..len).for_each(|nth| seat.states.cast::<V>().add(nth).write(value));
+        core::slice::from_raw_parts_mut(seat.states.cast(), len)
     }
 }

@@ -55,6 +55,21 @@ impl<S: Copy> Team<S> {
     }
 
     #[inline(always)]
+    pub(crate) fn only(&mut self, lane: u32, work: impl FnOnce(&mut S)) {
+        if self.lane() == lane {
+            work(&mut self.state);
+        }
+        self.end_phase();
+    }
+
+    #[inline(always)]
+    pub(crate) fn after(&mut self, lane: u32, work: impl Fn(&mut S)) {
+        if self.lane() > lane {
+            work(&mut self.state);
+        }
+    }
+
+    #[inline(always)]
     pub(crate) fn deal(&self, count: u32, work: impl Fn(u32)) {
         let mut number = self.lane();
         while number < count {
@@ -175,7 +190,25 @@ pub(crate) unsafe fn store<V: Stored>(live: bool, address: u64, value: V) {
 }
 
 #[inline(always)]
-pub(crate) unsafe fn raise(live: bool, address: u64) {
-    // SAFETY: of stores of one word at once, one lands.
-    unsafe { store(live, address, 1f32) }
+pub(crate) unsafe fn load_four<V: Stored>(live: bool, address: u64) -> [V; 4] {
+    // SAFETY: if `live`, the floats are there. They are the first 16 bytes of the two loads, or all.
+    unsafe {
+        let mut words = [gpu::load::<16>(live, address); 2];
+        if size_of::<V>() == 8 {
+            words[1] = gpu::load::<16>(live, address + 16);
+        }
+        core::mem::transmute_copy(&words)
+    }
+}
+
+#[inline(always)]
+pub(crate) unsafe fn store_four<V: Stored>(live: bool, address: u64, values: [V; 4]) {
+    let words = values.as_ptr().cast::<[u32; 4]>();
+    // SAFETY: the pieces are those of the floats, and if `live`, there is room for them.
+    unsafe {
+        gpu::store::<16>(live, address, words.read());
+        if size_of::<V>() == 8 {
+            gpu::store::<16>(live, address + 16, words.add(1).read());
+        }
+    }
 }

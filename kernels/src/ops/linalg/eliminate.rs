@@ -1,6 +1,6 @@
 //! Gaussian elimination. A lane holds a row.
 
-use super::memory::{Board, of_index, sign};
+use super::memory::{Board, Matrix, of_index, sign};
 use super::{Field, Kernel, Task, advanced, line};
 use crate::arch::gpu::opaque;
 use crate::arch::team::{Seat, Team};
@@ -26,6 +26,20 @@ struct Row<F, const N: usize> {
     values: [F; N],
     index: u32,
     position: u32,
+}
+
+/// The `nth` listed row, or one past the last row.
+///
+/// # Safety
+/// The list is valid.
+#[inline(always)]
+unsafe fn row_of<F: Field>(source: Matrix, listed: Matrix, nth: u32) -> u32 {
+    match nth {
+        _ if listed.rows == 0 => nth,
+        // SAFETY: the list is valid.
+        _ if nth < listed.rows => unsafe { listed.index::<F>(nth) },
+        _ => source.rows,
+    }
 }
 
 /// Above 0, and in the order of the extents' first 24 bits, with NaN on top. The low byte is left free.
@@ -85,11 +99,7 @@ impl Kernel for Eliminate {
                 },
             );
             team.each(inlined!(|lane, row| {
-                row.index = match task.part * seat.lanes + lane {
-                    nth if listed.rows == 0 => nth,
-                    nth if nth < listed.rows => listed.index::<F>(nth),
-                    _ => source.rows,
-                };
+                row.index = row_of::<F>(source, listed, task.part * seat.lanes + lane);
                 row.values = line(inlined!(|nth| source.get(row.index, nth as u32)));
                 row.position = if row.index < source.rows {
                     FREE
@@ -143,6 +153,77 @@ impl Kernel for Eliminate {
                     )));
                 }
             }));
+        }
+    }
+
+    #[cfg(not(target_arch = "nvptx64"))]
+    #[inline(always)]
+    unsafe fn run_on_cpu<F: Field, const N: usize>(task: &Task, seat: Seat) {
+        let ([source, listed, pivots, factors], lanes) = (task.matrices, seat.lanes as usize);
+        let pivots = pivots.below(task.part * source.columns);
+        // SAFETY: the requirements are those of `run`, and the same elements are read and written.
+        unsafe {
+            if N < super::WIDEST || task.options[0] != 0 {
+                return Self::run::<F, N>(task, seat);
+            }
+            let index =
+                |lane: usize| row_of::<F>(source, listed, task.part * seat.lanes + lane as u32);
+            let (shares, columns) =
+                crate::arch::team::room(seat, (N + 1) * lanes, F::NOTHING).split_at_mut(lanes);
+            let mut positions = [ABSENT; super::MOST_LANES];
+            let positions = &mut positions[..lanes];
+            for (lane, position) in positions.iter_mut().enumerate() {
+                let row = index(lane);
+                *position = if row < source.rows { FREE } else { ABSENT };
+                for (nth, column) in columns.chunks_mut(lanes).enumerate() {
+                    column[lane] = source.get(row, nth as u32);
+                }
+            }
+            for step in 0..N {
+                let (mut best, own) = (0, step * lanes..(step + 1) * lanes);
+                for (lane, (&value, &position)) in
+                    columns[own.clone()].iter().zip(&*positions).enumerate()
+                {
+                    let is_free = (position == FREE) & (step < source.columns as usize);
+                    best = best.max(if is_free {
+                        merit(value) | (255 - lane as u32)
+                    } else {
+                        0
+                    });
+                }
+                let mut pivot = [F::NOTHING; N];
+                if best != 0 {
+                    let lane = 255 - usize::from(best as u8);
+                    positions[lane] = step as u32;
+                    (step..N).for_each(|nth| pivot[nth] = columns[nth * lanes + lane]);
+                }
+                for ((share, value), &position) in
+                    shares.iter_mut().zip(&mut columns[own]).zip(&*positions)
+                {
+                    let (is_free, factor) = (
+                        (position == FREE) & (best != 0),
+                        value.over_pivot(pivot[step]),
+                    );
+                    (*share, *value) = if is_free {
+                        (factor, factor)
+                    } else {
+                        (F::NOTHING, *value)
+                    };
+                }
+                for (nth, column) in columns.chunks_mut(lanes).enumerate() {
+                    if nth != step {
+                        for (value, &share) in column.iter_mut().zip(&*shares) {
+                            *value = value.less_product(share, pivot[nth]);
+                        }
+                    }
+                }
+            }
+            (0..source.columns).for_each(|nth| pivots.set(nth, 0, of_index::<F>(source.rows)));
+            for (lane, &position) in positions.iter().enumerate().filter(|own| *own.1 < FREE) {
+                pivots.set(position, 0, of_index::<F>(index(lane)));
+                (0..N)
+                    .for_each(|nth| factors.set(position, nth as u32, columns[nth * lanes + lane]));
+            }
         }
     }
 }

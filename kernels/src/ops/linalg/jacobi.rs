@@ -9,20 +9,11 @@ use super::{Field, Kernel, Part, Task, line, pitch};
 use crate::arch::team::{Seat, Team};
 use crate::ops::repeat;
 
-/// Changes a real matrix, and a row of `f32` flags, which start as 0. It sets the flag of each sweep that rotates,
-/// and does nothing after one that did not.
+/// Changes a real matrix, in at most as many sweeps as option 1 gives. It writes an `f32`: 1 if the last still
+/// rotated, and otherwise 0.
 ///
-/// The first option is how many columns count; the others only follow. It runs the rounds from the second
-/// to the third, which are one unless there is one part. It has at least 32 lanes. Elements are at most about 1.
+/// Option 0 is how many columns count; the others only follow. It has 32 lanes. Elements are at most about 1.
 pub struct Jacobi;
-
-impl Jacobi {
-    /// The blocks of a matrix, for lanes that hold `size` elements. The last may be empty.
-    #[inline(always)]
-    pub fn blocks(rows: u32, size: u32) -> u32 {
-        2 * rows.div_ceil(size.max(1))
-    }
-}
 
 /// One of the pairs of a round, where `count` players meet each other in one round fewer than that.
 #[inline(always)]
@@ -257,11 +248,11 @@ impl Kernel for Jacobi {
 
     #[inline(always)]
     unsafe fn run<F: Field, const N: usize>(task: &Task, seat: Seat) {
-        let ([matrix, flags, ..], [len, first, end]) = (task.matrices, task.options);
-        let (count, zero) = (Self::blocks(matrix.rows, N as u32), F::Real::NOTHING);
+        let ([matrix, flag, ..], [len, sweeps, _]) = (task.matrices, task.options);
+        // The last block may be empty.
+        let (count, zero) = (2 * matrix.rows.div_ceil(N as u32), F::Real::NOTHING);
         let lines = |start: usize| Board::<F::Real>::of(seat).from((start * pitch(N)) as u32);
-        // SAFETY: the visits of a round share no row. Teams that set a flag at once all set it to 1, and it is
-        // read only in later rounds.
+        // SAFETY: the matrix and the flag are the team's.
         unsafe {
             let mut visit = Visit {
                 team: Team::new(seat, ([zero; N], false)),
@@ -273,22 +264,24 @@ impl Kernel for Jacobi {
                 tile: lines(2 * N + 2),
                 matrix,
             };
-            for round in first..end {
-                let (sweep, round) = (round / (count.max(2) - 1), round % (count.max(2) - 1));
-                if sweep > 0 && flags.get::<f32>(0, sweep - 1) == 0.0 {
-                    return;
-                }
-                let mut nth = task.part;
-                while nth < count / 2 {
-                    let blocks = pair(count, round, nth);
-                    visit.multiply(blocks, len);
-                    if visit.rotate(round == 0) {
-                        visit.team.deal(1, inlined!(|_| flags.raise(sweep)));
-                        visit.apply(blocks);
+            let (mut sweep, mut has_moved) = (0, true);
+            while has_moved && sweep < sweeps {
+                (sweep, has_moved) = (sweep + 1, false);
+                for round in 0..count.max(1) - 1 {
+                    for nth in 0..count / 2 {
+                        let blocks = pair(count, round, nth);
+                        visit.multiply(blocks, len);
+                        if visit.rotate(round == 0) {
+                            has_moved = true;
+                            visit.apply(blocks);
+                        }
                     }
-                    nth += task.parts;
                 }
             }
+            visit.team.deal(
+                1,
+                inlined!(|_| flag.set::<f32>(0, 0, u8::from(has_moved).into())),
+            );
         }
     }
 }

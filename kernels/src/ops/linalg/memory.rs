@@ -110,15 +110,30 @@ impl Matrix {
         }
     }
 
-    /// Sets an `f32` of the first row to 1. Several teams may do so at once.
+    #[inline(always)]
+    fn place_four<P>(self, row: u32, column: u32) -> (bool, u64) {
+        let steps = [0, self.steps[1], size_of::<P>() as i64];
+        Self { steps, ..self }.place(row, column)
+    }
+
+    /// The elements from `column` on, which is a multiple of four.
     ///
     /// # Safety
-    /// As for [`Self::get_if`], and none reads it meanwhile.
+    /// As for [`Self::get_if`]. The rows are packed and aligned, and their length is a multiple of four.
     #[inline(always)]
-    pub(super) unsafe fn raise(self, column: u32) {
-        let (is_inside, address) = self.place(0, column);
-        // SAFETY: it is only written if it is inside.
-        unsafe { team::raise(is_inside, address) }
+    pub(super) unsafe fn four<P: Part>(self, row: u32, column: u32) -> [P; 4] {
+        let (is_inside, address) = self.place_four::<P>(row, column);
+        // SAFETY: if the first is inside, all are.
+        unsafe { team::load_four(is_inside, address) }
+    }
+
+    /// # Safety
+    /// As for [`Self::four`], and no other lane uses the elements in this phase.
+    #[inline(always)]
+    pub(super) unsafe fn set_four<P: Part>(self, row: u32, column: u32, values: [P; 4]) {
+        let (is_inside, address) = self.place_four::<P>(row, column);
+        // SAFETY: if the first is inside, all are.
+        unsafe { team::store_four(is_inside, address, values) }
     }
 
     /// Lists of rows are kept in the matrix's own type, as a first column, so that they can move with it.
@@ -129,6 +144,57 @@ impl Matrix {
     pub(super) unsafe fn index<F: Field>(self, nth: u32) -> u32 {
         // SAFETY: a real part comes first.
         cast(unsafe { self.get::<F::Real>(nth, 0) })
+    }
+}
+
+/// Each requires that the matrix is valid and holds `F`, and that the columns exist in that row.
+#[cfg(not(target_arch = "nvptx64"))]
+impl Matrix {
+    /// Fills the start of `run`.
+    #[inline(always)]
+    pub(super) unsafe fn read_run<F: Field, const N: usize>(
+        self,
+        row: u32,
+        columns: core::ops::Range<u32>,
+        run: &mut [F; N],
+    ) {
+        // SAFETY: the elements exist.
+        unsafe {
+            if columns.len() == N && self.steps[2] == size_of::<F>() as i64 {
+                return *run = *(self.place(row, columns.start).1 as *const [F; N]);
+            }
+            for (column, element) in columns.zip(run) {
+                *element = *(self.place(row, column).1 as *const F);
+            }
+        }
+    }
+
+    /// The reverse of [`Self::read_run`], where no other team uses the elements.
+    #[inline(always)]
+    pub(super) unsafe fn write_run<F: Field, const N: usize>(
+        self,
+        row: u32,
+        columns: core::ops::Range<u32>,
+        run: &[F; N],
+    ) {
+        // SAFETY: the elements exist, and are this team's.
+        unsafe {
+            if columns.len() == N && self.steps[2] == size_of::<F>() as i64 {
+                return *(self.place(row, columns.start).1 as *mut [F; N]) = *run;
+            }
+            for (column, &element) in columns.zip(run) {
+                *(self.place(row, column).1 as *mut F) = element;
+            }
+        }
+    }
+
+    /// A packed row, from `column` on.
+    #[inline(always)]
+    pub(super) fn rest_of_row<F>(self, row: u32, column: u32) -> *mut [F] {
+        core::ptr::slice_from_raw_parts_mut(
+            self.place(row, column).1 as *mut F,
+            (self.columns - column) as usize,
+        )
     }
 }
 

@@ -16,7 +16,10 @@ mod field;
 mod householder;
 mod jacobi;
 mod memory;
+mod reduce;
+mod secular;
 mod substitute;
+mod sweep;
 #[cfg(all(target_arch = "nvptx64", feature = "entry-points"))]
 mod templates;
 
@@ -28,7 +31,10 @@ pub use field::{Field, Part};
 pub use householder::Householder;
 pub use jacobi::Jacobi;
 pub use memory::Matrix;
+pub use reduce::{Project, Reflect};
+pub use secular::Secular;
 pub use substitute::Substitute;
+pub use sweep::Sweep;
 
 use crate::arch::team::Seat;
 
@@ -42,7 +48,7 @@ pub const RESERVED_BYTES: usize = 32;
 /// What one team is given. Each kernel says what these are.
 #[derive(Clone, Copy)]
 pub struct Task {
-    /// Those that it only reads come first.
+    /// Its arrays.
     pub matrices: [Matrix; 4],
     /// Its other arguments.
     pub options: [u32; 3],
@@ -80,6 +86,17 @@ pub trait Kernel {
     /// The matrices are valid, have the shapes that the kernel states, and only this launch uses those that
     /// it writes. The seat is the team's own, and has the lanes that the kernel states.
     unsafe fn run<F: Field, const N: usize>(task: &Task, seat: Seat);
+
+    /// The same, bit for bit. A kernel has its own where a CPU's vectors should run across the lanes.
+    ///
+    /// # Safety
+    /// As for [`Self::run`].
+    #[cfg(not(target_arch = "nvptx64"))]
+    #[inline(always)]
+    unsafe fn run_on_cpu<F: Field, const N: usize>(task: &Task, seat: Seat) {
+        // SAFETY: the two functions have the same requirements.
+        unsafe { Self::run::<F, N>(task, seat) }
+    }
 }
 
 /// The elements from one line of `size` on a board to the next. Lines stay aligned, but start in other banks.

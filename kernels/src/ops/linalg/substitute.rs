@@ -82,4 +82,43 @@ impl Kernel for Substitute {
             }));
         }
     }
+
+    #[cfg(not(target_arch = "nvptx64"))]
+    #[inline(always)]
+    unsafe fn run_on_cpu<F: Field, const N: usize>(task: &Task, seat: Seat) {
+        const AT_ONCE: usize = 16;
+        let ([triangle, sides, solutions, _], [is_unit, is_conjugate, _]) =
+            (task.matrices, task.options);
+        let (first, mut known) = (task.part * seat.lanes, [[F::NOTHING; AT_ONCE]; N]);
+        // SAFETY: these columns are the part's, and each element is read before it is written.
+        unsafe {
+            let elements = crate::arch::team::room(seat, N * N, F::NOTHING);
+            for (row, elements) in (0..triangle.rows).zip(elements.chunks_mut(N)) {
+                for (column, element) in (0..=row).zip(elements) {
+                    let value = triangle.get::<F>(row, column);
+                    *element = if is_conjugate != 0 {
+                        value.mirrored()
+                    } else {
+                        value
+                    };
+                }
+            }
+            let end = sides.columns.min(first + seat.lanes);
+            for first in (first..end).step_by(AT_ONCE) {
+                let columns = first..end.min(first + AT_ONCE as u32);
+                for (row, elements) in elements.chunks(N).take(triangle.rows as usize).enumerate() {
+                    sides.read_run(row as u32, columns.clone(), &mut known[row]);
+                    let mut own = known[row];
+                    for (earlier, &element) in known[..row].iter().zip(elements) {
+                        own = line(inlined!(|nth| own[nth].less_product(earlier[nth], element)));
+                    }
+                    if is_unit == 0 {
+                        own = line(inlined!(|nth| own[nth].over_pivot(elements[row])));
+                    }
+                    known[row] = own;
+                    solutions.write_run(row as u32, columns.clone(), &known[row]);
+                }
+            }
+        }
+    }
 }

@@ -50,5 +50,9 @@ kernels! {
     "exchange" Exchange all [8];
     "householder" Householder real [4 8 16 32];
     "jacobi" Jacobi real [4 16];
+    "project" Project real [4];
+    "reflect" Reflect real [4];
+    "secular" Secular real [4];
     "substitute" Substitute all [4 8 16 32];
+    "sweep" Sweep all [4 16];
 }
