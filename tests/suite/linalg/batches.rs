@@ -48,6 +48,13 @@ fn solves_of_f64() -> Outcome {
     same_bits::<f64>(solves, &[SQUARES, &[[1, 290, 290]]].concat())
 }
 
+/// A GPU has kernels that are fitted to these.
+#[test]
+fn many_small_matrices() -> Outcome {
+    same_bits::<f32>(solves, &[[2100, 3, 3], [2100, 17, 17]])?;
+    same_bits::<f32>(decompositions, &[[2100, 5, 5]])
+}
+
 /// Zeros of both signs, and pivots that tie.
 #[test]
 fn factors_of_whole_numbers() -> Outcome {

@@ -1,7 +1,7 @@
 //! The steps of factorisations. A block has one team, or whole warps of small ones.
 
 use ironwarp_kernels::ops::axis::WARP;
-use ironwarp_kernels::ops::linalg::{MOST_LANES, RESERVED_BYTES};
+use ironwarp_kernels::ops::linalg::{MOST_LANES, Matrix, RESERVED_BYTES, Task, WIDEST};
 use ironwarp_kernels::scalar::DType;
 
 use super::GpuPlan;
@@ -16,6 +16,7 @@ use crate::plan::linalg::TeamsPlan;
 /// What the boards of several warps take together, and the most of those warps.
 const SHARED_BYTES: usize = 40 << 10;
 const WARPS: usize = 4;
+const MANY_TEAMS: u32 = 2048;
 
 impl GpuPlan for TeamsPlan {
     unsafe fn queue(self, on: &Entered<'_>) -> Result<()> {
@@ -37,36 +38,46 @@ impl TeamsPlan {
         }
     }
 
-    /// The inputs of the template.
-    fn inputs(&self) -> impl Iterator<Item = u64> {
-        let matrices = self.task.matrices.into_iter().flat_map(|own| {
+    /// The inputs of the template, each with whether the kernel is fitted to it.
+    ///
+    /// Many teams pay for a kernel that knows their lanes. Many small matrices pay for one that knows their layout.
+    fn inputs(&self) -> impl Iterator<Item = (u64, bool)> {
+        let (
+            Task {
+                matrices,
+                options,
+                parts,
+                ..
+            },
+            are_many,
+        ) = (self.task, self.teams >= MANY_TEAMS);
+        let is_small = |own: &Matrix| own.rows.max(own.columns) as usize <= 2 * WIDEST;
+        let are_small = are_many && parts == 1 && matrices.iter().all(is_small);
+        let matrices = matrices.into_iter().flat_map(move |own| {
             let [batch, row, column] = own.steps.map(i64::cast_unsigned);
-            [
-                own.address,
-                batch,
-                row,
-                column,
-                own.rows.into(),
-                own.columns.into(),
-            ]
+            let layout = [row, column, own.rows.into(), own.columns.into()];
+            [(own.address, false), (batch, false)]
+                .into_iter()
+                .chain(layout.map(|number| (number, are_small)))
         });
-        let counts = self
-            .task
-            .options
-            .into_iter()
-            .chain([self.task.parts, self.teams]);
         let seats = [self.lanes, self.per_block(), self.board_pitch() / 4];
-        (matrices.chain(counts.map(u64::from))).chain(seats.map(|number| number as u64))
+        (matrices.chain(options.map(|option| (option.into(), false))))
+            .chain([(parts.into(), are_small), (self.teams.into(), false)])
+            .chain(seats.map(|number| (number as u64, are_many)))
     }
 }
 
 impl Launch for TeamsPlan {
     fn describe(&self, key: &mut Key) {
         key.add(("linalg", self.kernel, self.dtype, self.size));
+        self.inputs()
+            .enumerate()
+            .filter(|(_, input)| input.1)
+            .for_each(|fitted| key.add(fitted));
     }
 
     fn arguments(&self, argument: &mut impl FnMut(Arg, u64)) {
-        for (number, value) in self.inputs().enumerate() {
+        for (number, (value, _)) in self.inputs().enumerate() {
             argument(Arg::Scalar(number), value);
         }
     }
@@ -75,10 +86,14 @@ impl Launch for TeamsPlan {
         joiner.require(&LINALG, None);
         // With `f32`, a second block gains more than a few spills cost.
         joiner.bound_launch(MOST_LANES, if self.dtype == DType::F32 { 2 } else { 1 });
-        let numbers = 0..self.inputs().count();
-        let inputs: Vec<Reg> = numbers
-            .map(|number| joiner.argument(Arg::Scalar(number)))
-            .collect();
+        let inputs = Vec::from_iter(
+            self.inputs()
+                .enumerate()
+                .map(|(number, input)| match input {
+                    (value, true) => Reg::Constant(value),
+                    _ => joiner.argument(Arg::Scalar(number)),
+                }),
+        );
         let field = match self.dtype {
             DType::F32 => "f32",
             DType::F64 => "f64",
@@ -103,8 +118,6 @@ impl Launch for TeamsPlan {
 
 #[cfg(test)]
 mod tests {
-    use ironwarp_kernels::ops::linalg::{Matrix, Task};
-
     use super::*;
     use crate::cuda::ptxas;
 
