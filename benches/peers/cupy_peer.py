@@ -8,6 +8,7 @@ import tempfile
 from functools import partial
 
 import cupy
+import cupyx.scipy.ndimage
 import numpy
 import timing
 
@@ -18,6 +19,9 @@ PROCESSES = 3
 PRODUCT_SIDE = 4096
 # As in benches/ratios/rows/order.rs.
 ORDER_LEN = 1 << 26
+# As in benches/ratios/rows/filters.rs and resizes.rs.
+IMAGE_SIDE = 8192
+DEGREES = 30
 CHILD_FLAG = "--first-call"
 
 
@@ -68,6 +72,21 @@ def quantile(q: float) -> float:
     return min(on_gpu(call) for call in calls)
 
 
+def of_image(name: str, **options: object) -> float:
+    shape = (IMAGE_SIDE, IMAGE_SIDE)
+    image = cupy.asarray(numpy.random.default_rng(1).integers(0, 256, shape, dtype=numpy.uint8))
+    function = getattr(cupyx.scipy.ndimage, name)
+    return on_gpu(partial(function, image, output=cupy.empty_like(image), **options))
+
+
+def warp() -> float:
+    sine, cosine = numpy.sin(numpy.radians(DEGREES)), numpy.cos(numpy.radians(DEGREES))
+    middle = (IMAGE_SIDE - 1) / 2
+    offsets = middle * (1 - cosine - sine), middle * (1 - cosine + sine)
+    matrix = cupy.asarray([[cosine, sine, offsets[0]], [-sine, cosine, offsets[1]]])
+    return of_image("affine_transform", matrix=matrix, order=1)
+
+
 def on_gpu(call: timing.Call) -> float:
     start, end = cupy.cuda.Event(), cupy.cuda.Event()
 
@@ -116,6 +135,10 @@ if __name__ == "__main__":
             "order-argsort": {"CuPy": partial(sort, gives_indices=True)},
             "order-median": {"CuPy": partial(quantile, 0.5)},
             "order-quantile": {"CuPy": partial(quantile, 0.9)},
+            "median-3": {"CuPy": partial(of_image, "median_filter", size=3, mode="nearest")},
+            "median-5": {"CuPy": partial(of_image, "median_filter", size=5, mode="nearest")},
+            "dilate-3": {"CuPy": partial(of_image, "maximum_filter", size=3, mode="nearest")},
+            "warp": {"CuPy": warp},
             "first-call": {"cupy.fuse": partial(first_call_in_new_processes, "later-kernel")},
             "first-call-of-process": {
                 "cupy.fuse": partial(first_call_in_new_processes, "first-kernel")

@@ -42,6 +42,10 @@ FACTORISATIONS = [
     ("qr", 64, (1, 4096, 4096)),
     ("qr", 32, (1, 1 << 20, 64)),
 ]
+# As in benches/ratios/rows/resizes.rs.
+MODEL_INPUT = (224, 224)
+UHD_FRAMES = (16, 2160, 3840, 3)
+CROPS = (128, 328, 328, 3)
 FACTOR = 1.23
 EPSILON = 1e-5
 
@@ -124,8 +128,24 @@ def normalise(frames: Tensor, mean: Tensor, deviation: Tensor) -> Tensor:
     return ((frames.permute(0, 3, 1, 2).float() / 255 - mean) / deviation).contiguous()
 
 
-def frames_and_statistics() -> list[Tensor]:
-    frames = torch.randint(0, 256, (32, 1080, 1920, 3), dtype=torch.uint8, device="cuda")
+def resized(frames: Tensor, mode: str, antialias: bool = True) -> Tensor:
+    planes = frames.permute(0, 3, 1, 2).float()
+    return torch.nn.functional.interpolate(planes, MODEL_INPUT, mode=mode, antialias=antialias)
+
+
+def shrink(mode: str) -> Call:
+    return partial(resized, frames_and_statistics(UHD_FRAMES)[0], mode)
+
+
+def crops(antialias: bool) -> dict[str, Measure]:
+    def prepare(frames: Tensor, mean: Tensor, deviation: Tensor) -> Tensor:
+        return ((resized(frames, "bilinear", antialias) / 255 - mean) / deviation).contiguous()
+
+    return eager_and_compiled(prepare, partial(frames_and_statistics, CROPS), 1e-3)
+
+
+def frames_and_statistics(shape: tuple[int, ...] = (32, 1080, 1920, 3)) -> list[Tensor]:
+    frames = torch.randint(0, 256, shape, dtype=torch.uint8, device="cuda")
     statistics = [[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]
     return [frames, *(torch.tensor(values, device="cuda").view(3, 1, 1) for values in statistics)]
 
@@ -363,6 +383,10 @@ def all_rows() -> dict[str, dict[str, Measure]]:
         **{f"order-{key}": peers for key, peers in order_rows().items()},
         "f32-layer": eager_and_compiled(layer, partial(layer_operands, torch.float32), 1e-3),
         "bf16-layer": eager_and_compiled(layer, partial(layer_operands, torch.bfloat16), 0.05),
+        "shrink-triangle": {"PyTorch": on_gpu(partial(shrink, "bilinear"))},
+        "shrink-cubic": {"PyTorch": on_gpu(partial(shrink, "bicubic"))},
+        "crops-bilinear": crops(antialias=False),
+        "crops-triangle": crops(antialias=True),
         "fft-power": {"PyTorch": on_gpu(power_spectrum)},
         "fft-filter": {"PyTorch": on_gpu(filtered)},
         "fused": eager_and_compiled(fused, two_vectors),

@@ -23,6 +23,7 @@ mod common;
 mod contest;
 mod factors;
 mod lengths;
+mod photo;
 #[path = "../../examples/common/plot.rs"]
 mod plot;
 mod probe;
@@ -51,7 +52,7 @@ struct Options {
     /// Run only these groups of rows.
     #[arg(long, value_delimiter = ',')]
     only: Vec<Group>,
-    /// Leave out the peers that run in other processes: CUB, PyTorch, CuPy and NumPy.
+    /// Leave out the peers that run in other processes: CUB, PyTorch, CuPy, NumPy and OpenCV.
     #[arg(long)]
     no_scripts: bool,
     /// Run the GPU's rows on the CPU at small sizes, to try them without a GPU.

@@ -11,6 +11,7 @@ use crate::bench::Bench;
 
 /// The names of the peers. The scripts print theirs with the same spelling.
 pub mod peer {
+    pub const COPY_RATE: &str = "the copy rate";
     pub const CUB: &str = "CUB";
     pub const CUB_SORT: &str = "CUB (radix sort)";
     pub const CUBLAS: &str = "cuBLAS";
@@ -33,6 +34,7 @@ pub mod peer {
     pub const NPP_TWO_PASSES: &str = "NPP (columns, rows)";
     pub const NUMPY: &str = "NumPy";
     pub const ONE_BY_ONE: &str = "one by one";
+    pub const OPENCV: &str = "OpenCV";
     pub const PLAIN: &str = "plain loop";
     pub const PYTORCH: &str = "PyTorch";
     pub const PYTORCH_DETERMINISTIC: &str = "PyTorch (deterministic)";
@@ -55,6 +57,8 @@ pub enum Group {
     Transforms,
     /// Solves and factorisations on the GPU, beside PyTorch.
     Linalg,
+    /// Filters, resizes and warps on the GPU, beside NPP, PyTorch and CuPy.
+    Images,
     /// Work on the GPU where a cliff is likely, and which `sweep` can't judge: it needs a peer or a
     /// new process.
     Cliffs,

@@ -16,7 +16,7 @@ use crate::row::{Outcome, Row, peer};
 /// Gives the command that runs a script, from the scripts' folder and a scratch folder.
 type Prepare = fn(&Path, &Path) -> Result<Command>;
 
-const SCRIPTS: [(&[&str], Prepare); 5] = [
+const SCRIPTS: [(&[&str], Prepare); 6] = [
     (&[peer::CUB], |folder, scratch| {
         compile(folder, scratch, "cub_peer")
     }),
@@ -33,6 +33,9 @@ const SCRIPTS: [(&[&str], Prepare); 5] = [
     ),
     (&[peer::CUPY, peer::CUPY_FUSE], |folder, _| {
         python(folder, "cupy", "cupy_peer.py")
+    }),
+    (&[peer::OPENCV], |folder, _| {
+        python(folder, "cv2", "opencv_peer.py")
     }),
     (&[peer::NUMPY], |folder, _| {
         python(folder, "numpy", "numpy_sort_peer.py")

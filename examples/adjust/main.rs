@@ -1,7 +1,7 @@
-//! Changes the contrast and brightness of PNG, JPEG and TIFF files.
+//! Changes the contrast, brightness and size of PNG, JPEG and TIFF files.
 //!
 //! ```sh
-//! cargo run --release --example adjust -- IN OUT --scale 1.2 --bias -10
+//! cargo run --release --example adjust -- IN OUT --scale 1.2 --bias -10 --resize 640x
 //! ```
 
 mod decode;
@@ -12,6 +12,7 @@ mod files;
 mod jpeg;
 mod picture;
 mod png;
+mod resize;
 #[cfg(test)]
 mod tests;
 mod tiff;
@@ -28,7 +29,7 @@ use image::ImageFormat;
 use indicatif::{ProgressBar, ProgressStyle};
 use ironwarp::Device;
 
-/// Computes x * scale + bias for the colours of PNG, JPEG and TIFF files.
+/// Computes x * scale + bias for the colours of PNG, JPEG and TIFF files, and can resize them.
 ///
 /// Alpha, the depth and the ICC profile are kept, and the EXIF orientation is applied. From PNG to
 /// PNG, gamma and the colour space are kept too; otherwise a note says that they are lost. Other
@@ -49,6 +50,12 @@ struct Options {
     /// In 255ths of white at any depth: 1 adds 257 to a 16-bit sample, and 1/255 to a float.
     #[arg(long, default_value_t = 0.0, allow_hyphen_values = true, value_parser = finite)]
     bias: f64,
+    /// The new width and height, upright: 640x480, or 640x or x480 to keep the proportions.
+    #[arg(long, value_name = "SIZE")]
+    resize: Option<resize::Wanted>,
+    /// How to resize.
+    #[arg(long, value_enum, default_value = "lanczos3", requires = "resize")]
+    filter: resize::Kind,
     /// The quality of JPEG output.
     #[arg(long, default_value_t = 95, value_parser = clap::value_parser!(u8).range(1..=100))]
     quality: u8,
@@ -115,7 +122,7 @@ fn adjust(device: &Device, options: &Options, batch: &Batch, task: &Task) -> Res
         ));
     }
     let picture =
-        decode::decode(bytes, found, &mut notes)?.adjusted(device, options.scale, options.bias)?;
+        decode::decode(bytes, found, &mut notes)?.adjusted(device, options, &mut notes)?;
     let format = task.format.unwrap_or(found);
     let bytes = encode::encode(picture, format, options.quality, &mut notes)?;
     batch

@@ -3,6 +3,9 @@
 use image::metadata::Orientation;
 use ironwarp::{Device, Flip, Image, Pixel, Result, Size, Turn};
 
+use crate::Options;
+use crate::resize::resized;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Samples {
     Bytes(Vec<u8>),
@@ -48,15 +51,22 @@ impl Picture {
         self.channels.is_multiple_of(2)
     }
 
-    /// Also turns it upright. `bias` is in 255ths of white.
-    pub fn adjusted(self, device: &Device, scale: f64, bias: f64) -> Result<Self> {
+    /// Also turns it upright. Adds what the user should know to `notes`.
+    pub fn adjusted(
+        self,
+        device: &Device,
+        options: &Options,
+        notes: &mut Vec<String>,
+    ) -> anyhow::Result<Self> {
         let (samples, size) = match &self.samples {
-            Samples::Bytes(bytes) => self.apply(device, bytes, scale, bias, Samples::Bytes)?,
+            Samples::Bytes(bytes) => {
+                self.apply(device, (bytes, u8::MAX), options, notes, Samples::Bytes)?
+            }
             Samples::Words(words) => {
-                self.apply(device, words, scale, bias * 257.0, Samples::Words)?
+                self.apply(device, (words, u16::MAX), options, notes, Samples::Words)?
             }
             Samples::Floats(floats) => {
-                self.apply(device, floats, scale, bias / 255.0, Samples::Floats)?
+                self.apply(device, (floats, 1.0), options, notes, Samples::Floats)?
             }
         };
         Ok(Self {
@@ -67,14 +77,15 @@ impl Picture {
         })
     }
 
-    fn apply<T: Pixel>(
+    fn apply<T: Pixel + Into<f64>>(
         &self,
         device: &Device,
-        samples: &[T],
-        scale: f64,
-        bias: f64,
+        (samples, white): (&[T], T),
+        options: &Options,
+        notes: &mut Vec<String>,
         wrap: fn(Vec<T>) -> Samples,
-    ) -> Result<(Samples, Size)> {
+    ) -> anyhow::Result<(Samples, Size)> {
+        let (scale, bias) = (options.scale, options.bias * (white.into() / 255.0));
         let mut image = Image::from_slice(device, samples, self.size, self.channels)?;
         if self.has_alpha() {
             let colors = |value, alpha| [vec![value; self.channels - 1], vec![alpha]].concat();
@@ -82,7 +93,27 @@ impl Picture {
         } else {
             image.scale_bias(scale, bias)?;
         }
-        let image = upright(image, self.orientation)?;
+        image = upright(image, self.orientation)?;
+        if let Some(wanted) = options.resize {
+            image = resized(
+                &image,
+                wanted.size_for(image.size())?,
+                options.filter.into(),
+            )?;
+        }
+        let colors = image
+            .as_array()
+            .slice_axis(2, ..self.channels - usize::from(self.has_alpha()))?;
+        for (is_so, name) in [
+            (colors.le(T::default()), "black"),
+            (colors.ge(white), "white"),
+        ] {
+            if is_so.all()? {
+                notes.push(format!(
+                    "the result is wholly {name}; the bias counts 255ths of white at any depth"
+                ));
+            }
+        }
         Ok((wrap(image.to_vec()?), image.size()))
     }
 }

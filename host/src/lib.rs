@@ -78,10 +78,10 @@ mod dispatch {
     pub(crate) mod ops {
         pub(crate) mod axis;
         pub(crate) mod concatenate;
+        pub(crate) mod image;
         pub(crate) mod kernel;
         pub(crate) mod map;
         pub(crate) mod product;
-        pub(crate) mod separable;
         pub(crate) mod summation;
         pub(crate) mod transform;
         pub(crate) mod whole;
@@ -114,12 +114,13 @@ mod cpu {
     pub(crate) mod ops {
         pub(crate) mod axis;
         pub(crate) mod dense;
+        pub(crate) mod image;
         pub(crate) mod kernel;
         pub(crate) mod linalg;
         pub(crate) mod map;
         pub(crate) mod order;
+        mod pixels;
         pub(crate) mod product;
-        pub(crate) mod separable;
         mod take;
         pub(crate) mod transform;
     }
@@ -140,6 +141,7 @@ mod plan {
     mod axis;
     mod concatenate;
     pub(crate) mod gather;
+    pub(crate) mod image;
     pub(crate) mod layout;
     pub(crate) mod linalg;
     mod map;
@@ -148,7 +150,6 @@ mod plan {
     pub(crate) mod product;
     mod program;
     mod reducer;
-    mod separable;
     mod transfer;
     pub(crate) mod transform;
     mod user;
@@ -160,7 +161,6 @@ mod plan {
     pub(crate) use product::{Factor, Operand, Panels, ProductPlan};
     pub(crate) use program::{Function, Program, Step, Value};
     pub(crate) use reducer::Reducer;
-    pub(crate) use separable::{FilterFunctions, MAX_TAPS, SeparablePlan};
     pub(crate) use transfer::{Direction, Rows, SLOT_BYTES, SLOTS};
     pub(crate) use user::{Blocks, Panic, UserTemplate};
 }
@@ -185,8 +185,8 @@ pub use api::expr::{
 };
 pub use api::graph::{ArrayList, Arrays, Graph};
 pub use api::image::{
-    AsImage, AsImageMut, ColorRange, ColorStandard, Flip, Image, ImageView, ImageViewMut,
-    IndexPixel, Interpolation, Pixel, Rect, Size, Threshold, Turn,
+    AsImage, AsImageMut, ColorRange, ColorStandard, Filter, Flip, Image, ImageView, ImageViewMut,
+    IndexPixel, Interpolation, Pixel, Rect, Size, Threshold, Turn, resize_normalize_all,
 };
 #[cfg(feature = "cuda")]
 pub use api::interop::cust;

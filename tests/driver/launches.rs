@@ -83,3 +83,49 @@ fn a_product_of_host_data_loads_nothing_from_the_host() {
         assert!(error.to_string().contains("can't be streamed"), "{error}");
     });
 }
+
+#[test]
+fn a_filter_with_its_formulas_and_a_list_of_crops_are_one_kernel_each() {
+    use ironwarp::{Border, Filter, ImageView, Interpolation};
+    child::run(Driver::Mock(""), None, || {
+        let frames = Array::<u8>::zeros(&Device::cuda(0).unwrap(), [4, 300, 300, 3]).unwrap();
+        let filter = Filter::Gaussian(
+            Size {
+                width: 73,
+                height: 73,
+            },
+            12.0,
+        );
+        let blurred = (frames.cast::<f32>() * 0.5 + 1.0).filtered::<f32>(filter, Border::Reflect);
+        assert_eq!(launches(&(frames.cast::<f32>() - blurred * 2.0)), 1);
+        let frame = ImageView::from_array(frames.index_axis(0, 0).unwrap()).unwrap();
+        let crops = Vec::from_iter((0..128).map(|x| {
+            frame
+                .roi(Rect {
+                    x,
+                    y: 0,
+                    width: 1 + x,
+                    height: 9,
+                })
+                .unwrap()
+        }));
+        let mut batch = Array::<f32>::zeros(frames.device(), [128, 3, 8, 8]).unwrap();
+        let calls = control::trace(|| {
+            ironwarp::resize_normalize_all(
+                &crops,
+                &mut batch,
+                Interpolation::Triangle,
+                &[0.0; 3],
+                &[1.0; 3],
+            )
+            .unwrap()
+        });
+        assert_eq!(
+            calls
+                .iter()
+                .filter(|call| call.starts_with("cuLaunch"))
+                .count(),
+            1
+        );
+    });
+}

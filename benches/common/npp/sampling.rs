@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 use anyhow::{Result, bail, ensure};
-use ironwarp::{AsImage, AsImageMut, Interpolation, Pixel, Size};
+use ironwarp::{AsImage, AsImageMut, Filter, Interpolation, Pixel, Size};
 
 use super::super::driver::Managed;
 use super::arguments::{Extent, ORIGIN, Point};
@@ -115,6 +115,79 @@ impl Npp {
         };
         // SAFETY: the region is each image.
         unsafe { filter!(self, name, input, out, window, anchor) }
+    }
+
+    /// Bilinear, with a matrix as ours.
+    pub fn warp_affine<T: Pixel>(
+        &self,
+        input: &impl AsImage<T>,
+        out: &mut impl AsImageMut<T>,
+        matrix: &[[f64; 3]; 2],
+    ) -> Result<()> {
+        let (from, to, format) = (Plane::source(input)?, Plane::target(out)?, format_of(input));
+        ensure!(format == format_of(out), "the channels differ");
+        let arguments = (
+            from.first,
+            from.size,
+            from.pitch,
+            from.size.whole(),
+            to.first,
+            to.pitch,
+            to.size.whole(),
+            matrix.as_ptr(),
+            mode(Interpolation::Bilinear),
+        );
+        // SAFETY: the regions are the images.
+        unsafe { self.call(&format!("nppiWarpAffine_{format}R_Ctx"), arguments) }
+    }
+
+    /// A median, or a dilation of 3x3, with no border.
+    ///
+    /// # Safety
+    /// The windows of the input's pixels can be read.
+    pub unsafe fn rank<T: Pixel>(
+        &self,
+        input: &impl AsImage<T>,
+        out: &mut impl AsImageMut<T>,
+        filter: Filter<'_>,
+    ) -> Result<()> {
+        let ((from, to), format) = (alike(input, out)?, format_of(input));
+        // SAFETY: the region is each image, its windows can be read, and no buffer is needed.
+        unsafe {
+            match filter {
+                Filter::Dilation(Size {
+                    width: 3,
+                    height: 3,
+                }) => self.call(
+                    &format!("nppiDilate3x3_{format}R_Ctx"),
+                    (from.first, from.pitch, to.first, to.pitch, to.size),
+                ),
+                Filter::Median(window) => {
+                    let (window, mut bytes) = (Extent::of(window)?, 0u32);
+                    self.call(
+                        &format!("nppiFilterMedianGetBufferSize_{format}R_Ctx"),
+                        (to.size, window, &raw mut bytes),
+                    )?;
+                    ensure!(bytes == 0, "it needs a buffer of {bytes} bytes");
+                    let anchor = Point {
+                        x: window.width / 2,
+                        y: window.height / 2,
+                    };
+                    let arguments = (
+                        from.first,
+                        from.pitch,
+                        to.first,
+                        to.pitch,
+                        to.size,
+                        window,
+                        anchor,
+                        std::ptr::null_mut::<u8>(),
+                    );
+                    self.call(&format!("nppiFilterMedian_{format}R_Ctx"), arguments)
+                }
+                _ => bail!("there is no call for {filter:?}"),
+            }
+        }
     }
 
     /// With NPP's own taps.

@@ -5,10 +5,12 @@ pub mod compilations;
 mod cpu;
 #[cfg(feature = "faer")]
 mod cpu_factorisations;
+mod cpu_images;
 #[cfg(feature = "faer")]
 mod cpu_products;
 mod elementwise;
 mod factorisations;
+mod filters;
 mod first_call;
 mod frames;
 mod gathers;
@@ -24,6 +26,7 @@ mod products;
 pub mod rates;
 mod reductions;
 mod regions;
+mod resizes;
 mod scatters;
 mod several;
 mod transforms;
@@ -56,6 +59,8 @@ pub fn all() -> Vec<Row> {
         order::rows,
         transforms::rows,
         factorisations::rows,
+        resizes::rows,
+        filters::rows,
         cliffs::rows,
         first_call::rows,
         compilations::rows,
@@ -65,6 +70,7 @@ pub fn all() -> Vec<Row> {
         lengths::rows,
         host_data::rows,
         cpu::rows,
+        cpu_images::rows,
         #[cfg(feature = "faer")]
         cpu_products::rows,
         #[cfg(feature = "faer")]

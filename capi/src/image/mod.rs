@@ -1,6 +1,7 @@
 //! Images, which in C are arrays of shape `[height, width, channels]` with packed pixels.
 
 pub mod color;
+pub mod filters;
 pub mod pointwise;
 pub mod sampling;
 
@@ -72,6 +73,9 @@ use on_pixels;
 /// packed within each row. It has 1 to 4 channels of u8, u16, i16, f16, f32 or f64. Unless a function
 /// says otherwise, its `target` has the source's size and any of those types, and is apart from
 /// it. Results go to an integer type by rounding half to even and clamping.
+///
+/// An array of shape `[n, height, width, channels]` is a batch. A function does all of its images in one
+/// pass, and its other images are batches as long.
 #[unsafe(no_mangle)]
 pub extern "C" fn iw_image_zeros(
     device: Option<&Device>,

@@ -1,14 +1,13 @@
-//! Operations that read other pixels than the one that they write.
+//! Flips, turns, resizes and warps.
 
-use ironwarp::Size;
 use strum::FromRepr;
 
 use super::{on_pixels, operands, per_channel, pixels};
-use crate::array::Array;
-use crate::boundary::{Result, Status, constant, guard, list};
-use crate::element::for_type;
+use crate::array::{Array, Output};
+use crate::boundary::{Result, Status, constant, fail, given, guard, list};
+use crate::element::{Type, for_type};
 
-const MAX_TAPS: usize = 63;
+const MAX_IMAGES: usize = 1 << 24;
 
 /// A flip or a turn.
 #[repr(C)]
@@ -26,20 +25,25 @@ pub enum Orientation {
     Counterclockwise = 5,
 }
 
-/// How a resized pixel is found. Pixel centres are aligned, and nothing is smoothed beforehand.
+/// How a value between pixels is found. Pixel centres are aligned. In a resize, all but the first two widen when
+/// they shrink an image: they are Pillow's BILINEAR, BICUBIC and LANCZOS, and OpenCV's INTER_AREA.
 #[repr(C)]
 #[derive(Clone, Copy, FromRepr)]
 #[allow(missing_docs)]
 pub enum Interpolation {
     Nearest = 1,
     Bilinear = 2,
+    Triangle = 3,
+    CatmullRom = 4,
+    Lanczos3 = 5,
+    Area = 6,
 }
 
-/// What a filter finds beyond the edge of `a b c`.
+/// What a filter or a warp finds beyond the edge of `a b c`.
 #[repr(C)]
 #[derive(Clone, Copy, FromRepr)]
 pub enum Border {
-    /// The filter's `border_value`.
+    /// The call's `border_value`.
     Constant = 1,
     /// `a a a`.
     Replicate = 2,
@@ -54,11 +58,15 @@ fn interpolation_of(code: i32) -> Result<ironwarp::Interpolation> {
         match constant("iw_interpolation", code, Interpolation::from_repr)? {
             Interpolation::Nearest => ironwarp::Interpolation::Nearest,
             Interpolation::Bilinear => ironwarp::Interpolation::Bilinear,
+            Interpolation::Triangle => ironwarp::Interpolation::Triangle,
+            Interpolation::CatmullRom => ironwarp::Interpolation::CatmullRom,
+            Interpolation::Lanczos3 => ironwarp::Interpolation::Lanczos3,
+            Interpolation::Area => ironwarp::Interpolation::Area,
         },
     )
 }
 
-fn border_of(code: i32, value: f64) -> Result<ironwarp::Border> {
+pub(super) fn border_of(code: i32, value: f64) -> Result<ironwarp::Border> {
     Ok(match constant("iw_border", code, Border::from_repr)? {
         Border::Constant => ironwarp::Border::Constant(value),
         Border::Replicate => ironwarp::Border::Replicate,
@@ -103,7 +111,7 @@ pub extern "C" fn iw_image_resize(
 }
 
 /// Resizes, and stores (x - mean) / deviation for each of the `channels` in a float array of shape
-/// `[channels, height, width]`, as models take it.
+/// `[channels, height, width]`, as models take it. A batch has one more axis in front.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn iw_image_resize_normalize_planar(
     source: Option<&Array>,
@@ -133,64 +141,97 @@ pub unsafe extern "C" fn iw_image_resize_normalize_planar(
     })
 }
 
-/// A separable filter of 1 to 63 taps each way, with an iw_border. The taps are not flipped, and
-/// tap `count / 2` is on the pixel. Sobel's are -1, 0, 1 one way and 1, 2, 1 the other.
+/// iw_image_resize_normalize_planar of `count` images or regions of any sizes, which have one type, in one pass.
+/// `target` has the shape `[count, channels, height, width]`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn iw_image_filter(
-    source: Option<&Array>,
-    across_count: usize,
-    across: *const f64,
-    down_count: usize,
-    down: *const f64,
-    border: i32,
-    border_value: f64,
+pub unsafe extern "C" fn iw_image_resize_normalize_all(
+    count: usize,
+    sources: *const Option<&Array>,
+    interpolation: i32,
+    channels: usize,
+    mean: *const f64,
+    deviation: *const f64,
     target: Option<&Array>,
 ) -> Status {
-    guard("iw_image_filter", || {
-        let (source, target) = operands(source, target)?;
-        let border = border_of(border, border_value)?;
+    guard("iw_image_resize_normalize_all", || {
+        let interpolation = interpolation_of(interpolation)?;
         // SAFETY: the header requires each list to have as many values as its count, or be null.
-        let (across, down) = unsafe {
+        let (sources, mean, deviation) = unsafe {
             (
-                list("across", across, across_count, MAX_TAPS)?,
-                list("down", down, down_count, MAX_TAPS)?,
+                list("sources", sources, count, MAX_IMAGES)?,
+                per_channel("mean", mean, channels)?,
+                per_channel("deviation", deviation, channels)?,
             )
         };
-        on_pixels!(source, target, T => source.separable_filter_into(target, &across, &down, border))
+        let sources: Vec<&Array> = sources
+            .into_iter()
+            .map(|source| given("sources", source))
+            .collect::<Result<_>>()?;
+        let target = Output::new(
+            "target",
+            target,
+            sources.iter().map(|&source| ("sources", source)),
+        )?;
+        for_type!(pixel, "sources", sources.first().map_or(Type::U8, |first| first.element_type()), T => {
+            let images: Vec<_> = sources.iter().map(|source| pixels::<T>(source, "sources")).collect::<Result<_>>()?;
+            for_type!(float, "target", target.element_type(), U => {
+                Ok(ironwarp::resize_normalize_all(&images, &mut target.view::<U>()?, interpolation, &mean, &deviation)?)
+            })
+        })
     })
 }
 
-/// The mean of a window of `width` by `height` around each pixel.
+/// Moves the image into a `target` of any size. `matrix` has 2 `rows` of three values, or 3 for a perspective. As in
+/// OpenCV, it times x, y and 1 is where the centre of a pixel of the source goes.
 #[unsafe(no_mangle)]
-pub extern "C" fn iw_image_box_blur(
+pub unsafe extern "C" fn iw_image_warp(
     source: Option<&Array>,
-    width: usize,
-    height: usize,
+    rows: usize,
+    matrix: *const f64,
+    interpolation: i32,
     border: i32,
     border_value: f64,
     target: Option<&Array>,
 ) -> Status {
-    guard("iw_image_box_blur", || {
+    guard("iw_image_warp", || {
         let (source, target) = operands(source, target)?;
-        let (window, border) = (Size { width, height }, border_of(border, border_value)?);
-        on_pixels!(source, target, T => source.box_blur_into(target, window, border))
+        let (interpolation, border) = (
+            interpolation_of(interpolation)?,
+            border_of(border, border_value)?,
+        );
+        // SAFETY: the header requires three values for each row, or null.
+        match unsafe { list("matrix", matrix.cast::<[f64; 3]>(), rows, 3) }?[..] {
+            [x, y] => {
+                on_pixels!(source, target, T => source.warp_affine_into(target, [x, y], interpolation, border))
+            }
+            [x, y, divisor] => {
+                on_pixels!(source, target, T => source.warp_perspective_into(target, [x, y, divisor], interpolation, border))
+            }
+            _ => fail!(InvalidArgument, "`matrix` has 2 or 3 rows, not {rows}"),
+        }
     })
 }
 
-/// A Gaussian blur over a window whose `width` and `height` are odd.
+/// Gives each pixel of `target` the source's value in column `x` and row `y`, where centres are whole numbers. Both are
+/// f32, and broadcast to the target's shape without its channels.
 #[unsafe(no_mangle)]
-pub extern "C" fn iw_image_gaussian_blur(
+pub extern "C" fn iw_image_remap(
     source: Option<&Array>,
-    width: usize,
-    height: usize,
-    sigma: f64,
+    x: Option<&Array>,
+    y: Option<&Array>,
+    interpolation: i32,
     border: i32,
     border_value: f64,
     target: Option<&Array>,
 ) -> Status {
-    guard("iw_image_gaussian_blur", || {
-        let (source, target) = operands(source, target)?;
-        let (window, border) = (Size { width, height }, border_of(border, border_value)?);
-        on_pixels!(source, target, T => source.gaussian_blur_into(target, window, sigma, border))
+    guard("iw_image_remap", || {
+        let (source, x, y) = (given("source", source)?, given("x", x)?, given("y", y)?);
+        let target = Output::new("target", target, [("source", source), ("x", x), ("y", y)])?;
+        let (interpolation, border) = (
+            interpolation_of(interpolation)?,
+            border_of(border, border_value)?,
+        );
+        let (x, y) = (x.view::<f32>("x")?, y.view::<f32>("y")?);
+        on_pixels!(source, target, T => source.remap_into(target, &x, &y, interpolation, border))
     })
 }

@@ -138,6 +138,42 @@ static void filters(void) {
     NEAR(target, 1e-14, (10 + 20 * side) / total, 20, (30 + 20 * side) / total);
 }
 
+static void ranks_and_weights(void) {
+    iw_array *row = image(4, 1, VALUES(10, 90, 30, 20)), *target = blank(IW_TYPE_I16, 4, 1, 1);
+    const double picked[][4] = {{10, 10, 20, 20}, {10, 30, 30, 20}, {90, 90, 90, 30}};
+    for (int rank = IW_RANK_ERODE; rank <= IW_RANK_DILATE; rank++) {
+        const double *wanted = picked[rank - IW_RANK_ERODE];
+        OK(iw_image_rank(row, rank, 3, 1, NULL, IW_BORDER_REPLICATE, 0, target));
+        HOLDS(target, wanted[0], wanted[1], wanted[2], wanted[3]);
+    }
+    const uint8_t ends[] = {1, 0, 2};
+    OK(iw_image_rank(row, IW_RANK_DILATE, 3, 1, ends, IW_BORDER_CONSTANT, 0, target));
+    CHECK(iw_image_rank(row, IW_RANK_MEDIAN, 3, 1, ends, IW_BORDER_CONSTANT, 0, target) == IW_ERROR_INVALID_ARGUMENT);
+    HOLDS(target, 90, 30, 90, 30);
+    OK(iw_image_filter_2d(row, 2, 1, (double[]){-1, 1}, IW_BORDER_REPLICATE, 0, target));
+    HOLDS(target, 0, 80, -60, -10);
+}
+
+static void warps_and_batches(void) {
+    iw_array *row = image(4, 1, VALUES(10, 20, 40, 80)), *target = blank(IW_TYPE_U8, 2, 1, 1);
+    OK(iw_image_warp(row, 2, (double[]){1, 0, -1.5, 0, 1, 0}, IW_INTERPOLATION_BILINEAR, IW_BORDER_REPLICATE, 0, target));
+    HOLDS(target, 30, 60);
+    OK(iw_image_warp(row, 3, (double[]){1, 0, 0, 0, 1, 0, 0, 0, 3}, IW_INTERPOLATION_NEAREST, IW_BORDER_REPLICATE, 0, target));
+    CHECK(iw_image_warp(row, 2, (double[6]){0}, IW_INTERPOLATION_NEAREST, IW_BORDER_REPLICATE, 0, target) == IW_ERROR_INVALID_ARGUMENT);
+    HOLDS(target, 10, 80);
+    OK(iw_image_remap(row, vector(IW_TYPE_F32, VALUES(2, 9)), vector(IW_TYPE_F32, VALUES(0)), IW_INTERPOLATION_LANCZOS3,
+                      IW_BORDER_CONSTANT, 7, target));
+    HOLDS(target, 40, 7);
+
+    iw_array *batch = reshaped(vector(IW_TYPE_U8, VALUES(10, 20, 40, 80)), SIZES(2, 1, 2, 1));
+    iw_array *means = zeros(IW_TYPE_F32, SIZES(2, 1, 1, 1));
+    OK(iw_image_resize(batch, IW_INTERPOLATION_AREA, means));
+    HOLDS(means, 15, 60);
+    const iw_array *crops[] = {ARRAY(iw_image_roi, row, 1, 0, 2, 1), row};
+    OK(iw_image_resize_normalize_all(2, crops, IW_INTERPOLATION_AREA, VALUES(10), (double[]){5}, means));
+    HOLDS(means, 4, 5.5);
+}
+
 void test_images(void) {
     pitches_and_regions();
     every_pair_of_types();
@@ -146,4 +182,6 @@ void test_images(void) {
     cameras();
     geometry();
     filters();
+    ranks_and_weights();
+    warps_and_batches();
 }

@@ -1,6 +1,7 @@
 //! Runs the program on files that the tests write.
 
 mod metadata;
+mod sizes;
 mod tiff_layouts;
 mod tiff_writer;
 
@@ -57,9 +58,18 @@ impl Folder {
     /// Applies `2x - 10`, and asserts the exit status and parts of what is said. Gives all of it.
     #[track_caller]
     fn adjust(&self, input: &str, output: &str, status: u8, quotes: &[&str]) -> String {
-        let [input, output] = [input, output].map(|name| self.path(name).display().to_string());
-        let options =
-            Options::parse_from(["adjust", &input, &output, "--scale", "2", "--bias", "-10"]);
+        self.run(
+            [input, output],
+            &["--scale", "2", "--bias", "-10"],
+            status,
+            quotes,
+        )
+    }
+
+    #[track_caller]
+    fn run(&self, files: [&str; 2], flags: &[&str], status: u8, quotes: &[&str]) -> String {
+        let [input, output] = files.map(|name| self.path(name).display().to_string());
+        let options = Options::parse_from([&["adjust", &input, &output], flags].concat());
         let mut said = String::new();
         assert_eq!(
             run(&options, &mut |line| said += &(line + "\n")),

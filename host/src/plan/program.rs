@@ -217,6 +217,35 @@ impl Program {
         self.steps.insert(1, Step::call(function, &[0]));
     }
 
+    /// `next` of this program's one result, in place of its input 0. The scalars of each move up by so many.
+    pub(crate) fn then(&self, next: &Self, moved: [usize; 2]) -> Self {
+        let mut joined = Self::EMPTY;
+        for (nth, part) in [self, next].into_iter().enumerate() {
+            let mut places = SmallVec::<[Value; 16]>::new();
+            for &step in &part.steps {
+                let place = |value: Value| places[usize::from(value)];
+                joined.steps.push(match step {
+                    Step::Input(0, _) if nth == 1 => {
+                        places.push(joined.results[0]);
+                        continue;
+                    }
+                    Step::Input(..) => step,
+                    Step::Scalar(number, dtype) => Step::Scalar(number + moved[nth] as u16, dtype),
+                    Step::Call(function, arguments) => Step::Call(function, arguments.map(place)),
+                    Step::Load(dtype, address) => Step::Load(dtype, place(address)),
+                    Step::Fold(reducer, items) => Step::Fold(reducer, place(items)),
+                });
+                places.push(joined.steps.len() as Value - 1);
+            }
+            joined.results = part
+                .results
+                .iter()
+                .map(|&value| places[usize::from(value)])
+                .collect();
+        }
+        joined
+    }
+
     /// Whether it loads from addresses that it computes.
     pub(crate) fn has_loads(&self) -> bool {
         self.steps.iter().any(|step| matches!(step, Step::Load(..)))

@@ -4,12 +4,14 @@ pub(crate) mod copy;
 pub(crate) mod extremes;
 pub(crate) mod fold;
 pub(crate) mod mask;
+pub(crate) mod pixels;
 pub(crate) mod product;
 pub(crate) mod row_sums;
 #[cfg(target_arch = "x86_64")]
 mod rows_avx2;
 mod scan;
 pub(crate) mod sum;
+pub(crate) mod taps;
 pub(crate) mod transform;
 mod transpose;
 mod tree;

@@ -8,7 +8,6 @@ mod floored;
 mod index;
 mod norm;
 mod order;
-mod sample;
 
 pub use basic::*;
 pub use complex::*;
@@ -18,7 +17,6 @@ pub use floored::*;
 pub use index::*;
 pub use norm::*;
 pub use order::*;
-pub use sample::*;
 
 use crate::scalar::{DType, Scalar, Stored};
 
@@ -55,6 +53,11 @@ pub trait Function: 'static {
         Self::call(a, b, c)
     }
 }
+
+/// The one type of positions and addresses.
+pub trait Position: Scalar {}
+
+impl Position for u64 {}
 
 /// Calls `$action!($($prefix)* type)` for each type of a class.
 #[cfg(all(target_arch = "nvptx64", feature = "entry-points"))]

@@ -4,17 +4,22 @@
 //! Which elements a thread takes is a plain function of its index, so tests sweep whole grids on
 //! the CPU.
 
+/// A closure that is inlined, so that the CPU compiles it for its caller's instructions.
+macro_rules! inlined {
+    ($($closure:tt)*) => { #[inline(always)] $($closure)* };
+}
+
 pub mod axis;
 mod divisor;
 #[cfg(all(target_arch = "nvptx64", feature = "entry-points"))]
 mod gather;
+pub mod image;
 pub mod linalg;
 pub mod map;
 #[cfg(all(target_arch = "nvptx64", feature = "entry-points"))]
 mod memory;
 pub mod order;
 pub mod product;
-pub mod separable;
 pub mod transform;
 
 pub use divisor::Divisor;

@@ -4,9 +4,16 @@ use std::fmt::Display;
 use std::thread;
 
 use ironwarp::prelude::*;
-use ironwarp::{ImageView, ImageViewMut, Pixel, Result};
+use ironwarp::{Border, ImageView, ImageViewMut, Pixel, Result};
 
-use test_support::{Exact, Outcome, Random, Sample, devices};
+use test_support::{Exact, Outcome, Random, Raster, Sample, devices};
+
+pub const BORDERS: [Border; 4] = [
+    Border::Constant(7.0),
+    Border::Replicate,
+    Border::Reflect,
+    Border::Reflect101,
+];
 
 pub fn size(width: usize, height: usize) -> Size {
     Size { width, height }
@@ -63,6 +70,36 @@ impl<T: Sample + Pixel> Picture<T> {
             size,
             channels,
             samples,
+        }
+    }
+
+    /// From 0 to 255.
+    pub fn moderate(size: Size, channels: usize) -> Self {
+        let len = size.width * size.height * channels;
+        Self {
+            size,
+            channels,
+            samples: Random::new(len as u64).between(0.0, 255.9, len),
+        }
+    }
+
+    pub fn of_raster(raster: &Raster) -> Self {
+        Self {
+            size: raster.size,
+            channels: raster.channels,
+            samples: raster.samples.iter().map(|&value| rounded(value)).collect(),
+        }
+    }
+
+    pub fn raster(&self) -> Raster {
+        Raster {
+            size: self.size,
+            channels: self.channels,
+            samples: self
+                .samples
+                .iter()
+                .map(|sample| sample.converted())
+                .collect(),
         }
     }
 
@@ -239,6 +276,45 @@ impl Report {
                 self.compare(case, outcome.map(|_| actual), &expected.framed(to));
             }
         }
+    }
+
+    /// Checks that the CPU's result is `expected` but for the rounding of samples up to 255, and that all others have its bits.
+    pub fn check_near<T: Sample + Pixel, U: Sample + Pixel>(
+        &mut self,
+        name: &str,
+        source: &Picture<T>,
+        expected: &Raster,
+        operation: &dyn Fn(ImageView<'_, T>, &mut ImageViewMut<'_, U>) -> Outcome,
+    ) {
+        let (image, mut found) = (
+            source.on(&Device::cpu()).unwrap(),
+            Picture::<U>::of_raster(expected),
+        );
+        let mut out = Image::zeros(image.device(), expected.size, expected.channels).unwrap();
+        operation(image.view(), &mut out.view_mut()).unwrap();
+        found.samples = out.to_vec().unwrap();
+        let slack = if size_of::<T>().max(size_of::<U>()) == 8 {
+            1e-4
+        } else {
+            2e-3
+        };
+        let is_near = |(found, &wanted): (&U, &f64)| {
+            let [low, high] =
+                [wanted - slack, wanted + slack].map(|end| rounded::<U>(end).converted::<f64>());
+            (low..=high).contains(&found.converted())
+        };
+        if let Some(i) = found
+            .samples
+            .iter()
+            .zip(&expected.samples)
+            .position(|pair| !is_near(pair))
+        {
+            self.0.push(format!(
+                "{name} of {}x{}: [{i}] is {:?}, not {}",
+                source.size, source.channels, found.samples[i], expected.samples[i]
+            ));
+        }
+        self.check(name, source, &found, operation);
     }
 
     /// [`Self::check`] for an operation in place.

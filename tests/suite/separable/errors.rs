@@ -12,12 +12,12 @@ fn image(device: &Device) -> ironwarp::Result<Image<u8>> {
 }
 
 #[test]
-fn an_axis_has_1_to_63_taps() -> Outcome {
+fn an_axis_has_1_to_65535_taps() -> Outcome {
     for device in devices() {
         let (source, mut out) = (image(&device)?, image(&device)?);
         for (len, kind, quote) in [
             (0, InvalidArgument, "at least one tap"),
-            (64, TooLarge, "limit of 63"),
+            (65_536, TooLarge, "limit of 65535"),
         ] {
             let (taps, quotes) = (vec![1.0; len], ["separable_filter_into", quote]);
             assert_fails(
@@ -39,7 +39,7 @@ fn an_axis_has_1_to_63_taps() -> Outcome {
         assert_fails(
             source.gaussian_blur_into(&mut out, size(usize::MAX, 3), 1.0, Replicate),
             TooLarge,
-            &["63"],
+            &["65535"],
         );
         assert_eq!(out.to_vec()?, [5; 12]);
     }

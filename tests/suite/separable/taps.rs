@@ -75,3 +75,9 @@ cases! {
     huge_most_taps: with_taps([63, 63], 4, 2);
     huge_widest_halo_between_blocks: Case { size: size(400, 9), channels: 4, taps: [63, 3], ..PLAIN }.check::<u8, u8>();
 }
+
+cases! {
+    past_the_parameters_of_a_kernel: Case { size: size(1100, 3), taps: [511, 2], ..PLAIN }.check::<u8, f32>();
+    a_tall_window: Case { taps: [2, 700], channels: 4, ..PLAIN }.check::<f64, f64>();
+    in_two_passes: Case { taps: [512, 3], border: BORDERS[0], ..PLAIN }.check::<u8, u8>();
+}

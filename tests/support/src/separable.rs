@@ -3,6 +3,7 @@
 use ironwarp::{Border, Size};
 
 use super::Sample;
+use super::raster::fold;
 
 pub struct Filter<'a> {
     pub size: Size,
@@ -26,34 +27,21 @@ impl Filter<'_> {
 
     fn sums_in<W: Sample>(&self, samples: &[f64]) -> Vec<f64> {
         let (Size { width, height }, channels) = (self.size, self.channels);
-        let sample =
-            |x, y, channel: usize| match (self.fold(x, width), self.fold(y, height), self.border) {
-                (Some(x), Some(y), _) => W::of(samples[(y * width + x) * channels + channel]),
-                (_, _, Border::Constant(value)) => W::of(value),
-                _ => unreachable!("the other borders fold every index"),
-            };
+        let sample = |x, y, channel: usize| match (
+            fold(x, width, self.border),
+            fold(y, height, self.border),
+            self.border,
+        ) {
+            (Some(x), Some(y), _) => W::of(samples[(y * width + x) * channels + channel]),
+            (_, _, Border::Constant(value)) => W::of(value),
+            _ => unreachable!("the other borders fold every index"),
+        };
         let result = |index: usize| {
             let (pixel, channel) = (index / channels, index % channels);
             let column = |x| weighted(self.down, pixel / width, |y| sample(x, y, channel));
             weighted(self.across, pixel % width, column).exact().float()
         };
         (0..samples.len()).map(result).collect()
-    }
-
-    /// Folds an index at the ends until it is inside. `None` stands for the constant.
-    fn fold(&self, mut index: isize, len: usize) -> Option<usize> {
-        let last = len as isize - 1;
-        while !(0..=last).contains(&index) {
-            index = match self.border {
-                Border::Constant(_) => return None,
-                Border::Reflect if index < 0 => -index - 1,
-                Border::Reflect => 2 * last + 1 - index,
-                Border::Reflect101 if len > 1 && index < 0 => -index,
-                Border::Reflect101 if len > 1 => 2 * last - index,
-                _ => index.clamp(0, last),
-            };
-        }
-        Some(index as usize)
     }
 }
 

@@ -40,10 +40,10 @@ pub(crate) trait Stage: Send + Sync + RefUnwindSafe {
     ) -> Result<Decision>;
 }
 
-/// A stage of complex numbers that has a formula on either side.
+/// A stage that has a formula on either side.
 ///
-/// The first job gives the two parts of the operand. In the second, the first two steps and inputs stand
-/// for those of the result, and there is a result for each output. Its scalars start with the first job's.
+/// The first job gives the operand, or its two parts if it is complex. In the second, the first steps and inputs
+/// stand for those of the result, and there is a result for each output. Its scalars start with the first job's.
 pub(crate) trait Enclosing: Send + Sync + RefUnwindSafe {
     fn dtype(&self) -> DType;
 
@@ -51,12 +51,12 @@ pub(crate) trait Enclosing: Send + Sync + RefUnwindSafe {
     fn layouts(&self) -> [&Layout; 2];
 
     /// # Safety
-    /// `table` is the node's second operand. The outputs have the result's shape, but may have more
+    /// `tables` are the node's other operands. The outputs have the result's shape, but may have more
     /// leading axes of extent 1. An input that shares memory with one is that very view.
     unsafe fn store(
         &self,
         jobs: [&Job<'_>; 2],
-        table: &Strided<'_>,
+        tables: &[&Strided<'_>],
         outputs: &[Output<'_>],
     ) -> Result<()>;
 

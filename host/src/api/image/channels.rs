@@ -3,9 +3,7 @@
 //! They store whole pixels, and choose by the channel's index. A GPU thread holds all channels of
 //! several pixels, so its stores stay wide, and it makes each choice once.
 
-use super::{
-    AsImageMut, ImageView, ImageViewMut, Pixel, check_image, on_images, on_mutable_images, working,
-};
+use super::{AsImageMut, ImageView, ImageViewMut, Pixel, on_images, on_mutable_images, working};
 use crate::error::{during, fail};
 use crate::sys::float_mode::in_default_mode;
 use crate::{Device, Element, Expr, Float, Operand, Result};
@@ -70,7 +68,10 @@ pub(crate) fn scaled<'a, T: Pixel, U: Element>(
 impl<'a, T: Pixel> ImageView<'a, T> {
     /// One channel, with shape `[height, width, 1]`.
     pub(super) fn channel(&self, index: usize) -> Result<Expr<'a, T>> {
-        Ok(self.pixels.slice_axis(2, index..=index)?.expr())
+        Ok(self
+            .pixels
+            .slice_axis(self.rows_axis() + 2, index..=index)?
+            .expr())
     }
 }
 
@@ -86,7 +87,7 @@ fn select<T: Pixel>(
             "{order:?} names channel {index}, but the source has {channels} channels"
         );
     }
-    check_image("output", &out, source.size(), order.len())?;
+    source.check("output", &out, source.size(), order.len())?;
     let chosen = order.iter().map(|&index| source.channel(index));
     out.pixels.assign(by_channel(
         source.device(),

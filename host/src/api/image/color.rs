@@ -1,10 +1,7 @@
 //! From RGB to grey, and from cameras' YUV to RGB.
 
 use super::channels::{by_channel, constant, converted};
-use super::{
-    AsImage, AsImageMut, Image, ImageView, ImageViewMut, Pixel, Size, check_image, on_images,
-    working,
-};
+use super::{AsImage, AsImageMut, Image, ImageView, ImageViewMut, Pixel, Size, on_images, working};
 use crate::api::array::Elements;
 use crate::error::{during, fail};
 use crate::sys::float_mode::in_default_mode;
@@ -76,7 +73,7 @@ fn grey<T: Pixel, U: Pixel>(
             source.channels()
         );
     }
-    check_image("output", &out, source.size(), 1)?;
+    source.check("output", &out, source.size(), 1)?;
     let colors = [source.channel(0)?, source.channel(1)?, source.channel(2)?];
     out.pixels.assign(working!(W for T, U => {
         let [red, green, blue] = colors.map(|color| color.cast::<W>());
@@ -107,6 +104,16 @@ fn to_rgb<U: Pixel>(
     out.pixels.assign(converted(color))
 }
 
+/// Of the `rows` of each image.
+fn addresses_of_rows<'a>(images: ImageView<'a, u8>, rows: Expr<'a, u64>) -> Expr<'a, u64> {
+    let raw = images.pixels.into_raw();
+    let pitch = raw.step(images.rows_axis()) as u64;
+    match images.batch_len() {
+        Some(len) => rows.mul_add(pitch, Expr::ramp(raw, (raw.address, raw.step(0)), len, 3)),
+        None => rows.mul_add(pitch, raw.address as u64),
+    }
+}
+
 fn nv12<U: Pixel>(
     luma: ImageView<'_, u8>,
     chroma: ImageView<'_, u8>,
@@ -119,14 +126,14 @@ fn nv12<U: Pixel>(
         width: size.width.div_ceil(2),
         height: size.height.div_ceil(2),
     };
-    check_image("luma plane", &luma, size, 1)?;
-    check_image("chroma plane", &chroma, half, 2)?;
-    check_image("output", &out, size, 3)?;
+    luma.check("luma plane", &luma, size, 1)?;
+    luma.check("chroma plane", &chroma, half, 2)?;
+    luma.check("output", &out, size, 3)?;
     let (rows, columns) = (
         Expr::ramp(raw, (0, 1), size.height, 2),
         Expr::ramp(raw, (0, 1), size.width, 1),
     );
-    let row = (rows >> 1).mul_add(raw.step(0) as u64, raw.address as u64);
+    let row = addresses_of_rows(chroma, rows >> 1);
     let pair = row + (columns & !1);
     // SAFETY: these are the two samples of pixel (x / 2, y / 2), which `chroma` has.
     let [u, v] = unsafe { [Expr::load(pair.clone()), Expr::load(pair + 1)] };
@@ -140,7 +147,7 @@ fn yuyv<U: Pixel>(
     range: ColorRange,
 ) -> Result<()> {
     let (size, raw) = (source.size(), *source.raw());
-    check_image("source", &source, size, 2)?;
+    source.check("source", &source, size, 2)?;
     if !size.width.is_multiple_of(2) {
         fail!(
             Shape,
@@ -148,8 +155,8 @@ fn yuyv<U: Pixel>(
             size.width
         );
     }
-    check_image("output", &out, size, 3)?;
-    let row = Expr::ramp(raw, (raw.address, raw.step(0)), size.height, 2);
+    source.check("output", &out, size, 3)?;
+    let row = addresses_of_rows(source, Expr::ramp(raw, (0, 1), size.height, 2));
     let pair = row + (Expr::ramp(raw, (0, 2), size.width, 1) & !3);
     // SAFETY: these are the second samples of the pair's two pixels, and the width is even.
     let [u, v] = unsafe { [Expr::load(&pair + 1), Expr::load(pair + 3)] };

@@ -1,17 +1,19 @@
-//! Pitched images: arrays of shape `[height, width, channels]` whose rows may be padded.
+//! Pitched images: arrays of shape `[height, width, channels]` whose rows may be padded, and batches of them.
 
 mod arguments;
 pub(crate) mod channels;
 mod color;
+mod conversions;
+mod filter;
 mod geometry;
 mod orientation;
 mod planar;
 mod pointwise;
 mod resize;
 mod scale_bias;
-mod separable;
 mod statistics;
 mod views;
+mod warp;
 
 use std::panic::UnwindSafe;
 use std::sync::Arc;
@@ -20,14 +22,15 @@ use half::f16;
 
 pub use arguments::{AsImage, AsImageMut};
 pub use color::{ColorRange, ColorStandard};
+pub use filter::Filter;
 pub use geometry::{Rect, Size};
 pub use orientation::{Flip, Turn};
 pub use pointwise::Threshold;
-pub use resize::Interpolation;
+pub use resize::{Interpolation, resize_normalize_all};
 
 use crate::api::array::Elements;
 use crate::error::{during, fail};
-use crate::memory::storage::Storage;
+use crate::memory::storage::{Storage, Strided};
 use crate::plan::layout::Layout;
 use crate::{Array, ArrayView, ArrayViewMut, Device, Expr, Number, Result};
 
@@ -53,6 +56,9 @@ const MAX_CHANNELS: usize = 4;
 const ROW_ALIGNMENT: usize = 128;
 
 /// An owned image of 1 to 4 interleaved channels on one [`Device`].
+///
+/// An image or a view may also be a *batch* of images of one size. An operation then does all of them in one pass, and
+/// its other images are batches as long.
 ///
 /// ```
 /// use ironwarp::prelude::*;
@@ -91,27 +97,47 @@ pub struct ImageViewMut<'a, T> {
 impl<T: Pixel> Image<T> {
     /// A black image.
     pub fn zeros(device: &Device, size: Size, channels: usize) -> Result<Self> {
-        during("Image::zeros", || {
-            let shape = image_shape(size, channels)?;
-            let row_bytes = (size.width * channels).saturating_mul(size_of::<T>());
-            if row_bytes > isize::MAX as usize - ROW_ALIGNMENT {
-                fail!(TooLarge, "the size of a row of a {size} image overflows");
-            }
-            let alignment = row_bytes.min(ROW_ALIGNMENT).next_power_of_two();
-            let pitch =
-                (size.width * channels).next_multiple_of(alignment.div_ceil(size_of::<T>()));
-            let (padded, storage) = Array::<T>::zeros(device, [size.height, pitch])?.into_parts();
-            let layout = Layout::inside(
-                padded.layout.len(),
-                0,
-                &shape,
-                &[pitch as isize, channels as isize, 1],
-            )?;
-            Ok(Self {
-                pixels: ArrayViewMut::new(padded.part(layout)),
-                pitch_bytes: pitch * size_of::<T>(),
-                storage,
-            })
+        during("Image::zeros", || Self::black(device, None, size, channels))
+    }
+
+    /// A batch of `len` black images.
+    ///
+    /// ```
+    /// use ironwarp::{ImageView, Interpolation, prelude::*};
+    ///
+    /// let frames = Array::from_slice(&Device::best(), &[10u8, 30, 50, 70])?.into_shape([2, 1, 2, 1])?;
+    /// let mut small = Image::<u8>::zeros_batch(frames.device(), 2, Size { width: 1, height: 1 }, 1)?;
+    /// ImageView::from_array(frames.view())?.resize_into(&mut small, Interpolation::Triangle)?;
+    /// assert_eq!((small.batch_len(), small.to_vec()?), (Some(2), vec![20, 60]));
+    /// # Ok::<(), ironwarp::Error>(())
+    /// ```
+    pub fn zeros_batch(device: &Device, len: usize, size: Size, channels: usize) -> Result<Self> {
+        during("Image::zeros_batch", || {
+            Self::black(device, Some(len), size, channels)
+        })
+    }
+
+    fn black(device: &Device, batch: Option<usize>, size: Size, channels: usize) -> Result<Self> {
+        let shape = Vec::from_iter(batch.into_iter().chain(image_shape(size, channels)?));
+        let row_bytes = (size.width * channels).saturating_mul(size_of::<T>());
+        if row_bytes > isize::MAX as usize - ROW_ALIGNMENT {
+            fail!(TooLarge, "the size of a row of a {size} image overflows");
+        }
+        let alignment = row_bytes.min(ROW_ALIGNMENT).next_power_of_two();
+        let pitch = (size.width * channels).next_multiple_of(alignment.div_ceil(size_of::<T>()));
+        let (padded, storage) =
+            Array::<T>::zeros(device, [batch.unwrap_or(1), size.height, pitch])?.into_parts();
+        let strides = [
+            padded.layout.strides()[0],
+            pitch as isize,
+            channels as isize,
+            1,
+        ];
+        let layout = Layout::inside(padded.layout.len(), 0, &shape, &strides[4 - shape.len()..])?;
+        Ok(Self {
+            pixels: ArrayViewMut::new(padded.part(layout)),
+            pitch_bytes: pitch * size_of::<T>(),
+            storage,
         })
     }
 
@@ -200,23 +226,48 @@ fn packed_shape(len: usize, size: Size, channels: usize) -> Result<[usize; 3]> {
     Ok(shape)
 }
 
-/// Refuses an image, which plays `role`, unless it has this size and these channels.
-fn check_image(role: &str, image: &impl Elements, size: Size, channels: usize) -> Result<()> {
-    if let &[height, width, found] = image.raw().layout.shape()
-        && (Size { width, height }, found) != (size, channels)
-    {
+/// The length of a batch, the size and the channels, from the shape of some pixels.
+fn form_of(shape: &[usize]) -> (Option<usize>, Size, usize) {
+    let (batch, &[height, width, channels]) = shape
+        .split_last_chunk()
+        .expect("pixels have three axes or four");
+    (batch.first().copied(), Size { width, height }, channels)
+}
+
+/// Refuses an image, which plays `role`, unless it has this batch, this size and these channels.
+fn check_image(
+    role: &str,
+    image: &Strided<'_>,
+    (batch, size, channels): (Option<usize>, Size, usize),
+) -> Result<()> {
+    let (own_batch, own_size, found) = form_of(image.layout.shape());
+    if (own_size, found) != (size, channels) {
         fail!(
             Shape,
-            "the {role} is {width}x{height} with {found} channels, but must be {size} with {channels}"
+            "the {role} is {own_size} with {found} channels, but must be {size} with {channels}"
         );
+    } else if own_batch != batch {
+        let [own, wanted] = [own_batch, batch]
+            .map(|batch| batch.map_or("one image".into(), |len| format!("a batch of {len}")));
+        fail!(Shape, "the {role} is {own}, but must be {wanted}");
     }
     Ok(())
 }
 
 impl<T: Pixel> ImageView<'_, T> {
+    /// [`check_image`] for one that goes with this.
+    fn check(&self, role: &str, image: &impl Elements, size: Size, channels: usize) -> Result<()> {
+        check_image(role, image.raw(), (self.batch_len(), size, channels))
+    }
+
+    /// The axis of the rows.
+    fn rows_axis(&self) -> usize {
+        self.pixels.rank() - 3
+    }
+
     /// The samples as an operand, for an `out` of the same size and channels.
     fn samples_for(&self, out: &impl Elements) -> Result<Expr<'_, T>> {
-        check_image("output", out, self.size(), self.channels())?;
+        self.check("output", out, self.size(), self.channels())?;
         Ok(self.pixels.expr())
     }
 
@@ -256,8 +307,12 @@ impl<'a, T: Pixel> ImageViewMut<'a, T> {
     /// The mutable form of [`roi`](Self::roi).
     pub fn roi_mut(self, region: Rect) -> Result<Self> {
         let (rows, columns) = during("roi_mut", || region.ranges_within(self.size()))?;
+        let axis = self.view().rows_axis();
         Ok(Self {
-            pixels: self.pixels.slice_mut(rows)?.slice_axis_mut(1, columns)?,
+            pixels: self
+                .pixels
+                .slice_axis_mut(axis, rows)?
+                .slice_axis_mut(axis + 1, columns)?,
             ..self
         })
     }
@@ -310,13 +365,17 @@ macro_rules! reading {
     ([$($receiver:tt)*] $this:ident) => {
         /// The width and height in pixels.
         pub fn size(&self) -> Size {
-            let pixels = &self.pixels;
-            Size { width: pixels.shape()[1], height: pixels.shape()[0] }
+            form_of(self.pixels.shape()).1
+        }
+
+        /// The number of images, if it is a batch.
+        pub fn batch_len(&self) -> Option<usize> {
+            form_of(self.pixels.shape()).0
         }
 
         /// Samples per pixel.
         pub fn channels(&self) -> usize {
-            self.pixels.shape()[2]
+            form_of(self.pixels.shape()).2
         }
 
         /// The distance from the start of one row to the start of the next.
@@ -345,11 +404,11 @@ macro_rules! reading {
             Ok(ImageView { pixels: whole.pixels.on(device)?, ..whole })
         }
 
-        /// A view of a region. It is an error if the region leaves the image.
+        /// A view of a region, of each image. It is an error if the region leaves the image.
         pub fn roi($($receiver)*, region: Rect) -> Result<ImageView<'a, T>> {
             let (rows, columns) = during("roi", || region.ranges_within($this.size()))?;
-            let whole = $this.view();
-            Ok(ImageView { pixels: whole.pixels.slice(rows)?.slice_axis(1, columns)?, ..whole })
+            let (whole, axis) = ($this.view(), $this.view().rows_axis());
+            Ok(ImageView { pixels: whole.pixels.slice_axis(axis, rows)?.slice_axis(axis + 1, columns)?, ..whole })
         }
     };
 }
@@ -376,7 +435,11 @@ macro_rules! debugging {
     ($($name:ident<$($lifetime:lifetime,)? T>),*) => {$(
         impl<T: Pixel> std::fmt::Debug for $name<$($lifetime,)? T> {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.debug_struct(stringify!($name))
+                let mut fields = f.debug_struct(stringify!($name));
+                if let Some(len) = self.batch_len() {
+                    fields.field("batch_len", &len);
+                }
+                fields
                     .field("size", &self.size())
                     .field("channels", &self.channels())
                     .field("pitch_bytes", &self.pitch_bytes())

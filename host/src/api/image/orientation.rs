@@ -1,8 +1,9 @@
 //! Flips and quarter turns, which are copies between views.
 
 use ironwarp_kernels::scalar::DType;
+use smallvec::SmallVec;
 
-use super::{AsImageMut, ImageView, ImageViewMut, Pixel, Size, check_image, on_images};
+use super::{AsImageMut, ImageView, ImageViewMut, Pixel, Size, on_images};
 use crate::Result;
 use crate::api::array::Elements;
 use crate::dispatch::job::check_same_device;
@@ -38,16 +39,21 @@ pub enum Turn {
 /// The pixels as single integers, if their size and alignment allow it. Those are reversed and
 /// transposed in wide accesses, which separate channels are not.
 fn as_integers<'a>(pixels: &Strided<'a>) -> Option<Strided<'a>> {
-    let &[height, width, channels] = pixels.layout.shape() else {
-        return None;
-    };
+    let (&channels, outer) = pixels.layout.shape().split_last()?;
     let size = channels * pixels.source.size();
     let dtype = [DType::U16, DType::U32, DType::U64]
         .into_iter()
         .find(|dtype| dtype.size() == size)?;
-    let pitch = pixels.step(0) as usize;
-    let layout = Layout::strided(&[height, width, 1], &[(pitch / size) as isize, 1, 0]).ok()?;
-    (pixels.address | pitch)
+    let steps = (0..outer.len() - 1).map(|axis| pixels.step(axis));
+    let strides =
+        SmallVec::<[_; 4]>::from_iter(steps.clone().map(|step| step / size as isize).chain([1, 0]));
+    let layout = Layout::strided(
+        &SmallVec::<[_; 4]>::from_iter(outer.iter().copied().chain([1])),
+        &strides,
+    )
+    .ok()?;
+    steps
+        .fold(pixels.address, |all, step| all | step as usize)
         .is_multiple_of(size)
         .then_some(Strided {
             source: Source::Memory(dtype),
@@ -72,17 +78,21 @@ fn reorient<T: Pixel>(
     } else {
         source.size()
     };
-    check_image("output", &out, size, source.channels())?;
+    source.check("output", &out, size, source.channels())?;
     check_same_device(source.device(), out.device())?;
     let (from, to) = (source.raw(), out.raw());
     let (mut from, to) = as_integers(from)
         .zip(as_integers(to))
         .unwrap_or((*from, *to));
     for &axis in reversed {
-        from = from.part(from.layout.flip(axis)?);
+        from = from.part(from.layout.flip(source.rows_axis() + axis)?);
     }
     if transposed {
-        from = from.part(from.layout.permute(&[1, 0, 2])?);
+        from = from.part(from.layout.permute(if source.rows_axis() == 0 {
+            &[1, 0, 2]
+        } else {
+            &[0, 2, 1, 3]
+        })?);
     }
     // SAFETY: `to` covers the same bytes as `out`, which is borrowed exclusively.
     transfer::copy(&from, unsafe { Output::new(&to) })

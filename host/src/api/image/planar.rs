@@ -22,7 +22,7 @@ fn interleaving(pixels: &[usize], planes: &[usize]) -> Result<Vec<usize>> {
     Ok((0..batch).chain([batch + 1, batch + 2, batch]).collect())
 }
 
-fn interleaved<'a, U: Element>(
+pub(super) fn interleaved<'a, U: Element>(
     pixels: &[usize],
     planes: ArrayViewMut<'a, U>,
 ) -> Result<ArrayViewMut<'a, U>> {

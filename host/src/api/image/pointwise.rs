@@ -3,9 +3,7 @@
 use ironwarp_kernels::scalar::DType;
 
 use super::channels::{constant, converted};
-use super::{
-    AsImage, AsImageMut, IndexPixel, Pixel, check_image, on_images, on_mutable_images, working,
-};
+use super::{AsImage, AsImageMut, IndexPixel, Pixel, on_images, on_mutable_images, working};
 use crate::api::array::Elements;
 use crate::dispatch::job::check_same_device;
 use crate::error::{during, fail};
@@ -147,7 +145,7 @@ macro_rules! reading {
             bias: f64,
         ) -> Result<()> {
             during("weighted_sum_into", || {
-                check_image("other image", other, self.size(), self.channels())?;
+                self.view().check("other image", other, self.size(), self.channels())?;
                 let (source, other) = (self.view(), other.as_image().pixels);
                 let samples = source.samples_for(out)?;
                 out.as_image_mut().pixels.assign(working!(W for T, U => {
@@ -166,7 +164,7 @@ macro_rules! reading {
             other: &impl AsImage<T>,
         ) -> Result<()> {
             during("abs_diff_into", || {
-                check_image("other image", other, self.size(), self.channels())?;
+                self.view().check("other image", other, self.size(), self.channels())?;
                 let source = self.view();
                 let value = distance(source.samples_for(out)?, other.as_image().pixels.expr());
                 out.as_image_mut().pixels.assign(value)

@@ -1,31 +1,31 @@
-//! Nearest and bilinear resizing, as loads from computed addresses.
-//!
-//! Rows and columns have separate counters, so a GPU thread works out its row once, and each
-//! column once for all channels. The program is written straight into a job: as an expression,
-//! building it would take longer than resizing a 4K frame.
+//! Resizing: of one image, a batch, or a list of different sizes.
 
-use ironwarp_kernels::functions::{
-    Add, Centre, ElementAt, Fraction, Lerp, MulAdd, PixelAt, SaturatingCast, SaturatingSub,
-    StepAfter,
-};
-use smallvec::SmallVec;
+use std::fmt::Display;
+
+use ironwarp_kernels::functions::{Equal, MulAdd, Select};
+use ironwarp_kernels::ops::image::{Edge, Extension, Profile};
+use ironwarp_kernels::scalar::Scalar;
 
 use super::arguments::image_output;
 use super::channels::constant;
-use super::planar::normalizing;
-use super::{AsImageMut, ImageView, ImageViewMut, Pixel, Size, check_image, on_images, working};
+use super::conversions::{job_of, narrowed, through};
+use super::planar::{interleaved, normalizing};
+use super::{AsImage, AsImageMut, ImageView, Pixel, Size, on_images, working};
 use crate::api::array::Elements;
-use crate::dispatch::job::{Job, check_same_device};
+use crate::dispatch::job::Job;
+use crate::dispatch::ops::image::{Imaging, Sources};
 use crate::dispatch::output::Output;
 use crate::error::{during, fail};
 use crate::memory::storage::Strided;
-use crate::plan::{Step, Value};
-use crate::{ArrayViewMut, AsViewMut, Device, Float, Result};
+use crate::plan::image::{Method, Work};
+use crate::plan::{Source, Value};
+use crate::{ArrayViewMut, AsViewMut, Float, Result, cpu};
 
-/// How a resize finds a value between pixels.
+/// How a resize or a warp finds a value between pixels.
 ///
-/// The centre of output pixel `x` lies at `(x + 0.5) * source width / output width` in the source,
-/// whose pixel `i` covers `i` to `i + 1`. Rows are alike. Neither kind smooths before shrinking.
+/// In a resize, the centre of output pixel `x` lies at `(x + 0.5) * source width / output width` in the source,
+/// whose pixel `i` covers `i` to `i + 1`. Rows are alike. All but the first two widen when they shrink an image, so
+/// that every pixel counts. In a warp none does, as in Pillow and OpenCV.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Interpolation {
@@ -40,198 +40,194 @@ pub enum Interpolation {
     /// is 0 has no effect. Any other that is not finite, or whose distance overflows, makes the
     /// pixel NaN or infinite. `t` is within 2^-31 before it is rounded.
     Bilinear,
+    /// Pillow's `BILINEAR`, which most models were trained with. In a warp it is [`Self::Bilinear`].
+    #[doc(alias = "antialias")]
+    Triangle,
+    /// Pillow's `BICUBIC`: the cubic with a = -0.5.
+    #[doc(alias = "bicubic")]
+    CatmullRom,
+    /// Pillow's `LANCZOS`.
+    Lanczos3,
+    /// The mean over the area that the pixel covers, as OpenCV's `INTER_AREA`. In a warp it is [`Self::Bilinear`].
+    Area,
 }
 
-/// Up to here, positions fit in 64 bits and their whole parts are exact.
-const LONGEST_SIDE: usize = i32::MAX as usize;
-/// Half a pixel, in the fixed point of positions.
-const HALF: u64 = 1 << 31;
-
-/// The pixels that an output pixel reads, and how to blend them.
-enum Taps {
-    Nearest(Value),
-    Bilinear {
-        /// The upper two and the lower two.
-        corners: [[Value; 2]; 2],
-        across: Value,
-        down: Value,
-    },
+impl Interpolation {
+    pub(super) fn profile(self) -> Profile {
+        match self {
+            Self::Nearest => Profile::Nearest,
+            Self::Bilinear => Profile::Bilinear,
+            Self::Triangle => Profile::Triangle,
+            Self::CatmullRom => Profile::CatmullRom,
+            Self::Lanczos3 => Profile::Lanczos3,
+            Self::Area => Profile::Area,
+        }
+    }
 }
 
-/// The counters of an output's rows and columns, or `None` if it is empty. `trailing` axes follow
-/// its columns.
-fn counters<'a, T: Pixel>(
-    source: ImageView<'a, T>,
-    device: &Device,
-    to: Size,
-    trailing: usize,
-) -> Result<Option<[Strided<'a>; 2]>> {
-    let (from, raw) = (source.size(), source.pixels.into_raw());
-    check_same_device(source.device(), device)?;
-    if to.width == 0 || to.height == 0 {
-        return Ok(None);
-    } else if source.pixels.is_empty() {
-        fail!(Shape, "the {from} source has no pixels to make {to} from");
-    } else if from.width.max(from.height).max(to.width).max(to.height) > LONGEST_SIDE {
+/// Refuses a source that has no pixels for an output that has some, and a side past `longest`.
+pub(super) fn check_sizes(role: impl Display, from: Size, to: Size, longest: usize) -> Result<()> {
+    if to.width.min(to.height) == 0 {
+        return Ok(());
+    } else if from.width.min(from.height) == 0 {
+        fail!(Shape, "the {from} {role} has no pixels to make {to} from");
+    } else if from.width.max(from.height).max(to.width).max(to.height) > longest {
         fail!(
             TooLarge,
-            "a side of {from} or {to} is past the limit of {LONGEST_SIDE}"
+            "a side of {from} or {to} is past the limit of {longest}"
         );
     }
-    Ok(Some([
-        raw.ramp((0, 1), to.height, trailing + 1)?,
-        raw.ramp((0, 1), to.width, trailing)?,
-    ]))
+    Ok(())
 }
 
-/// The position in the source of the centre of each output pixel that `counter` counts.
-fn centres<'a>(job: &mut Job<'a>, counter: &'a Strided<'a>, from: usize) -> Value {
-    // A centre is `odd * from / (2 * to)`. The ratio is rounded up at 64 bits, so the product is
-    // over by less than `2 * to / 2^64`. The next whole number is at least `1 / (2 * to)` away,
-    // which is more. So the whole part is exact, and below `from`.
-    let ratio = ((from as u128) << 63).div_ceil(counter.layout.len() as u128);
-    let arguments = [
-        job.input(counter),
-        job.scalar((ratio >> 32) as u64),
-        job.scalar(ratio as u64),
-    ];
-    job.call::<Centre<u64>>(&arguments)
-}
-
-impl Taps {
-    /// Every address is that of a pixel of `source`: a centre lies inside it, the first neighbour
-    /// is never after the centre, and the second is the first again at the last pixel.
-    fn new<'a, W: Float>(
-        job: &mut Job<'a>,
-        source: &Strided<'_>,
-        counters: &'a [Strided<'a>; 2],
-        interpolation: Interpolation,
-    ) -> Self {
-        let shape = source.layout.shape();
-        let centres = [0, 1].map(|axis| centres(job, &counters[axis], shape[axis]));
-        let steps = [0, 1].map(|axis| job.scalar(source.step(axis) as u64));
-        let first = job.scalar(source.address as u64);
-        let pixel_at = |job: &mut Job<'_>, [y, x]: [Value; 2]| {
-            let row = job.call::<PixelAt<u64>>(&[y, steps[0], first]);
-            job.call::<PixelAt<u64>>(&[x, steps[1], row])
-        };
-        if interpolation == Interpolation::Nearest {
-            return Self::Nearest(pixel_at(job, centres));
-        }
-        let half = job.scalar(HALF);
-        let positions = centres.map(|centre| job.call::<SaturatingSub<u64>>(&[centre, half]));
-        let [lower, right] = [0, 1].map(|axis| {
-            let last = job.scalar(shape[axis] as u32 - 1);
-            job.call::<StepAfter<u64>>(&[positions[axis], last, steps[axis]])
-        });
-        let upper_left = pixel_at(job, positions);
-        let lefts = [upper_left, job.call::<Add<u64>>(&[upper_left, lower])];
-        let corners = lefts.map(|left| [left, job.call::<Add<u64>>(&[left, right])]);
-        let [down, across] = positions.map(|position| job.call::<Fraction<W>>(&[position]));
-        Self::Bilinear {
-            corners,
-            across,
-            down,
-        }
-    }
-
-    /// The value of `channel`, as `W`, which is the type that the taps were made for.
-    fn sample<T: Pixel, W: Float>(&self, job: &mut Job<'_>, channel: Value) -> Value {
-        let read = |job: &mut Job<'_>, pixel: Value| {
-            let sample = load::<T>(job, pixel, channel);
-            job.cast::<T, W>(sample)
-        };
-        match *self {
-            Self::Nearest(pixel) => read(job, pixel),
-            Self::Bilinear {
-                corners,
-                across,
-                down,
-            } => {
-                let [upper, lower] = corners.map(|pair| {
-                    let [left, right] = pair.map(|pixel| read(job, pixel));
-                    job.call::<Lerp<W>>(&[left, right, across])
-                });
-                job.call::<Lerp<W>>(&[upper, lower, down])
-            }
-        }
+fn longest_side(interpolation: Interpolation) -> usize {
+    match interpolation {
+        Interpolation::Nearest | Interpolation::Bilinear => i32::MAX as usize,
+        _ => Edge::LONGEST,
     }
 }
 
-fn load<T: Pixel>(job: &mut Job<'_>, pixel: Value, channel: Value) -> Value {
-    let address = job.call::<ElementAt<T>>(&[pixel, channel]);
-    // SAFETY: `Taps` clamps each pixel to the source, which is borrowed and has that channel.
-    unsafe { job.push(Step::Load(T::DTYPE, address)) }
-}
-
-fn resize<T: Pixel, U: Pixel>(
-    source: ImageView<'_, T>,
-    mut out: ImageViewMut<'_, U>,
-    interpolation: Interpolation,
-) -> Result<()> {
-    check_image("output", &out, out.size(), source.channels())?;
-    let Some(counters) = counters(source, out.device(), out.size(), 1)? else {
-        return Ok(());
+fn resizing<T: Pixel, U: Scalar>(interpolation: Interpolation) -> Imaging {
+    let method = |working| Method {
+        work: Work::Resize(interpolation.profile()),
+        working,
+        extension: Extension::Clamp,
+        constant: None,
     };
-    let channels = source.raw().ramp((0, 1), source.channels(), 0)?;
-    let mut job = Job::default();
-    let channel = job.input(&channels);
-    let value = working!(W for T, U => match Taps::new::<W>(&mut job, source.raw(), &counters, interpolation) {
-        Taps::Nearest(pixel) if T::DTYPE == U::DTYPE => load::<T>(&mut job, pixel, channel),
-        taps => {
-            let sample = taps.sample::<T, W>(&mut job, channel);
-            job.call::<SaturatingCast<W, U>>(&[sample])
+    working!(W for T, U => match interpolation {
+        Interpolation::Nearest => {
+            let convert = job_of::<T>(|job, sample| if T::DTYPE == U::DTYPE { sample } else {
+                let wide = job.cast::<T, W>(sample);
+                narrowed::<W, U>(job, wide)
+            });
+            let conversions = [job_of::<T>(|_, sample| sample).program, convert.program];
+            Imaging { method: method(T::DTYPE), conversions, scalar: 0, on_cpu: cpu::ops::image::nearest }
         }
-    });
-    job.store(&[(value, image_output(&mut out))])
+        _ => Imaging { method: method(W::DTYPE), conversions: through::<T, W, U>(), scalar: 0, on_cpu: cpu::ops::image::resize::<T, W> },
+    })
 }
 
-fn resize_normalize<T: Pixel, U: Float>(
-    source: ImageView<'_, T>,
+/// One of `values`, by the `channel`.
+fn by_channel<W: Float>(job: &mut Job<'_>, channel: Value, values: &[f64]) -> Value {
+    let first = job.scalar(constant::<W>(values[0]));
+    (1u64..)
+        .zip(&values[1..])
+        .fold(first, |earlier, (index, &value)| {
+            let (index, own) = (job.scalar(index), job.scalar(constant::<W>(value)));
+            let is_own = job.call::<Equal<u64>>(&[channel, index]);
+            job.call::<Select<W>>(&[is_own, own, earlier])
+        })
+}
+
+/// The size of `planes`, whose shape must start with `leading`.
+fn size_of_planes(planes: &[usize], leading: &[usize]) -> Result<Size> {
+    match planes.split_last_chunk() {
+        Some((found, &[height, width])) if found == leading => Ok(Size { width, height }),
+        _ => {
+            let leading = Vec::from_iter(leading.iter().map(usize::to_string)).join(", ");
+            fail!(
+                Shape,
+                "the output has shape {planes:?}, not [{leading}, height, width]"
+            )
+        }
+    }
+}
+
+/// # Safety
+/// `images` are sources of `T` for `out`, which has planes of their channels.
+unsafe fn normalized<T: Pixel, U: Float>(
+    images: &[Strided<'_>],
     out: ArrayViewMut<'_, U>,
+    interpolation: Interpolation,
+    [mean, std]: [&[f64]; 2],
+) -> Result<()> {
+    let mut pixels = out.shape().to_vec();
+    pixels[out.rank() - 3..].rotate_left(1);
+    let (channels, out) = (
+        pixels[pixels.len() - 1],
+        interleaved(&pixels, out)?.into_raw(),
+    );
+    let ((scale, bias), counter) = (
+        normalizing::<T, U>(mean, std, channels)?,
+        out.ramp((0, 1), channels, 0)?,
+    );
+    working!(W for T, U => {
+        let (result, mut job) = (Strided { source: Source::Memory(W::DTYPE), ..counter }, Job::default());
+        let (sample, channel) = (job.input(&result), job.input(&counter));
+        let [scale, bias] = [scale, bias].map(|values| by_channel::<W>(&mut job, channel, &values));
+        let value = job.call::<MulAdd<W>>(&[sample, scale, bias]);
+        let value = job.cast::<W, U>(value);
+        job.program.results.push(value);
+        let sources = Sources { images, formula: None, others: &[], rank: pixels.len() };
+        // SAFETY: `out` is borrowed exclusively, the job takes `W`, and the images suit it.
+        unsafe { resizing::<T, W>(interpolation).store(&sources, &job, &[Output::new(&out)]) }
+    })
+}
+
+/// [Resizes and normalises](crate::Image::resize_normalize_planar_into) images or regions of any sizes into one batch,
+/// in one pass. `out` has the shape `[images, channels, height, width]`.
+///
+/// ```
+/// use ironwarp::{Interpolation, prelude::*, resize_normalize_all};
+///
+/// let frame = Image::from_slice(&Device::best(), &[10u8, 30, 50, 70], Size { width: 4, height: 1 }, 1)?;
+/// let crops = [frame.roi(Rect { x: 0, y: 0, width: 2, height: 1 })?, frame.view()];
+/// let mut batch = Array::<f32>::zeros(frame.device(), [2, 1, 1, 1])?;
+/// resize_normalize_all(&crops, &mut batch, Interpolation::Area, &[20.0], &[4.0])?;
+/// assert_eq!(batch.to_vec()?, [0.0, 5.0]);
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
+#[doc(alias = "crop_and_resize")]
+pub fn resize_normalize_all<T: Pixel, U: Float>(
+    images: &[impl AsImage<T>],
+    out: &mut impl AsViewMut<U>,
     interpolation: Interpolation,
     mean: &[f64],
     std: &[f64],
 ) -> Result<()> {
-    let channels = source.channels();
-    let size = match *out.shape() {
-        [planes, height, width] if planes == channels => Size { width, height },
-        ref shape => fail!(
-            Shape,
-            "the output has shape {shape:?}, not [{channels}, height, width]"
-        ),
-    };
-    let (scale, bias) = normalizing::<T, U>(mean, std, channels)?;
-    let Some(counters) = counters(source, out.device(), size, 0)? else {
-        return Ok(());
-    };
-    let plane = |channel| Ok(out.raw().part(out.raw().layout.index(0, channel)?));
-    let planes = (0..channels)
-        .map(plane)
-        .collect::<Result<SmallVec<[_; 4]>>>()?;
-    // A store for each plane, so that they share the work on positions.
-    let mut job = Job::default();
-    let stores: SmallVec<[_; 4]> = working!(W for T, U => {
-        let taps = Taps::new::<W>(&mut job, source.raw(), &counters, interpolation);
-        let store = |(channel, plane): (usize, _)| {
-            let index = job.scalar(channel as u64);
-            let sample = taps.sample::<T, W>(&mut job, index);
-            let [scale, bias] = [scale[channel], bias[channel]].map(|value| job.scalar(constant::<W>(value)));
-            let value = job.call::<MulAdd<W>>(&[sample, scale, bias]);
-            // SAFETY: `out` is borrowed exclusively, and its planes are apart.
-            (job.cast::<W, U>(value), unsafe { Output::new(plane) })
-        };
-        planes.iter().enumerate().map(store).collect()
-    });
-    job.store(&stores)
+    during("resize_normalize_all", || {
+        let (images, out) = (
+            Vec::from_iter(images.iter().map(AsImage::as_image)),
+            out.as_view_mut(),
+        );
+        let channels = images.first().map_or(
+            mean.len().clamp(1, super::MAX_CHANNELS),
+            ImageView::channels,
+        );
+        let size = size_of_planes(out.shape(), &[images.len(), channels])?;
+        for (nth, image) in images.iter().enumerate() {
+            if image.batch_len().is_some() || image.channels() != channels {
+                fail!(
+                    Shape,
+                    "image {nth} of the list has shape {:?}, not [height, width, {channels}]",
+                    image.pixels.shape()
+                );
+            }
+            check_sizes(
+                format_args!("image {nth} of the list"),
+                image.size(),
+                size,
+                longest_side(interpolation),
+            )?;
+        }
+        // SAFETY: each is one image with those channels, and of a size that suits.
+        unsafe {
+            normalized::<T, U>(
+                &Vec::from_iter(images.iter().map(|image| *image.raw())),
+                out,
+                interpolation,
+                [mean, std],
+            )
+        }
+    })
 }
 
 macro_rules! reading {
     ($receiver:tt $this:ident) => {
         /// Resizes to the size of `out`, which has the same channels.
         ///
-        /// It has the types and the last rounding of [`scale_bias_into`](Self::scale_bias_into).
-        /// An empty source for an output that is not, or a side of 2^31 or more, is an error.
+        /// It has the types and the last rounding of [`scale_bias_into`](Self::scale_bias_into). An empty source for
+        /// an output that is not is an error. So is a side of 2^30 or more, or 2^31 for `Nearest` and `Bilinear`.
         ///
         /// ```
         /// use ironwarp::{Interpolation, prelude::*};
@@ -249,13 +245,23 @@ macro_rules! reading {
             interpolation: Interpolation,
         ) -> Result<()> {
             during("resize_into", || {
-                resize(self.view(), out.as_image_mut(), interpolation)
+                let size = out.as_image().size();
+                self.view().check("output", out, size, self.channels())?;
+                check_sizes("source", self.size(), size, longest_side(interpolation))?;
+                // SAFETY: they are images of `T` and `U` whose sizes suit, and whose borrows keep them apart.
+                unsafe {
+                    resizing::<T, U>(interpolation).store_plainly(
+                        self.raw(),
+                        &[],
+                        image_output(out),
+                    )
+                }
             })
         }
 
         /// [Resizes](Self::resize_into) and [normalises](Self::normalize_planar_into) in one pass,
         /// with no rounding to `T` between them. `out` has the shape `[channels, height, width]`
-        /// for the new size.
+        /// for the new size, or for a batch `[n, channels, height, width]`.
         pub fn resize_normalize_planar_into<U: Float>(
             &self,
             out: &mut impl AsViewMut<U>,
@@ -264,7 +270,14 @@ macro_rules! reading {
             std: &[f64],
         ) -> Result<()> {
             during("resize_normalize_planar_into", || {
-                resize_normalize(self.view(), out.as_view_mut(), interpolation, mean, std)
+                let out = out.as_view_mut();
+                let size = size_of_planes(
+                    out.shape(),
+                    &Vec::from_iter(self.batch_len().into_iter().chain([self.channels()])),
+                )?;
+                check_sizes("source", self.size(), size, longest_side(interpolation))?;
+                // SAFETY: the output has this batch and these channels, and the sizes suit.
+                unsafe { normalized::<T, U>(&[*self.raw()], out, interpolation, [mean, std]) }
             })
         }
     };

@@ -4,7 +4,7 @@ use ironwarp_kernels::functions::{MulAdd, SaturatingCast};
 use ironwarp_kernels::scalar::cast;
 
 use super::arguments::image_output;
-use super::{AsImageMut, Pixel, Size, check_image, on_images, on_mutable_images, working};
+use super::{AsImageMut, Pixel, check_image, form_of, on_images, on_mutable_images, working};
 use crate::api::array::Elements;
 use crate::cpu::ops::dense;
 use crate::dispatch::job::Job;
@@ -12,7 +12,7 @@ use crate::dispatch::output::Output;
 use crate::error::during;
 use crate::memory::storage::Strided;
 use crate::sys::float_mode::in_default_mode;
-use crate::{ArrayView, Float, Result};
+use crate::{Float, Result};
 
 macro_rules! reading {
     ($receiver:tt $this:ident) => {
@@ -115,14 +115,7 @@ fn planned<T: Pixel, W: Float, U: Pixel>(
     scale: f64,
     bias: f64,
 ) -> Result<()> {
-    if let &[height, width, channels] = input.layout.shape() {
-        check_image(
-            "output",
-            &ArrayView::<U>::new(*out),
-            Size { width, height },
-            channels,
-        )?;
-    }
+    check_image("output", &out, form_of(input.layout.shape()))?;
     let (scale, bias) = in_default_mode(|| (W::from_f64(scale), W::from_f64(bias)));
     let mut job = Job::default();
     let input = job.input(input);

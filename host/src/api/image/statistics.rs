@@ -20,7 +20,12 @@ impl<T: Pixel> ImageView<'_, T> {
     /// Whether to reduce each column first. The samples of a row are then neighbouring lines, which
     /// are read in wide accesses, where a channel by itself is read a sample at a time.
     fn goes_by_columns(&self) -> bool {
-        self.channels() > 1 && self.size().height >= TALL
+        self.channels() > 1 && self.size().height * self.batch_len().unwrap_or(1) >= TALL
+    }
+
+    /// The axes that go down the columns, and with `across`, along the rows too.
+    fn axes(&self, across: bool) -> &'static [usize] {
+        &[0, 1, 2][..self.rows_axis() + 1 + usize::from(across)]
     }
 
     fn has_exact_sums(&self) -> bool {
@@ -35,9 +40,9 @@ impl<T: Pixel> ImageView<'_, T> {
         reduce: impl Fn(Expr<'_, U>, &[usize]) -> Result<Array<U>>,
     ) -> Result<Vec<U>> {
         if self.goes_by_columns() {
-            reduce(reduce(items, &[0])?.expr(), &[0])?.to_vec()
+            reduce(reduce(items, self.axes(false))?.expr(), &[0])?.to_vec()
         } else {
-            reduce(items, &[0, 1])?.to_vec()
+            reduce(items, self.axes(true))?.to_vec()
         }
     }
 
@@ -88,11 +93,11 @@ impl<T: Pixel> ImageView<'_, T> {
         }
         let samples = self.pixels.cast::<f64>();
         if !self.goes_by_columns() {
-            return samples.std_axis([0, 1])?.to_vec();
+            return samples.std_axis(self.axes(true))?.to_vec();
         }
         // The variance within the columns, and that between them.
-        let within = samples.clone().var_axis(0)?.mean_axis(0)?;
-        let between = samples.mean_axis(0)?.var_axis(0)?;
+        let within = samples.clone().var_axis(self.axes(false))?.mean_axis(0)?;
+        let between = samples.mean_axis(self.axes(false))?.var_axis(0)?;
         (&within + &between).sqrt().eval()?.to_vec()
     }
 }

@@ -1,8 +1,7 @@
 //! Images over slices, arrays and foreign memory, and copies between them.
 
 use super::{
-    AsImage, Image, ImageView, ImageViewMut, Pixel, Size, check_image, image_shape, on_images,
-    on_mutable_images,
+    AsImage, Image, ImageView, ImageViewMut, Pixel, Size, image_shape, on_images, on_mutable_images,
 };
 use crate::error::{during, fail};
 use crate::memory::storage::Strided;
@@ -52,18 +51,18 @@ fn pitched_within<T>(
     Ok((shape, strides))
 }
 
-/// An array's elements with three axes, and their pitch in bytes, if they lie as an image's do.
+/// An array's elements with three axes or four, and their pitch in bytes, if they lie as an image's do.
 fn as_pixels(array: Strided<'_>) -> Result<(Strided<'_>, usize)> {
     let pixels = match array.layout.rank() {
         2 => array.part(array.layout.insert_axis(2)?),
         _ => array,
     };
-    let (&[height, width, channels], &[down, across, within]) =
+    let (&([height, width, channels] | [_, height, width, channels]), &[.., down, across, within]) =
         (pixels.layout.shape(), pixels.layout.strides())
     else {
         fail!(
             Shape,
-            "shape {:?} is neither [height, width, channels] nor [height, width]",
+            "shape {:?} is neither [height, width, channels] nor [height, width], nor a batch of the first",
             array.layout.shape()
         );
     };
@@ -113,7 +112,8 @@ impl<'a, T: Pixel> ImageView<'a, T> {
         })
     }
 
-    /// The elements of an array of shape `[height, width, channels]` or `[height, width]`.
+    /// The elements of an array of shape `[height, width, channels]` or `[height, width]`. One of shape
+    /// `[n, height, width, channels]` is a batch.
     ///
     /// It is an error unless each row is contiguous, and lies after the one before it.
     pub fn from_array(array: ArrayView<'a, T>) -> Result<Self> {
@@ -213,7 +213,8 @@ impl<'a, T: Pixel> ImageViewMut<'a, T> {
 
 macro_rules! reading {
     ([$($receiver:tt)*] $this:ident) => {
-        /// The samples as an array of shape `[height, width, channels]`, for use in expressions.
+        /// The samples as an array of shape `[height, width, channels]`, for use in expressions. A batch has
+        /// one more axis in front.
         pub fn as_array($($receiver)*) -> ArrayView<'a, T> {
             $this.view().pixels
         }
@@ -221,7 +222,7 @@ macro_rules! reading {
         /// A copy on `device`, with a pitch of its own.
         pub fn to_device(&self, device: &Device) -> Result<Image<T>> {
             during("to_device", || {
-                let mut copy = Image::zeros(device, self.size(), self.channels())?;
+                let mut copy = Image::black(device, self.batch_len(), self.size(), self.channels())?;
                 copy.copy_from(self)?;
                 Ok(copy)
             })
@@ -241,7 +242,8 @@ macro_rules! writing {
         /// device. Host memory is done with when this returns.
         pub fn copy_from(&mut self, source: &impl AsImage<T>) -> Result<()> {
             during("copy_from", || {
-                check_image("source", source, self.size(), self.channels())?;
+                self.view()
+                    .check("source", source, self.size(), self.channels())?;
                 self.pixels.copy_from(&source.as_image().pixels)
             })
         }

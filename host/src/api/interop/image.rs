@@ -73,7 +73,9 @@ fn to_buffer<T: Pixel, P: ::image::Pixel<Subpixel = T>>(
     image: ImageView<'_, T>,
 ) -> Result<ImageBuffer<P, Vec<T>>> {
     let (size, channels, wanted) = (image.size(), image.channels(), P::CHANNEL_COUNT);
-    if channels != usize::from(wanted) {
+    if let Some(len) = image.batch_len() {
+        fail!(Shape, "a buffer holds one image, not a batch of {len}");
+    } else if channels != usize::from(wanted) {
         fail!(
             Shape,
             "the image has {channels} channels, but {} pixels have {wanted}",

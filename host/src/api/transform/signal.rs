@@ -30,11 +30,11 @@ impl Enclosing for Transform {
     unsafe fn store(
         &self,
         jobs: [&Job<'_>; 2],
-        table: &Strided<'_>,
+        tables: &[&Strided<'_>],
         outputs: &[Output<'_>],
     ) -> Result<()> {
         // SAFETY: the node's table is that of the steps, and the other requirements are the same.
-        unsafe { Transform::store(self, jobs, table, outputs) }
+        unsafe { Transform::store(self, jobs, tables[0], outputs) }
     }
 
     fn decide(&self, jobs: [&Job<'_>; 2], outputs: &[Strided<'_>]) -> Result<Decision> {
@@ -83,7 +83,7 @@ impl<'a, P: Component> Signal<'a, P> {
         let (layout, table) = (Layout::packed(&shape)?, twiddles::<P>(&steps));
         let stage = Transform::new::<P>([self.layout, layout], axis, steps);
         // SAFETY: the stage is for this layout and type, and the table is that of its steps.
-        let values = unsafe { Expr::enclosed(stage, self.values, table) };
+        let values = unsafe { Expr::enclosed(stage, self.values, [table.untyped()]) };
         Ok(Self { values, layout })
     }
 

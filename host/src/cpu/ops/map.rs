@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 
-use super::take;
+use super::{pixels, take};
 use crate::cpu::evaluate::{Evaluator, longest_tile};
 use crate::cpu::gather::Tile;
 use crate::cpu::pool;
@@ -111,7 +111,7 @@ fn whole_units(unit: usize, width: usize, most: usize) -> usize {
 /// The plan is sound, and its addresses are host memory.
 pub(crate) unsafe fn map(plan: MapPlan<'_>) {
     // SAFETY: the plan is sound, and in host memory.
-    if unsafe { take::run_if_it_is_one(&plan) } {
+    if unsafe { take::run_if_it_is_one(&plan) || pixels::run_if_it_is_one(&plan) } {
         return;
     }
     let MapPlan {

@@ -81,6 +81,7 @@ impl Emulator {
         unsafe {
             match name.split_once('_') {
                 Some(("product", _)) => ops::product::templates::run(&call),
+                Some(("image", _)) => ops::image::templates::run(&call),
                 Some(("order", _)) => ops::order::templates::run(&call),
                 Some(("transform", _)) => ops::transform::templates::run(&call),
                 _ => ops::axis::templates::run(&call),
@@ -147,6 +148,11 @@ impl Joiner for Emulator {
             ("MulAdd_u64", _) => vec![mul_add::<u64>(&x)],
             ("MulAdd_f32", _) => vec![mul_add::<f32>(&x)],
             ("MulAdd_f64", _) => vec![mul_add::<f64>(&x)],
+            ("image_argument", _) => {
+                vec![self.arguments[&Arg::Table((x[0] * x[1] + x[2]) as usize)]]
+            }
+            ("Cast_u8_u32", _) => vec![converted::<u8, u32>(x[0])],
+            ("Cast_u8_f32", _) => vec![converted::<u8, f32>(x[0])],
             ("Cast_i8_u32", _) => vec![converted::<i8, u32>(x[0])],
             ("Cast_i16_u32", _) => vec![converted::<i16, u32>(x[0])],
             ("Cast_bf16_f32", _) => vec![converted::<bf16, f32>(x[0])],
@@ -192,6 +198,10 @@ impl Joiner for Emulator {
 
     fn fill_holes(&mut self, template: &str, inputs: &[Reg], fill: Fill<'_, Self>) {
         self.run(template, &values(inputs), fill);
+    }
+
+    fn branch(&mut self, condition: Reg, side: &mut dyn FnMut(&mut Self, bool)) {
+        side(self, condition != Reg::of(0));
     }
 
     fn reserve_shared(&mut self, words: u32) -> Reg {

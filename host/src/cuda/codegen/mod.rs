@@ -17,12 +17,12 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-pub(super) use access::{WIDEST, load, load_unaligned, pack, store, unpack};
-pub(super) use evaluate::{INLINED_COST, Request, evaluate, evaluate_elementwise, template_name};
+pub(super) use access::{WIDEST, load, pack, store, unpack};
+pub(super) use evaluate::{INLINED_COST, Request, evaluate, evaluate_elementwise};
 pub(super) use gather::addresses;
 pub(super) use operands::{Access, Extent, Operands, Patch};
 pub(super) use ptx::{ENTRY, MAX_PARAMETERS, Ptx};
-pub(super) use templates::{Header, Index, LINALG, ORDER, PRODUCT, TRANSFORM};
+pub(super) use templates::{Header, IMAGE, Index, LINALG, ORDER, PRODUCT, TRANSFORM};
 pub(super) use tree::{State, Tree};
 
 use ironwarp_kernels::ops::Divisor;
@@ -66,6 +66,8 @@ pub(super) enum Arg {
     /// The stride in bytes of a walk along an axis.
     Step(usize, usize),
     Scalar(usize),
+    /// A word of a table that threads index. Those are the first arguments.
+    Table(usize),
 }
 
 /// The largest power of two up to `number`, and at least 1.

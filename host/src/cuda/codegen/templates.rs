@@ -131,6 +131,9 @@ pub(in crate::cuda) static ORDER: Index =
 /// The same for Fourier transforms.
 pub(in crate::cuda) static TRANSFORM: Index =
     LazyLock::new(|| pieces(include_str!("../ptx/transform.ptx")).collect());
+/// The same for filters, resizes and warps.
+pub(in crate::cuda) static IMAGE: Index =
+    LazyLock::new(|| pieces(include_str!("../ptx/image.ptx")).collect());
 /// The same for factorisations.
 pub(in crate::cuda) static LINALG: Index =
     LazyLock::new(|| pieces(include_str!("../ptx/linalg.ptx")).collect());

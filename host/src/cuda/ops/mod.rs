@@ -1,12 +1,12 @@
 //! Each family of operations, on a GPU.
 
 pub(crate) mod axis;
+mod image;
 pub(crate) mod kernel;
 mod linalg;
 pub(crate) mod map;
 mod order;
 mod product;
-pub(crate) mod separable;
 mod transform;
 
 use crate::Result;

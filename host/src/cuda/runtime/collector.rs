@@ -4,8 +4,9 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
 use super::launch::Launch;
-use super::queue::Queue;
+use super::queue::{Queue, SMALL};
 use crate::Result;
+use crate::cuda::driver::{Multiprocessors, Target};
 
 /// Collects kernels by their keys, and adds up memory.
 #[derive(Default)]
@@ -14,6 +15,8 @@ pub(in crate::cuda) struct Collector {
     pub(in crate::cuda) bytes: Cell<usize>,
     /// Whether a kernel is joined only when its key is new.
     keys_only: bool,
+    /// The GPU's, where the oldest will not do.
+    target: Option<Target>,
 }
 
 impl Queue for Collector {
@@ -41,9 +44,23 @@ impl Queue for Collector {
         );
         Ok(())
     }
+
+    fn multiprocessors(&self) -> Multiprocessors {
+        Multiprocessors {
+            target: self.target.unwrap_or(SMALL.target),
+            ..SMALL
+        }
+    }
 }
 
 impl Collector {
+    pub(in crate::cuda) fn on(target: Target) -> Self {
+        Self {
+            target: Some(target),
+            ..Self::default()
+        }
+    }
+
     pub(in crate::cuda) fn keys_only() -> Self {
         Self {
             keys_only: true,

@@ -5,6 +5,12 @@ use super::scratch::with_scratch;
 use crate::Result;
 use crate::cuda::driver::{Entered, Multiprocessors, Target, TensorMap, TensorShape};
 
+pub(super) const SMALL: Multiprocessors = Multiprocessors {
+    count: 2,
+    shared_bytes: 48 << 10,
+    target: Target::Sm70,
+};
+
 /// A stream, or in tests, something that collects launches or runs them on the CPU.
 pub(in crate::cuda) trait Queue {
     /// Runs `body` with the address of `bytes` bytes, which last for the launches that it starts.
@@ -18,11 +24,7 @@ pub(in crate::cuda) trait Queue {
 
     /// Those of the GPU. Tests have a small one.
     fn multiprocessors(&self) -> Multiprocessors {
-        Multiprocessors {
-            count: 2,
-            shared_bytes: 48 << 10,
-            target: Target::Sm70,
-        }
+        SMALL
     }
 
     /// Of the GPU's L2 cache.

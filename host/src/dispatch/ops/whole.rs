@@ -1,4 +1,5 @@
-//! Work that needs its arrays whole: sorts, selections, searches, scatters and the steps of factorisations.
+//! Work that needs its arrays whole: sorts, selections, searches, scatters, the steps of factorisations, and
+//! the filters, resizes and warps of images.
 
 use crate::Result;
 use crate::cuda::{Entered, GpuPlan};
@@ -16,12 +17,12 @@ pub(crate) const UNSTREAMED: &str = "it needs all of its elements at once";
 /// The CPU's code for a plan. The caller names it, as only it knows the types.
 pub(crate) type OnCpu<P> = unsafe fn(&P) -> Result<()>;
 
-/// Runs one of the plans of [`crate::plan::order`] or [`crate::plan::linalg`].
+/// Runs one of the plans of [`crate::plan::order`], [`crate::plan::linalg`] or [`crate::plan::image`].
 ///
 /// # Safety
 /// The plan reads only `reads` and `writes`, and writes only the latter, of which there is at least one.
 /// It keeps the promises of its type, and `on_cpu` is for its elements.
-pub(crate) unsafe fn run<'a, P: GpuPlan + Copy + Send + Sync + 'static>(
+pub(crate) unsafe fn run<'a, P: GpuPlan + Clone + Send + Sync + 'static>(
     (plan, on_cpu): (P, OnCpu<P>),
     reads: &'a [&'a Strided<'a>],
     writes: &'a [Output<'a>],
@@ -50,7 +51,7 @@ struct Whole<'a, P> {
 }
 
 // SAFETY: `run` requires a sound plan of these views, and has checked their device.
-unsafe impl<'a, P: GpuPlan + Copy + Send + Sync + 'static> Operation<'a> for Whole<'a, P> {
+unsafe impl<'a, P: GpuPlan + Clone + Send + Sync + 'static> Operation<'a> for Whole<'a, P> {
     fn device(&self) -> &'a Device {
         self.device
     }
@@ -84,7 +85,7 @@ unsafe impl<'a, P: GpuPlan + Copy + Send + Sync + 'static> Operation<'a> for Who
                 device: &device,
                 reads: &[],
                 writes: &[],
-                plan,
+                plan: plan.clone(),
                 on_cpu,
             })
         })

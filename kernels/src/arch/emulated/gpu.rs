@@ -220,3 +220,28 @@ pub fn byte_of(word: u32, nth: u32) -> u32 {
 pub fn opaque(value: u32) -> u32 {
     value
 }
+
+/// Byte `nth` of `word` as a float.
+#[inline]
+pub fn float_of_byte(word: u32, nth: u32) -> f32 {
+    byte_of(word, nth) as f32
+}
+
+/// Four floats, each rounded and clamped to a byte.
+#[inline]
+pub fn bytes_of_floats(values: [f32; 4]) -> u32 {
+    u32::from_le_bytes(values.map(|value| value.round_ties_even() as u8))
+}
+
+/// In each half of two words, the higher or the lower.
+#[inline]
+pub fn pick_halves<const HIGHER: bool>(a: u32, b: u32) -> u32 {
+    let pick = |mask: u32| {
+        if HIGHER == (a & mask > b & mask) {
+            a & mask
+        } else {
+            b & mask
+        }
+    };
+    pick(0xffff) | pick(0xffff << 16)
+}

@@ -243,3 +243,49 @@ pub fn opaque(mut value: u32) -> u32 {
     unsafe { asm!("// {}", inout(reg32) value, options(nomem, nostack)) };
     value
 }
+
+/// Byte `nth` of `word` as a float. It becomes the low bits of 2^23, which is faster than a conversion.
+#[inline(always)]
+pub fn float_of_byte(word: u32, nth: u32) -> f32 {
+    const BASE: f32 = (1 << 23) as f32;
+    let raised: f32;
+    // SAFETY: arithmetic in registers.
+    unsafe {
+        asm!("prmt.b32 {}, {}, {}, {};", out(reg32) raised, in(reg32) word, in(reg32) BASE.to_bits(), in(reg32) 0x7440 | nth, options(pure, nomem, nostack));
+    }
+    raised - BASE
+}
+
+/// Four floats, each rounded and clamped to a byte, where NaN gives 0. It needs sm_72.
+#[inline(always)]
+pub fn bytes_of_floats([a, b, c, d]: [f32; 4]) -> u32 {
+    let word;
+    // SAFETY: arithmetic in registers.
+    unsafe {
+        asm!(
+            "{{ .reg .b32 %a, %b, %c, %d;",
+            "cvt.rni.s32.f32 %a, {1}; cvt.rni.s32.f32 %b, {2}; cvt.rni.s32.f32 %c, {3}; cvt.rni.s32.f32 %d, {4};",
+            "cvt.pack.sat.u8.s32.b32 %c, %d, %c, 0; cvt.pack.sat.u8.s32.b32 {0}, %b, %a, %c; }}",
+            out(reg32) word, in(reg32) a, in(reg32) b, in(reg32) c, in(reg32) d, options(pure, nomem, nostack),
+        );
+    }
+    word
+}
+
+/// In each half of two words, the higher or the lower of two bytes. As `f16`, they keep their order. It needs sm_80.
+#[inline(always)]
+pub fn pick_halves<const HIGHER: bool>(a: u32, b: u32) -> u32 {
+    let picked;
+    // SAFETY: arithmetic in registers.
+    unsafe {
+        match HIGHER {
+            true => {
+                asm!("max.f16x2 {}, {}, {};", out(reg32) picked, in(reg32) a, in(reg32) b, options(pure, nomem, nostack))
+            }
+            false => {
+                asm!("min.f16x2 {}, {}, {};", out(reg32) picked, in(reg32) a, in(reg32) b, options(pure, nomem, nostack))
+            }
+        }
+    }
+    picked
+}

@@ -3,11 +3,6 @@
 //! A *team* of lanes takes one matrix, or one part of it. Each lane has a row or a column of up to 32
 //! elements in registers, and shows it to the others on the team's *board*.
 
-/// A closure that is inlined, so that the CPU compiles it for its caller's instructions.
-macro_rules! inlined {
-    ($($closure:tt)*) => { #[inline(always)] $($closure)* };
-}
-
 mod cholesky;
 mod determinant;
 mod eliminate;

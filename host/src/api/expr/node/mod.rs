@@ -46,7 +46,7 @@ type Maker = dyn Fn(&Device) -> Result<Arc<Node>> + Send + Sync + RefUnwindSafe;
 /// What a node makes of its operands.
 pub(crate) enum Staged {
     Computed(Box<dyn Stage>),
-    /// The first operand joins the stage's pass, and the second is a table in memory.
+    /// The first operand joins the stage's pass, and any others are tables in memory.
     Enclosed(Box<dyn Enclosing>),
     /// An input of this packed layout and type, which is made once the device is known.
     Made(Box<(Layout, DType)>, Box<Maker>),

@@ -41,15 +41,16 @@ impl<'a, T: Storable> Expr<'a, T> {
     }
 
     /// # Safety
-    /// `stage` is for the shape and the type of `operand`, and for what `table` holds.
-    pub(crate) unsafe fn enclosed(
+    /// `stage` is for the shape and the type of `operand`, and for what `tables` hold.
+    pub(crate) unsafe fn enclosed<U: Storable, const N: usize>(
         stage: impl Enclosing + 'static,
-        operand: Self,
-        table: Expr<'a, T::Part>,
+        operand: Expr<'a, U>,
+        tables: [Expr<'a, ()>; N],
     ) -> Self {
+        assert!(stage.dtype() == T::DTYPE);
         Self::staged(
             Staged::Enclosed(Box::new(stage)),
-            [operand.untyped(), table.untyped()],
+            [operand.untyped()].into_iter().chain(tables),
         )
     }
 

@@ -88,8 +88,9 @@ impl Pass<'_> {
                 before.program.results = lower(&operand, &[], &mut before)?[..].into();
                 job.scalars.clone_from(&before.scalars);
                 result = stand_in(stage.dtype().part(), out)?;
-                job.input(&result);
-                job.input(&result);
+                for _ in 0..=usize::from(stage.dtype().is_complex()) {
+                    job.input(&result);
+                }
             }
             None => {}
         }
@@ -113,7 +114,7 @@ impl Pass<'_> {
                         stage.store(&memories(nodes), job, outputs[0])
                     }
                     Some(Fused::Around(stage, nodes)) => {
-                        stage.store([before, job], memory_of(&nodes[1]), &outputs)
+                        stage.store([before, job], &memories(&nodes[1..]), &outputs)
                     }
                     None => store_values(job, &job.program.results.clone(), &outputs),
                 }
@@ -145,6 +146,6 @@ pub(super) fn memory_of(node: &Node) -> &Strided<'_> {
     node.memory().expect("the operands of a stage are stored")
 }
 
-fn memories(nodes: &Nodes) -> SmallVec<[&Strided<'_>; 3]> {
+fn memories(nodes: &[Arc<Node>]) -> SmallVec<[&Strided<'_>; 3]> {
     nodes.iter().map(|node| memory_of(node)).collect()
 }

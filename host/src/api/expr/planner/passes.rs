@@ -110,8 +110,11 @@ impl Cuts<'_> {
                 }
                 (Node::Stage(Staged::Enclosed(stage), ..), _) => {
                     stages[value.pass.min(count)] = Some(Fused::Around(&**stage, arguments));
-                    let parts = [0, 1].map(Node::StageResult).map(Arc::new);
-                    Arc::new(Node::complex(value.dtype, parts))
+                    let [re, im] = [0, 1].map(Node::StageResult).map(Arc::new);
+                    match value.dtype.is_complex() {
+                        true => Arc::new(Node::complex(value.dtype, [re, im])),
+                        false => re,
+                    }
                 }
                 (Node::Stage(Staged::Made(_, make), ..), _) => make(self.device)?,
                 (Node::Stage(Staged::Selected(labels, wanted), ..), _) => {

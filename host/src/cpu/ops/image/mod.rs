@@ -1,0 +1,157 @@
+//! Filters, resizes and warps. A thread takes a strip of rows, and keeps the source's rows that it will need again.
+
+mod filter;
+mod resize;
+mod warp;
+
+use std::ops::Range;
+
+pub(crate) use filter::{fold, rank, sums};
+pub(crate) use resize::{nearest, resize};
+pub(crate) use warp::warp;
+
+use crate::cpu::evaluate::{Evaluator, longest_tile};
+use crate::cpu::gather::Tile;
+use crate::cpu::pool;
+use crate::cpu::schedule::Schedule;
+use crate::plan::image::ImagePlan;
+use crate::simd::taps::BLOCK;
+
+/// Rows of one image of the output, and their columns.
+struct Strip {
+    image: usize,
+    rows: Range<usize>,
+    columns: Range<usize>,
+}
+
+/// Runs a program on values that the caller has.
+struct Formula<'f> {
+    evaluator: Evaluator<'f>,
+    tile_len: usize,
+}
+
+impl Formula<'_> {
+    /// Stores the results for the nest's `elements`, where each value has `size` bytes.
+    ///
+    /// # Safety
+    /// The nest is sound, no other thread has those elements, and there is a value for each.
+    unsafe fn run(&mut self, values: *const u8, size: usize, elements: Range<usize>) {
+        for first in elements.clone().step_by(self.tile_len) {
+            let tile = Tile::run(first, self.tile_len.min(elements.end - first));
+            // SAFETY: the tile is a part of those.
+            unsafe {
+                self.evaluator
+                    .finish(values.add((first - elements.start) * size), tile)
+            };
+        }
+    }
+}
+
+/// One thread's way to the outputs.
+struct Writer<'w> {
+    formula: Formula<'w>,
+    shape: [usize; 4],
+    size: usize,
+}
+
+impl Writer<'_> {
+    /// # Safety
+    /// The plan is sound, the strip is this thread's, and `values` holds its row in the working type.
+    unsafe fn write<V>(&mut self, strip: &Strip, row: usize, values: &[V]) {
+        let [_, height, width, channels] = self.shape;
+        let first = ((strip.image * height + row) * width + strip.columns.start) * channels;
+        // SAFETY: these are the row's elements.
+        unsafe {
+            self.formula.run(
+                values.as_ptr().cast(),
+                self.size,
+                first..first + strip.columns.len() * channels,
+            )
+        }
+    }
+}
+
+/// Shares out strips of up to `columns`. A sample takes `work`, and a strip starts with the work of `lead` rows.
+fn for_strips(
+    plan: &ImagePlan,
+    [columns, work, lead]: [usize; 3],
+    worker: &(dyn Fn(&mut Writer<'_>, &mut dyn Iterator<Item = Strip>) + Sync),
+) {
+    let (shape @ [images, height, width, channels], mut nest) = (plan.shape(), plan.nest.clone());
+    nest.merge(0..4);
+    let schedule = Schedule::new(&plan.programs[1], &plan.scalars);
+    let work = work + schedule.work_per_element(&nest);
+    let pieces = width.div_ceil(columns);
+    let threads = pool::threads_for(nest.len().saturating_mul(work));
+    let wanted = if threads == 1 {
+        1
+    } else {
+        (8 * threads).div_ceil(images * pieces)
+    };
+    let rows = height.div_ceil(wanted).max(4 * lead).min(height);
+    let strips = height.div_ceil(rows);
+    pool::share(
+        images * strips * pieces,
+        (rows * columns.min(width) * channels).saturating_mul(work),
+        &|claims| {
+            let formula = Formula {
+                evaluator: Evaluator::new(&schedule, &nest),
+                tile_len: longest_tile(&schedule),
+            };
+            let strip = |number: usize| {
+                let (top, left) = (number / pieces % strips * rows, number % pieces * columns);
+                Strip {
+                    image: number / pieces / strips,
+                    rows: top..height.min(top + rows),
+                    columns: left..width.min(left + columns),
+                }
+            };
+            worker(
+                &mut Writer {
+                    formula,
+                    shape,
+                    size: plan.method.working.size(),
+                },
+                &mut claims.flatten().map(strip),
+            );
+        },
+    );
+}
+
+/// Rows that were made of the source's. Each has a slot by its number, so neighbours don't displace each other.
+struct Ring<V> {
+    values: Vec<V>,
+    pitch: usize,
+    held: Vec<usize>,
+}
+
+impl<V: Copy> Ring<V> {
+    fn new(rows: usize, len: usize, filler: V) -> Self {
+        let pitch = padded(len);
+        Self {
+            values: vec![filler; rows * pitch],
+            pitch,
+            held: vec![usize::MAX; rows],
+        }
+    }
+
+    fn clear(&mut self) {
+        self.held.fill(usize::MAX);
+    }
+
+    /// The row with this number. Unless it is here, `make` gets its place among the values, and those.
+    #[inline(always)]
+    fn row(&mut self, number: usize, make: impl FnOnce(usize, *mut V)) -> *const V {
+        let slot = number % self.held.len();
+        let start = self.values.as_mut_ptr().wrapping_add(slot * self.pitch);
+        if std::mem::replace(&mut self.held[slot], number) != number {
+            make(slot * self.pitch, start);
+        }
+        start
+    }
+}
+
+/// The length of a buffer for `len` values, which loops may overrun by a block.
+fn padded(len: usize) -> usize {
+    (len + BLOCK).next_multiple_of(BLOCK)
+}
