@@ -30,6 +30,7 @@ pub fn print(outcomes: &[Outcome]) {
         &group(Group::Transforms),
     );
     ratios("Linear algebra on the GPU", &group(Group::Linalg));
+    ratios("Images on the GPU: u8", &group(Group::Images));
     let (counted, timed): (Vec<_>, Vec<_>) =
         (group(Group::Cliffs).into_iter()).partition(|outcome| kernels(outcome).is_some());
     ratios("Cliffs on the GPU: 2^28 f32 unless stated", &timed);

@@ -20,8 +20,9 @@ use super::library::{Loaded, succeeded};
 
 const VERSIONS: &[u32] = &[13, 12];
 /// The others need the first, and the linker may not know the folder that holds it.
-const LIBRARIES: [&str; 10] = [
-    "nppc", "nppial", "nppicc", "nppidei", "nppif", "nppig", "nppist", "nppisu", "nppitc", "npps",
+const LIBRARIES: [&str; 11] = [
+    "nppc", "nppial", "nppicc", "nppidei", "nppif", "nppig", "nppim", "nppist", "nppisu", "nppitc",
+    "npps",
 ];
 const STREAM_NON_BLOCKING: c_uint = 1;
 

@@ -1,5 +1,7 @@
 //! Interleaved pixels: as vectors of their channels, and moved whole.
 
+use std::mem::MaybeUninit;
+
 use ironwarp_kernels::ops::image::{Pixel, Plane};
 use ironwarp_kernels::scalar::{Exact, Scalar, cast};
 
@@ -27,21 +29,38 @@ impl<T: Scalar> Samples<T> {
     /// The row and the pixel exist.
     #[inline(always)]
     pub(crate) unsafe fn pixel<W: Scalar>(self, x: u32) -> Pixel<W> {
-        #[cold]
-        unsafe fn at_the_end<T: Copy>(first: *const T, channels: usize) -> [T; 4] {
-            // SAFETY: the pixel has those channels.
-            std::array::from_fn(|channel| unsafe { *first.add(channel.min(channels - 1)) })
-        }
         let start = x as usize * self.channels;
-        // SAFETY: only samples of the row are read.
+        let (mut first, mut copy) = (
+            self.first.wrapping_add(start),
+            MaybeUninit::<[T; 4]>::uninit(),
+        );
+        // SAFETY: only samples of the row are read, and the copy is filled before it is.
         let [a, b, c, d] = unsafe {
-            match start + 4 <= self.len {
-                true => *self.first.add(start).cast::<[T; 4]>(),
-                false => at_the_end(self.first.add(start), self.channels),
+            if start + 4 > self.len {
+                first = pad_pixel(first, self.channels, &mut copy);
             }
+            *first.cast::<[T; 4]>()
         };
         [widen(a), widen(b), widen(c), widen(d)]
     }
+}
+
+/// A copy with four channels.
+///
+/// # Safety
+/// The pixel has `channels`.
+#[cold]
+#[inline(never)]
+unsafe fn pad_pixel<T: Copy>(
+    first: *const T,
+    channels: usize,
+    copy: &mut MaybeUninit<[T; 4]>,
+) -> *const T {
+    // SAFETY: those exist.
+    copy.write(std::array::from_fn(|channel| unsafe {
+        *first.add(channel.min(channels - 1))
+    }))
+    .as_ptr()
 }
 
 /// `cast`, in a form that becomes one instruction for four bytes.
@@ -88,7 +107,10 @@ pub(crate) unsafe fn pick_pixels(bytes: usize, from: *const u8, offsets: &[usize
     unsafe fn pick<const BYTES: usize>(from: *const u8, offsets: &[usize], to: *mut u8) {
         for (nth, &offset) in offsets.iter().enumerate() {
             // SAFETY: both pixels exist.
-            unsafe { *to.cast::<[u8; BYTES]>().add(nth) = *from.wrapping_add(offset).cast() };
+            unsafe {
+                to.add(nth * BYTES)
+                    .copy_from_nonoverlapping(from.wrapping_add(offset), BYTES)
+            };
         }
     }
     // SAFETY: the two functions have the same requirements.

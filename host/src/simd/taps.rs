@@ -4,6 +4,7 @@
 //! the output has that length.
 
 use ironwarp_kernels::ops::image::{Fold, medians_of_columns};
+use ironwarp_kernels::ops::repeat;
 
 use super::vectorized;
 
@@ -27,9 +28,11 @@ vectorized! {
             for &(row, weight) in taps {
                 // SAFETY: the row holds the block.
                 let values = unsafe { block(row, nth) };
-                for i in 0..BLOCK {
+                // As a loop, it would keep the sums in memory.
+                repeat::<2>(#[inline(always)] |half| repeat::<{ BLOCK / 2 }>(#[inline(always)] |i| {
+                    let i = half * BLOCK / 2 + i;
                     sums[i] = sums[i].with(weight, values[i]);
-                }
+                }));
             }
             *out = sums;
         }

@@ -7,6 +7,7 @@ use crate::cpu::gather::Place;
 use crate::cpu::pool;
 use crate::plan::{Function, MapPlan, Source, Step, Walk};
 use crate::simd::pixels::{Shuffle, pick_pixels};
+use crate::simd::prefetch;
 
 /// The fewest pixels of a row that repay this, and those that a thread takes at a time.
 const LONG_ROW: usize = 32;
@@ -132,7 +133,20 @@ pub(super) unsafe fn run_if_it_is_one(plan: &MapPlan<'_>) -> bool {
                     width.min(left + RUN),
                 );
                 for first in (left..end).step_by(columns) {
-                    for &[from, to] in &starts {
+                    for (row, &[from, to]) in starts.iter().enumerate() {
+                        if shuffle.is_none() {
+                            // The processor foresees neither side of the next tile. Each two rows ask for one of its columns.
+                            let column = (first + columns + row / 2) as isize * step;
+                            for own in [
+                                row % 2 * starts.len() / 3,
+                                (2 + row % 2) * (starts.len() - 1) / 3,
+                            ] {
+                                prefetch(starts[own][0].wrapping_add_signed(column) as *const u8);
+                            }
+                            (0..columns * bytes).step_by(64).for_each(|byte| {
+                                prefetch((to + (first + columns) * bytes + byte) as *const u8)
+                            });
+                        }
                         let (from, to) = (
                             from.wrapping_add_signed(first as isize * step) as *const u8,
                             (to + first * bytes) as *mut u8,

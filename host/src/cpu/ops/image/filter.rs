@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ironwarp_kernels::ops::image::{Edge, Fold as Folded, Plane};
 
-use super::{Formula, Ring, Strip, for_strips, padded};
+use super::{Buffer, Formula, Ring, Strip, for_strips};
 use crate::Result;
 use crate::cpu::evaluate::{Evaluator, longest_tile};
 use crate::cpu::schedule::Schedule;
@@ -128,11 +128,12 @@ unsafe fn filter<V: Folded>(
         plan,
         [columns, work * size_of::<V>(), down],
         &|writer, strips| {
-            let constants = vec![V::from_register(plan.method.constant.unwrap_or(0)); padded(len)];
-            let mut ring = Ring::new(down.min(plan.planes[0].size[0] as usize), len, V::START);
+            let [constants, mut spare, mut out] = [(); 3]
+                .map(|()| Buffer::new(len, V::from_register(plan.method.constant.unwrap_or(0))));
+            let ring = Ring::new(down.min(plan.planes[0].size[0] as usize), len, V::START);
             let mut nest = Nest::contiguous(
                 V::DTYPE,
-                [0, ring.values.as_mut_ptr().expose_provenance()],
+                [0, ring.first.expose_provenance()],
                 ring.values.len(),
             );
             nest.walks[0].source = Source::Memory(plan.dtype());
@@ -140,7 +141,7 @@ unsafe fn filter<V: Folded>(
                 evaluator: Evaluator::new(&schedule, &nest),
                 tile_len: longest_tile(&schedule),
             };
-            let (mut taps, mut spare, mut out) = (Vec::new(), constants.clone(), constants.clone());
+            let mut taps = Vec::new();
             let mut rows = Rows {
                 ring,
                 formula,

@@ -4,7 +4,7 @@ mod filter;
 mod resize;
 mod warp;
 
-use std::ops::Range;
+use std::ops::{Deref, DerefMut, Range};
 
 pub(crate) use filter::{fold, rank, sums};
 pub(crate) use resize::{nearest, resize};
@@ -120,16 +120,20 @@ fn for_strips(
 
 /// Rows that were made of the source's. Each has a slot by its number, so neighbours don't displace each other.
 struct Ring<V> {
-    values: Vec<V>,
+    values: Buffer<V>,
+    /// Of those. All access goes through it, as rows are lent out together.
+    first: *mut V,
     pitch: usize,
     held: Vec<usize>,
 }
 
 impl<V: Copy> Ring<V> {
     fn new(rows: usize, len: usize, filler: V) -> Self {
-        let pitch = padded(len);
+        let pitch = Buffer::<V>::padded(len);
+        let mut values = Buffer::new(rows * pitch, filler);
         Self {
-            values: vec![filler; rows * pitch],
+            first: values.as_mut_ptr(),
+            values,
             pitch,
             held: vec![usize::MAX; rows],
         }
@@ -143,7 +147,7 @@ impl<V: Copy> Ring<V> {
     #[inline(always)]
     fn row(&mut self, number: usize, make: impl FnOnce(usize, *mut V)) -> *const V {
         let slot = number % self.held.len();
-        let start = self.values.as_mut_ptr().wrapping_add(slot * self.pitch);
+        let start = self.first.wrapping_add(slot * self.pitch);
         if std::mem::replace(&mut self.held[slot], number) != number {
             make(slot * self.pitch, start);
         }
@@ -151,7 +155,36 @@ impl<V: Copy> Ring<V> {
     }
 }
 
-/// The length of a buffer for `len` values, which loops may overrun by a block.
-fn padded(len: usize) -> usize {
-    (len + BLOCK).next_multiple_of(BLOCK)
+/// Values that start a cache line, and which loops may overrun by a block.
+struct Buffer<V> {
+    values: Vec<V>,
+    start: usize,
+}
+
+impl<V: Copy> Buffer<V> {
+    fn padded(len: usize) -> usize {
+        (len + BLOCK).next_multiple_of(BLOCK)
+    }
+
+    fn new(len: usize, filler: V) -> Self {
+        let values = vec![filler; Self::padded(len) + BLOCK];
+        Self {
+            start: values.as_ptr().align_offset(64).min(BLOCK),
+            values,
+        }
+    }
+}
+
+impl<V> Deref for Buffer<V> {
+    type Target = [V];
+
+    fn deref(&self) -> &[V] {
+        &self.values[self.start..]
+    }
+}
+
+impl<V> DerefMut for Buffer<V> {
+    fn deref_mut(&mut self) -> &mut [V] {
+        &mut self.values[self.start..]
+    }
 }

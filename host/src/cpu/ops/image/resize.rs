@@ -3,7 +3,7 @@
 use ironwarp_kernels::ops::image::{Pixel, Profile, Ratio, Scaling, Working, held, lerp};
 use ironwarp_kernels::scalar::{DType, Scalar, cast};
 
-use super::{Ring, Strip, Writer, for_strips, padded};
+use super::{Buffer, Ring, Strip, Writer, for_strips};
 use crate::Result;
 use crate::plan::image::{ImagePlan, Work};
 use crate::simd::pixels::{Samples, pick_pixels, put_pixel};
@@ -74,7 +74,7 @@ pub(crate) unsafe fn resize<T: Scalar, W: Working>(plan: &ImagePlan) -> Result<(
             2,
         ],
         &|writer, strips| {
-            let mut out = vec![W::START; padded(COLUMNS.min(width) * channels)];
+            let mut out = Buffer::new(COLUMNS.min(width) * channels, W::START);
             for strip in strips {
                 let out = &mut out[..(strip.columns.len() * channels).next_multiple_of(BLOCK)];
                 // SAFETY: the plan is sound, and the strip is this thread's.

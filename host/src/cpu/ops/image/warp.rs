@@ -6,7 +6,7 @@ use ironwarp_kernels::ops::image::{
 use ironwarp_kernels::scalar::Scalar;
 
 use super::resize::is_integer;
-use super::{for_strips, padded};
+use super::{Buffer, for_strips};
 use crate::Result;
 use crate::plan::image::{ImagePlan, Positions, Work};
 use crate::simd::pixels::{Samples, put_pixel};
@@ -29,10 +29,8 @@ pub(crate) unsafe fn warp<T: Scalar, W: Working>(plan: &ImagePlan) -> Result<()>
         plan,
         [COLUMNS, 16 * profile.radius().pow(2) as usize, 1],
         &|writer, strips| {
-            let (mut out, mut found) = (
-                vec![W::START; padded(COLUMNS * channels)],
-                [[0; 2]; COLUMNS],
-            );
+            let (mut out, mut found) =
+                (Buffer::new(COLUMNS * channels, W::START), [[0; 2]; COLUMNS]);
             for strip in strips {
                 let (source, found) = (
                     (plan.plane(strip.image), plan.edge(), constant),
