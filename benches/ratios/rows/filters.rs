@@ -97,7 +97,7 @@ pub fn rows() -> Vec<Row> {
             .target(0.25, COPY_RATE),
         );
     }
-    for side in [15, 63, 127, 129, 501] {
+    for side in [15, 31, 63, 127, 501] {
         rows.push(
             rate(
                 format!("erode-{side}"),

@@ -23,6 +23,15 @@ impl<T: Scalar> Samples<T> {
         }
     }
 
+    /// # Safety
+    /// Four samples exist from `start` on.
+    #[inline(always)]
+    pub(crate) unsafe fn four<W: Scalar>(self, start: usize) -> Pixel<W> {
+        // SAFETY: they exist.
+        let [a, b, c, d] = unsafe { *self.first.add(start).cast::<[T; 4]>() };
+        [widen(a), widen(b), widen(c), widen(d)]
+    }
+
     /// The channels that it lacks are garbage.
     ///
     /// # Safety
@@ -35,13 +44,12 @@ impl<T: Scalar> Samples<T> {
             MaybeUninit::<[T; 4]>::uninit(),
         );
         // SAFETY: only samples of the row are read, and the copy is filled before it is.
-        let [a, b, c, d] = unsafe {
+        unsafe {
             if start + 4 > self.len {
                 first = pad_pixel(first, self.channels, &mut copy);
             }
-            *first.cast::<[T; 4]>()
-        };
-        [widen(a), widen(b), widen(c), widen(d)]
+            Self { first, ..self }.four(0)
+        }
     }
 }
 

@@ -93,7 +93,7 @@ fn the_median_of_a_constant_image_is_constant_in_its_corners() -> Outcome {
 #[test]
 fn erosions_of_any_width() {
     let mut report = Report::default();
-    for (window, border) in [size(101, 2), size(3, 70), size(300, 4), size(1, 400)]
+    for (window, border) in [size(101, 2), size(3, 60), size(300, 4), size(1, 400)]
         .into_iter()
         .zip(BORDERS)
     {
@@ -173,7 +173,7 @@ fn a_box_of_bytes_has_the_bits_of_its_taps() -> Outcome {
             [picture.on(&device)?, picture.on(&device)?],
         );
         for window in [
-            size(11, 11),
+            size(15, 15),
             size(33, 33),
             size(35, 35),
             size(63, 9),

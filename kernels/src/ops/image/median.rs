@@ -112,7 +112,7 @@ fn of_quad<K: Ordered, const SIDE: usize>(key: impl Fn(usize, usize, usize) -> K
 pub(super) fn run<const SIDE: usize, const ROWS: usize>(
     place: Place,
     Form { origin, .. }: Form,
-    source: Source<u32, impl Fn((u64, u32)) -> Quad<u32>, impl Fn(u64) -> Pixel<u32>>,
+    source: Source<u32, impl Fn((u64, u32)) -> Quad<u32>, impl Fn((u64, bool)) -> Pixel<u32>>,
     store: impl Store<u32>,
 ) {
     if place.count == 0 {
@@ -121,9 +121,16 @@ pub(super) fn run<const SIDE: usize, const ROWS: usize>(
     let rows: [i32; ROWS] = filled(inlined!(
         |row| origin[0] + place.y as i32 + row as i32 - SIDE as i32 / 2
     ));
-    let quads: [_; 3] = filled(inlined!(
-        |nth| source.quads(rows, origin[1] + place.x + 4 * nth as i32 - 4)
-    ));
+    let left = origin[1] + place.x - 4;
+    // With no branch between them, all loads are in flight at once.
+    let quads: [[_; ROWS]; 3] = match (left as u32) < source.plane.size[1].saturating_sub(11) {
+        true => filled(inlined!(|nth| filled(inlined!(|row| source.quad_inside(
+            rows[row],
+            left as u32 + 4 * nth as u32,
+            4
+        ))))),
+        false => filled(inlined!(|nth| source.extended(rows, left + 4 * nth as i32))),
+    };
     if ROWS == SIDE {
         return store((
             place.at(0),

@@ -74,13 +74,16 @@ pub(super) struct Resample {
     pub(super) size: [u32; 2],
     pub(super) profile: u32,
     pub(super) integers: bool,
+    /// Whether staged samples are bytes that are only widened with zeros. As `f32`, they are then 2^149 times too small.
+    pub(super) are_subnormal: bool,
 }
 wired!(Resample {
     tile,
     tiles,
     size,
     profile,
-    integers
+    integers,
+    are_subnormal
 });
 
 /// Copies `bytes` of each of `rows` from `first` on.
@@ -154,6 +157,14 @@ impl Resample {
             plane(image as u32),
             [down as u32 * tile.size[0], across as u32 * tile.size[1]],
         );
+        // Powers of two make up for that, and change no bit.
+        let [raised, rest] = match self.are_subnormal {
+            true => [
+                W::constant((1u128 << 120) as f64),
+                W::constant((1 << 29) as f64),
+            ],
+            false => [W::constant(1.0); 2],
+        };
         let (own_warp, lane) = (thread() / WARP, thread() % WARP);
         let [totals, weights_across, filtered, weights_down, chunk, _]: [u32; 6] = filled(
             inlined!(|nth| shared::address(0) + tile.ends(working, plane.pixel)[nth]),
@@ -248,7 +259,7 @@ impl Resample {
                                             shared::write(
                                                 weights_across
                                                     + (column * tile.taps + nth) * working,
-                                                [weight],
+                                                [weight * raised],
                                             );
                                         })
                                     )),
@@ -295,7 +306,7 @@ impl Resample {
                                         tile.channels,
                                         inlined!(|channel| {
                                             let value = if end == right {
-                                                held(sum[channel], range)
+                                                held(sum[channel] * rest, range)
                                             } else {
                                                 sum[channel]
                                             };

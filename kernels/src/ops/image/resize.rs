@@ -1,5 +1,7 @@
 //! Nearest and bilinear resizing. Positions are in fixed point, with 32 bits after it.
 
+use core::hint::select_unpredictable;
+
 use super::grid::Place;
 use super::{Pixel, Plane, Quad, Store, Working, filled, quad_of, rolled};
 use crate::arch::wire::wired;
@@ -57,25 +59,32 @@ impl Ratio {
     /// The two pixels around an output's centre, of an axis of `from`, and the share of the second.
     #[inline(always)]
     pub fn neighbours<W: Working>(self, output: u32, from: u32) -> ([u32; 2], W) {
-        let position = self.centre(output).saturating_sub(1 << 31);
-        let first = (position >> 32) as u32;
-        (
-            [first, (first + 1).min(from - 1)],
-            fraction(position as u32),
-        )
+        let position = self.centre(output).wrapping_sub(1 << 31);
+        let whole = (position >> 32) as i32;
+        let (first, rest) = if whole < 0 {
+            (0, 0)
+        } else {
+            (whole as u32, position as u32)
+        };
+        ([first, (first + 1).min(from - 1)], fraction(rest))
     }
 }
 
 #[inline(always)]
 pub(super) fn fraction<W: Working>(bits: u32) -> W {
-    cast::<u32, W>(bits) * W::constant(1.0 / (1u64 << 32) as f64)
+    let whole: W = if size_of::<W>() == 4 {
+        cast(bits as f32)
+    } else {
+        cast(f64::from(bits))
+    };
+    whole * W::constant(1.0 / (1u64 << 32) as f64)
 }
 
 /// `a + (b - a) * t`, with one rounding for the product and the sum. Where `t` is 0 it is `a`, whatever `b` is.
 /// That takes no care if they come from `integers`.
 #[inline(always)]
 pub fn lerp<W: Working>(a: W, b: W, t: W, integers: bool) -> W {
-    core::hint::select_unpredictable(!integers & (t == W::constant(0.0)), a, (b - a).fma(t, a))
+    select_unpredictable(!integers & (t == W::constant(0.0)), a, (b - a).fma(t, a))
 }
 
 /// The pixels only pass through, so they may be any bits.
@@ -84,7 +93,7 @@ pub(super) fn nearest<W: Working>(
     place: Place,
     plane: Plane,
     ratios: [Ratio; 2],
-    pixel: impl Fn(u64) -> Pixel<W>,
+    pixel: impl Fn((u64, bool)) -> Pixel<W>,
     store: impl Store<W>,
 ) {
     let columns: [u32; 4] = filled(inlined!(|nth| ratios[1]
@@ -98,7 +107,7 @@ pub(super) fn nearest<W: Working>(
             let y = ratios[0].nearest(place.y + row);
             store((
                 place.at(row),
-                filled(inlined!(|nth| pixel(plane.at(y, columns[nth])))),
+                filled(inlined!(|nth| pixel((plane.at(y, columns[nth]), true)))),
             ));
         }),
     );
@@ -110,7 +119,7 @@ pub(super) fn bilinear<W: Working>(
     place: Place,
     (plane, integers): (Plane, bool),
     ratios: [Ratio; 2],
-    pixel: impl Fn(u64) -> Pixel<W>,
+    pixel: impl Fn((u64, bool)) -> Pixel<W>,
     store: impl Store<W>,
 ) {
     if place.count == 0 {
@@ -123,14 +132,12 @@ pub(super) fn bilinear<W: Working>(
     macro_rules! blended {
         ($y:expr) => {
             filled(inlined!(|nth| {
+                // The second pixel needs no address of its own. At the edge it is the first again, which for integers changes nothing.
                 let ([left, right], share) = columns[nth];
-                let (left, right) = (pixel(plane.at($y, left)), pixel(plane.at($y, right)));
-                filled(inlined!(|channel| lerp(
-                    left[channel],
-                    right[channel],
-                    share,
-                    integers
-                )))
+                let (address, has_second) = (plane.at($y, left), right > left);
+                let (a, b) = (pixel((address, true)), pixel((address + u64::from(plane.pixel), has_second)));
+                let share = if integers & !has_second { W::constant(0.0) } else { share };
+                filled(inlined!(|channel| lerp(a[channel], select_unpredictable(integers | has_second, b[channel], a[channel]), share, integers)))
             }))
         };
     }

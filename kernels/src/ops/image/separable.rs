@@ -27,7 +27,7 @@ pub(super) unsafe fn run<V: Fold>(
         rows,
         threads,
     }: Form,
-    source: Source<V, impl Fn((u64, u32)) -> Quad<V>, impl Fn(u64) -> Pixel<V>>,
+    source: Source<V, impl Fn((u64, u32)) -> Quad<V>, impl Fn((u64, bool)) -> Pixel<V>>,
     (weight, outside): (impl Fn(u32) -> V, V),
     store: impl Store<V>,
 ) {

@@ -40,16 +40,19 @@ pub(super) struct Source<V, Q, P> {
     pub(super) plane: Plane,
     pub(super) edge: Edge,
     pub(super) constant: V,
-    /// The holes: the quad at an address, of which so many pixels exist, and one pixel.
+    /// The holes: the quad at an address, of which so many pixels exist, and the pixel at one, if that exists.
     pub(super) quad: Q,
     pub(super) pixel: P,
 }
 
-impl<V: Stored, Q: Fn((u64, u32)) -> Quad<V>, P: Fn(u64) -> Pixel<V>> Source<V, Q, P> {
+impl<V: Stored, Q: Fn((u64, u32)) -> Quad<V>, P: Fn((u64, bool)) -> Pixel<V>> Source<V, Q, P> {
     #[inline(always)]
     pub(super) fn pixel(&self, y: i32, x: i32) -> Pixel<V> {
         let (edge, [height, width]) = (self.edge, self.plane.size);
-        let pixel = (self.pixel)(self.plane.at(edge.locate(y, height), edge.locate(x, width)));
+        let pixel = (self.pixel)((
+            self.plane.at(edge.locate(y, height), edge.locate(x, width)),
+            true,
+        ));
         let is_replaced = edge.replaces(y, height) | edge.replaces(x, width);
         filled(inlined!(|channel| core::hint::select_unpredictable(
             is_replaced,
@@ -77,6 +80,12 @@ impl<V: Stored, Q: Fn((u64, u32)) -> Quad<V>, P: Fn(u64) -> Pixel<V>> Source<V, 
         if (x as u32) < self.plane.size[1] & !3 {
             return filled(inlined!(|nth| self.quad_inside(rows[nth], x as u32, 4)));
         }
+        self.extended(rows, x)
+    }
+
+    /// [`Self::quads`], a pixel at a time.
+    #[inline(always)]
+    pub(super) fn extended<const N: usize>(&self, rows: [i32; N], x: i32) -> [Quad<V>; N] {
         let mut quads = [[[self.constant; 4]; 4]; N];
         rolled(
             0,

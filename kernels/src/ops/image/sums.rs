@@ -34,7 +34,7 @@ pub(super) unsafe fn run(
         rows,
         threads,
     }: Form,
-    source: Source<u32, impl Fn((u64, u32)) -> Quad<u32>, impl Fn(u64) -> Pixel<u32>>,
+    source: Source<u32, impl Fn((u64, u32)) -> Quad<u32>, impl Fn((u64, bool)) -> Pixel<u32>>,
     store: impl Store<u32>,
 ) {
     let (top, own_warp, lane) = (
@@ -57,11 +57,11 @@ pub(super) unsafe fn run(
     rolled(
         0,
         down - 1,
-        rows,
+        2 * rows,
         inlined!(|first| {
-            let quads: [_; SUMMED_AT_ONCE] =
+            let quads: [_; 2 * SUMMED_AT_ONCE] =
                 source.quads(filled(inlined!(|row| top + first as i32 + row as i32)), x);
-            repeat::<SUMMED_AT_ONCE>(inlined!(|row| if ((row as u32) < rows)
+            repeat::<{ 2 * SUMMED_AT_ONCE }>(inlined!(|row| if ((row as u32) < 2 * rows)
                 & (first + (row as u32) < down - 1)
             {
                 columns = quad_of(inlined!(

@@ -116,6 +116,8 @@ pub unsafe fn run(call: &Call<'_>) {
     // The bytes from `offset` on, of `count` items of a size.
     template!(call: "image_left", |count: u32, size: u32, offset: u32| (count * size).saturating_sub(offset));
     template!(call: "image_widen_bytes", |word: u32| filled::<f32, 4>(inlined!(|nth| gpu::float_of_byte(word, nth as u32))));
+    template!(call: "image_split_bytes", |word: u32| filled::<u32, 4>(inlined!(|nth| gpu::byte_of(word, nth as u32))));
+    template!(call: "image_widen_byte", |word: u32| word as f32);
     template!(call: "image_narrow_bytes", |values: [f32; 4]| gpu::bytes_of_floats(values));
     #[cfg(target_arch = "nvptx64")]
     // SAFETY: the host gives the number of one of the kernel's parameters.

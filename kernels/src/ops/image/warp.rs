@@ -4,7 +4,7 @@
 use super::grid::Place;
 use super::resize::{fraction, lerp};
 use super::source::Source;
-use super::{Pixel, Profile, Quad, Store, Working, filled, rolled, shifted};
+use super::{Pixel, Plane, Profile, Quad, Store, Working, filled, rolled, shifted};
 use crate::arch::Ieee;
 use crate::ops::repeat;
 use crate::scalar::cast;
@@ -123,7 +123,7 @@ pub fn sample<W: Working>(
 pub(super) fn run<W: Working>(
     place: Place,
     (profile, integers): (Profile, bool),
-    source: Source<W, impl Fn((u64, u32)) -> Quad<W>, impl Fn(u64) -> Pixel<W>>,
+    source: Source<W, impl Fn((u64, u32)) -> Quad<W>, impl Fn((u64, bool)) -> Pixel<W>>,
     positions: impl Fn([u32; 4]) -> [[i64; 2]; 4],
     store: impl Store<W>,
 ) {
@@ -151,13 +151,14 @@ pub(super) fn run<W: Working>(
                         positions[nth],
                         integers,
                         inlined!(|y, x| {
-                            (source.pixel)(
-                                super::Plane {
+                            (source.pixel)((
+                                Plane {
                                     address: corner,
                                     ..plane
                                 }
                                 .at((y - top) as u32, (x - left) as u32),
-                            )
+                                true,
+                            ))
                         }),
                     )
                 }));

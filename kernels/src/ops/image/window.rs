@@ -14,7 +14,7 @@ fn for_taps<V: Fold>(
         origin,
         ..
     }: Form,
-    source: &Source<V, impl Fn((u64, u32)) -> Quad<V>, impl Fn(u64) -> Pixel<V>>,
+    source: &Source<V, impl Fn((u64, u32)) -> Quad<V>, impl Fn((u64, bool)) -> Pixel<V>>,
     mut visit: impl FnMut(u32, Quad<V>),
 ) {
     let (top, x) = (
@@ -37,7 +37,7 @@ fn for_taps<V: Fold>(
 pub(super) fn fold<V: Fold>(
     place: Place,
     form: Form,
-    source: Source<V, impl Fn((u64, u32)) -> Quad<V>, impl Fn(u64) -> Pixel<V>>,
+    source: Source<V, impl Fn((u64, u32)) -> Quad<V>, impl Fn((u64, bool)) -> Pixel<V>>,
     weight: impl Fn(u32) -> V,
     store: impl Store<V>,
 ) {
@@ -68,7 +68,7 @@ pub(super) fn fold<V: Fold>(
 pub(super) fn median<V: Fold + Ord>(
     place: Place,
     form: Form,
-    source: Source<V, impl Fn((u64, u32)) -> Quad<V>, impl Fn(u64) -> Pixel<V>>,
+    source: Source<V, impl Fn((u64, u32)) -> Quad<V>, impl Fn((u64, bool)) -> Pixel<V>>,
     bits: u32,
     store: impl Store<V>,
 ) {

@@ -1,8 +1,8 @@
 //! Filters: what each is, and the calls that apply one.
 
 mod route;
-mod scans;
 mod stage;
+mod wide;
 
 use super::arguments::image_output;
 use super::{AsImageMut, Pixel, Size, on_images};

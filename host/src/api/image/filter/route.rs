@@ -11,7 +11,7 @@ use ironwarp_kernels::scalar::{Arithmetic, DType, Exact, Scalar, Stored, cast};
 use smallvec::SmallVec;
 
 use super::Filter;
-use super::scans::{Scan, by_scans};
+use super::wide::{Wide, by_formulas};
 use crate::api::array::Elements;
 use crate::api::image::conversions::{job_of, narrowed, outside, plainly, through};
 use crate::api::image::{Pixel, Size, working};
@@ -31,16 +31,16 @@ const LONGEST_SIDE: usize = u16::MAX as usize;
 const MOST_TAPS: usize = 1 << 20;
 /// Up to this side, a box has the bits of its chain of taps.
 const CHAINED_BOX: usize = 63;
-/// From so many taps on both axes together, running sums are faster than that chain, and scans than an erosion's.
-const SUMS_FROM: usize = 22;
-const SCANS_FROM: usize = 256;
+/// From so many taps on both axes together, running sums are faster than that chain, and formulas than an erosion's.
+const SUMS_FROM: usize = 30;
+const FORMULAS_FROM: usize = 72;
 
 #[derive(Clone)]
 pub(super) enum Way {
     Kernel(Imaging),
     /// Down the columns into a temporary, and then along the rows.
     Twice(Box<[Imaging; 2]>),
-    Scans(Scan, [usize; 2], Border),
+    Formulas(Wide, [usize; 2], Border),
 }
 
 /// A filter from `T` to `U`.
@@ -214,7 +214,7 @@ fn boxed<T: Scalar, W: Working + Arithmetic, U: Scalar>(
     if is_chained {
         separable::<T, W, U>(&down, &across, border)
     } else {
-        Ok(Way::Scans(Scan::Mean, taps, border))
+        Ok(Way::Formulas(Wide::Mean, taps, border))
     }
 }
 
@@ -319,14 +319,14 @@ impl<T: Pixel, U: Pixel> Route<T, U> {
                 ))
             }
             Filter::Erosion(window) | Filter::Dilation(window) => Ok(match sides(window)? {
-                taps if taps[0] + taps[1] < SCANS_FROM => {
+                taps if taps[0] + taps[1] < FORMULAS_FROM => {
                     ranked::<T, U>(Fold::Separable, taps, &[], is_falling, border)
                 }
-                taps => Way::Scans(
+                taps => Way::Formulas(
                     if is_falling {
-                        Scan::Lowest
+                        Wide::Lowest
                     } else {
-                        Scan::Highest
+                        Wide::Highest
                     },
                     taps,
                     border,
@@ -365,9 +365,9 @@ impl<T: Pixel, U: Pixel> Route<T, U> {
                             .written_by(layout, |out| first.store_plainly(source, &[], out))?];
                     second.store(&Sources { images, ..*sources }, after, outputs)
                 }
-                Way::Scans(scan, taps, border) => {
+                Way::Formulas(wide, taps, border) => {
                     let result =
-                        by_scans::<T, U>(ArrayView::new(*source), scan, taps, border)?.eval()?;
+                        by_formulas::<T, U>(ArrayView::new(*source), wide, taps, border)?.eval()?;
                     let mut views = vec![result.raw()];
                     after.views().skip(1).for_each(|view| views.push(view));
                     let stores = Vec::from_iter(
@@ -387,11 +387,11 @@ impl<T: Pixel, U: Pixel> Route<T, U> {
     /// # Safety
     /// Both are images with one shape, of `T` and `U`, and are apart.
     pub(super) unsafe fn store_plainly(self, source: &Strided<'_>, out: Output<'_>) -> Result<()> {
-        if let Way::Scans(scan, taps, border) = self.0 {
+        if let Way::Formulas(wide, taps, border) = self.0 {
             check_same_device(source.device(), out.device())?;
-            return ArrayViewMut::new(*out).assign(by_scans::<T, U>(
+            return ArrayViewMut::new(*out).assign(by_formulas::<T, U>(
                 ArrayView::new(*source),
-                scan,
+                wide,
                 taps,
                 border,
             )?);

@@ -6,10 +6,10 @@ use ironwarp_kernels::ops::image::{Edge, Fold as Folded, Plane};
 
 use super::{Buffer, Formula, Ring, Strip, for_strips};
 use crate::Result;
-use crate::cpu::evaluate::{Evaluator, longest_tile};
 use crate::cpu::schedule::Schedule;
 use crate::plan::image::{Fold, ImagePlan, Work};
 use crate::plan::{Nest, Source};
+use crate::simd::pixels::put_pixel;
 use crate::simd::taps::{BLOCK, fold_taps, median_by_bits, median_of_square};
 use crate::simd::{prefetch, vectorized};
 
@@ -34,6 +34,11 @@ impl<V: Folded> Rows<'_, V> {
     /// Where a column is in a row.
     fn place(&self, column: i32) -> usize {
         (column - self.columns.start) as usize * self.channels
+    }
+
+    /// The blocks of `out` that hold a row of the output, for `across` taps.
+    fn blocks<'o>(&self, out: &'o mut [V], across: usize) -> &'o mut [V] {
+        &mut out[..((self.columns.len() + 1 - across) * self.channels).next_multiple_of(BLOCK)]
     }
 
     /// Fills the columns of `row` that don't exist.
@@ -137,10 +142,7 @@ unsafe fn filter<V: Folded>(
                 ring.values.len(),
             );
             nest.walks[0].source = Source::Memory(plan.dtype());
-            let formula = Formula {
-                evaluator: Evaluator::new(&schedule, &nest),
-                tile_len: longest_tile(&schedule),
-            };
+            let formula = Formula::new(&schedule, &nest);
             let mut taps = Vec::new();
             let mut rows = Rows {
                 ring,
@@ -167,12 +169,11 @@ unsafe fn filter<V: Folded>(
                 rows.columns = left..left + (columns.len() + across - 1) as i32;
                 rows.inside = left.max(0)..rows.columns.end.min(rows.plane.size[1] as i32);
                 rows.ring.clear();
-                let out = &mut out[..(columns.len() * channels).next_multiple_of(BLOCK)];
                 for (nth, row) in own.clone().enumerate() {
                     taps.clear();
-                    make_row(&mut rows, nth, &mut taps, &mut spare, out);
+                    make_row(&mut rows, nth, &mut taps, &mut spare, &mut out);
                     // SAFETY: the plan is sound, and the row is of this thread's strip.
-                    unsafe { writer.write(&strip, row, out) };
+                    unsafe { writer.write(&strip, row, &out) };
                 }
             }
         },
@@ -207,7 +208,7 @@ pub(crate) unsafe fn fold<V: Folded>(plan: &ImagePlan) -> Result<()> {
                     let row = rows.row(nth + tap, true);
                     rows.list(taps, row, (tap * across..(tap + 1) * across).map(weight));
                 }
-                fold_taps(taps, out);
+                fold_taps(taps, rows.blocks(out, across));
             });
         }
         filter::<V>(
@@ -226,7 +227,7 @@ pub(crate) unsafe fn fold<V: Folded>(plan: &ImagePlan) -> Result<()> {
                 rows.extend(columns.as_mut_ptr(), outside);
                 taps.clear();
                 rows.list(taps, columns.as_ptr(), (down..down + across).map(weight));
-                fold_taps(taps, out);
+                fold_taps(taps, rows.blocks(out, across));
             },
         )
     }
@@ -250,6 +251,7 @@ pub(crate) unsafe fn rank<V: Folded + Ord>(plan: &ImagePlan) -> Result<()> {
                 let row = rows.row(nth + tap, true);
                 rows.list(taps, row, std::iter::repeat_n(V::TOP, across));
             }
+            let out = rows.blocks(out, across);
             match size {
                 [3, 3] => median_of_square::<V, 3>(taps, out),
                 [5, 5] => median_of_square::<V, 5>(taps, out),
@@ -272,6 +274,28 @@ vectorized! {
     }
 }
 
+/// The sums of each `across` pixels of `columns`. A pixel is a vector, whose spare channels the next one overwrites.
+///
+/// # Safety
+/// Both rows are followed by room for a pixel more.
+unsafe fn slide(columns: *const u32, [channels, across]: [usize; 2], out: *mut u32, len: usize) {
+    // SAFETY: each pixel starts in its row.
+    unsafe {
+        let with = |sums: [u32; 4], first: usize, join: fn(u32, u32) -> u32| {
+            let pixel = *columns.add(first).cast::<[u32; 4]>();
+            std::array::from_fn(|i| join(sums[i], pixel[i]))
+        };
+        let mut sums = (0..across - 1).fold([0; 4], |sums, tap| {
+            with(sums, tap * channels, u32::wrapping_add)
+        });
+        for first in (0..len).step_by(channels) {
+            sums = with(sums, first + (across - 1) * channels, u32::wrapping_add);
+            put_pixel(out.add(first), |i| sums[i]);
+            sums = with(sums, first, u32::wrapping_sub);
+        }
+    }
+}
+
 /// # Safety
 /// The plan is sound and in host memory, and is of sums.
 pub(crate) unsafe fn sums(plan: &ImagePlan) -> Result<()> {
@@ -284,27 +308,20 @@ pub(crate) unsafe fn sums(plan: &ImagePlan) -> Result<()> {
     };
     // SAFETY: the plan is sound, and the sums of the columns are as long as a row.
     unsafe {
-        filter::<u32>(plan, size, 8, &|rows, nth, _, columns, out| {
-            let (channels, columns) = (rows.channels, &mut columns[..rows.place(rows.columns.end)]);
+        filter::<u32>(plan, size, 8, &|rows, nth, _, spare, out| {
+            let (channels, len) = (rows.channels, rows.place(rows.columns.end));
             if nth == 0 {
-                columns.fill(0);
-                (0..down - 1).for_each(|tap| add_row(columns, rows.row(tap, true), 1));
+                spare[..len].fill(0);
+                (0..down - 1).for_each(|tap| add_row(&mut spare[..len], rows.row(tap, true), 1));
             }
-            add_row(columns, rows.row(nth + down - 1, true), 1);
-            for channel in 0..channels {
-                let own = || columns[channel..].iter().step_by(channels);
-                let mut sum: u32 = own().take(across - 1).sum();
-                for ((out, leaving), entering) in out[channel..]
-                    .iter_mut()
-                    .step_by(channels)
-                    .zip(own())
-                    .zip(own().skip(across - 1))
-                {
-                    *out = sum + entering;
-                    sum = *out - leaving;
-                }
-            }
-            add_row(columns, rows.row(nth, true), u32::MAX);
+            add_row(&mut spare[..len], rows.row(nth + down - 1, true), 1);
+            slide(
+                spare.as_ptr(),
+                [channels, across],
+                out.as_mut_ptr(),
+                len - (across - 1) * channels,
+            );
+            add_row(&mut spare[..len], rows.row(nth, true), u32::MAX);
         })
     }
 }

@@ -11,11 +11,13 @@ pub(crate) use resize::{nearest, resize};
 pub(crate) use warp::warp;
 
 use crate::cpu::evaluate::{Evaluator, longest_tile};
-use crate::cpu::gather::Tile;
+use crate::cpu::gather::{Place, Tile};
 use crate::cpu::pool;
 use crate::cpu::schedule::Schedule;
 use crate::plan::image::ImagePlan;
+use crate::plan::{Nest, Step};
 use crate::simd::taps::BLOCK;
+use crate::simd::{Apply, Run};
 
 /// Rows of one image of the output, and their columns.
 struct Strip {
@@ -28,14 +30,41 @@ struct Strip {
 struct Formula<'f> {
     evaluator: Evaluator<'f>,
     tile_len: usize,
+    nest: &'f Nest,
+    /// Its only function. Starting the evaluator would take as long as that does on a piece of a row.
+    only: Option<Apply>,
 }
 
-impl Formula<'_> {
+impl<'f> Formula<'f> {
+    fn new(schedule: &'f Schedule<'f>, nest: &'f Nest) -> Self {
+        let only = match (&schedule.program.steps[..], &schedule.program.results[..]) {
+            ([Step::Input(..), Step::Call(only, _)], [1]) => Some(only.apply),
+            _ => None,
+        };
+        Self {
+            evaluator: Evaluator::new(schedule, nest),
+            tile_len: longest_tile(schedule),
+            nest,
+            only,
+        }
+    }
+
     /// Stores the results for the nest's `elements`, where each value has `size` bytes.
     ///
     /// # Safety
     /// The nest is sound, no other thread has those elements, and there is a value for each.
     unsafe fn run(&mut self, values: *const u8, size: usize, elements: Range<usize>) {
+        let (extents, whole) = (
+            self.nest.extents(),
+            Tile::run(elements.start, elements.len()),
+        );
+        if let Some(apply) = self.only
+            && let Some(out) =
+                Place::of(whole.first, extents).direct(&self.nest.outputs()[0], extents, whole)
+        {
+            // SAFETY: that is the output's room for those.
+            return unsafe { apply(&[Run::at(values); 3], out, elements.len()) };
+        }
         for first in elements.clone().step_by(self.tile_len) {
             let tile = Tile::run(first, self.tile_len.min(elements.end - first));
             // SAFETY: the tile is a part of those.
@@ -94,10 +123,7 @@ fn for_strips(
         images * strips * pieces,
         (rows * columns.min(width) * channels).saturating_mul(work),
         &|claims| {
-            let formula = Formula {
-                evaluator: Evaluator::new(&schedule, &nest),
-                tile_len: longest_tile(&schedule),
-            };
+            let formula = Formula::new(&schedule, &nest);
             let strip = |number: usize| {
                 let (top, left) = (number / pieces % strips * rows, number % pieces * columns);
                 Strip {

@@ -114,6 +114,14 @@ unsafe fn bilinear<T: Scalar, W: Working>(
             .clone()
             .map(|x| across.neighbours::<W>(x as u32, plane.size[1])),
     );
+    let inner = columns.partition_point(|&([left, _], _)| {
+        (left as usize + 1) * channels + 4 <= plane.size[1] as usize * channels
+    });
+    let starts = Vec::from_iter(
+        columns[..inner]
+            .iter()
+            .map(|&([left, _], share)| (left as usize * channels, share)),
+    );
     let mut ring = Ring::new(2, out.len(), W::START);
     for row in strip.rows.clone() {
         let (rows, share) = down.neighbours(row as u32, plane.size[0]);
@@ -121,7 +129,12 @@ unsafe fn bilinear<T: Scalar, W: Working>(
         unsafe {
             let rows = rows.map(|y| {
                 ring.row(y as usize, |_, to| {
-                    blend_across::<T, W>(Samples::new(plane, y, channels), &columns, to)
+                    blend_across::<T, W>(
+                        Samples::new(plane, y, channels),
+                        &starts,
+                        &columns[inner..],
+                        to,
+                    )
                 })
             });
             blend_down::<T, W>(rows, share, out);
@@ -132,13 +145,20 @@ unsafe fn bilinear<T: Scalar, W: Working>(
 
 vectorized! { @without_avx512
     /// # Safety
-    /// The columns lie in the row, and `to` has room for one pixel more.
-    unsafe fn blend_across<T: Scalar, W: Working>(row: Samples<T>, columns: &[([u32; 2], W)], to: *mut W) {
-        for (nth, &([left, right], share)) in columns.iter().enumerate() {
-            // SAFETY: both pixels exist, and there is room.
-            unsafe {
+    /// The columns lie in the row, and `to` has room for one pixel more. The first are given by their first samples,
+    /// and four samples exist from their second pixels on.
+    unsafe fn blend_across<T: Scalar, W: Working>(row: Samples<T>, inner: &[(usize, W)], outer: &[([u32; 2], W)], mut to: *mut W) {
+        // SAFETY: both pixels of each exist, and there is room.
+        unsafe {
+            for &(start, share) in inner {
+                let (a, b): (Pixel<W>, Pixel<W>) = (row.four(start), row.four(start + row.channels));
+                put_pixel(to, #[inline(always)] |i| lerp(a[i], b[i], share, is_integer::<T>()));
+                to = to.add(row.channels);
+            }
+            for &([left, right], share) in outer {
                 let (a, b): (Pixel<W>, Pixel<W>) = (row.pixel(left), row.pixel(right));
-                put_pixel(to.add(nth * row.channels), #[inline(always)] |i| lerp(a[i], b[i], share, is_integer::<T>()));
+                put_pixel(to, #[inline(always)] |i| lerp(a[i], b[i], share, is_integer::<T>()));
+                to = to.add(row.channels);
             }
         }
     }

@@ -60,9 +60,19 @@ impl Geometry {
             plan.method.working.size().max(4),
         );
         // Up to `most` rows for a thread, while there are threads to fill the GPU.
-        let rows_for = |most: usize| floor_power_of_two(quads / (gpu.count * 2048)).min(most);
-        let plain =
-            |lanes: usize, rows: usize| Self::of_teams(plan, [threads, lanes], [0; 2], [rows; 2]);
+        let rows_for = |most: usize| floor_power_of_two(quads / (gpu.count * 1536)).min(most);
+        // The blocks of a multiprocessor were chosen on an H200, for one channel and for three of 32 bits.
+        let resident = |[one, three]: [usize; 2]| {
+            if size * channels == 4 {
+                one
+            } else {
+                (three * 12 / (size * channels).max(12)).max(1)
+            }
+        };
+        let plain = |lanes: usize, rows: [usize; 2], blocks: [usize; 2]| Self {
+            resident: resident(blocks),
+            ..Self::of_teams(plan, [threads, lanes], [0; 2], rows)
+        };
         let geometry = match plan.method.work {
             Work::Filter {
                 fold: Fold::Separable,
@@ -83,52 +93,27 @@ impl Geometry {
             }
             Work::Filter {
                 fold: Fold::Sums,
-                taps: [down, across],
+                taps,
                 ..
-            } => {
-                let (threads, at_once) = (
-                    (2 * across).next_power_of_two().clamp(128, 512),
-                    floor_power_of_two(SUMMED_AT_ONCE / channels),
-                );
-                let (halo, rows) = (
-                    (across / 2 + 1).next_power_of_two().div_ceil(4),
-                    rows_for(64).max(down / 4).max(8),
-                );
-                let mut geometry = Self::of_teams(
-                    plan,
-                    [threads; 2],
-                    [halo.min(threads / 4); 2],
-                    [rows, at_once],
-                );
-                if let Lay::Teams { lanes, teams, .. } = &mut geometry.lay {
-                    (*lanes, *teams) = (lanes.next_multiple_of(WARP as usize), 1);
-                }
-                Self {
-                    shared_bytes: 4 * at_once * channels * words_of_sums(threads as u32) as usize,
-                    ..geometry
-                }
-            }
-            Work::Filter { .. } if has_network(plan) => plain(
-                32,
-                if plan.method.working == DType::U8 && gpu.target > Target::Sm70 {
+            } => Self::of_sums(plan, taps, gpu),
+            Work::Filter {
+                taps: [side, _], ..
+            } if has_network(plan) => {
+                let rows = if plan.method.working == DType::U8 && gpu.target > Target::Sm70 {
                     2
                 } else {
                     1
-                },
-            ),
-            Work::Filter { .. } => Self::of_teams(plan, [threads, 32], [0; 2], [rows_for(4), 1]),
+                };
+                plain(32, [rows; 2], if side == 3 { [4, 2] } else { [3, 1] })
+            }
+            Work::Filter { .. } => plain(32, [rows_for(4), 1], [1; 2]),
             Work::Resize(Profile::Nearest | Profile::Bilinear) => {
                 let is_enlarging = (plan.planes[0].size[0] as usize) < height;
-                Self::of_teams(
-                    plan,
-                    [threads, 64],
-                    [0; 2],
-                    [rows_for(if is_enlarging { 16 } else { 2 }), 1],
-                )
+                plain(32, [rows_for(if is_enlarging { 64 } else { 2 }), 1], [4, 3])
             }
             Work::Resize(profile) => Self::of_tiles(plan, profile, gpu),
-            // A warp's pixels are near a square, so that they lie in few rows at any angle.
-            Work::Warp(..) => Self::of_teams(plan, [threads, 8], [0; 2], [1; 2]),
+            // A warp's pixels lie in few rows at any angle, and its stores still fill sectors.
+            Work::Warp(..) => plain(8, [1; 2], [4, 1]),
         };
         if images * geometry.counts[1] + threads >= Divisor::SHORT_LIMIT as usize {
             fail!(
@@ -139,7 +124,7 @@ impl Geometry {
         Ok(geometry)
     }
 
-    /// With up to so many `threads` and `lanes`, and as few idle ones as can be.
+    /// With up to so many `threads` and `lanes`, which a narrow image shares out evenly.
     fn of_teams(
         plan: &ImagePlan,
         [threads, lanes]: [usize; 2],
@@ -148,7 +133,11 @@ impl Geometry {
     ) -> Self {
         let ([_, height, width, _], helpers) = (plan.shape(), halo[0] + halo[1]);
         let tiles = width.div_ceil(4).div_ceil(lanes - helpers);
-        let lanes = width.div_ceil(4).div_ceil(tiles) + helpers;
+        let lanes = if tiles > 4 {
+            lanes
+        } else {
+            width.div_ceil(4).div_ceil(tiles) + helpers
+        };
         Self {
             lay: Lay::Teams {
                 lanes,
@@ -161,6 +150,41 @@ impl Geometry {
             threads,
             resident: 1,
             shared_bytes: 0,
+        }
+    }
+
+    /// A strip starts with a whole window of rows, so the strips are only as many as the GPU runs at once.
+    fn of_sums(plan: &ImagePlan, [_, across]: [usize; 2], gpu: Multiprocessors) -> Self {
+        const RESIDENT_THREADS: usize = 768;
+        let ([images, height, width, channels], threads) = (
+            plan.shape(),
+            (2 * across).next_power_of_two().clamp(128, 512),
+        );
+        // Few sizes, as each is another kernel.
+        let (halo, at_once) = (
+            (across / 2 + 1).next_power_of_two().div_ceil(4),
+            floor_power_of_two(SUMMED_AT_ONCE / channels),
+        );
+        let (tiles, resident) = (
+            width.div_ceil(4 * (threads - 2 * halo)),
+            RESIDENT_THREADS.div_ceil(threads),
+        );
+        let rows = height
+            .div_ceil((resident * gpu.count / (images * tiles)).max(1))
+            .next_multiple_of(8);
+        let lanes = (width.div_ceil(4 * tiles) + 2 * halo).next_multiple_of(WARP as usize);
+        Self {
+            lay: Lay::Teams {
+                lanes,
+                teams: 1,
+                halo: [halo; 2],
+                rows,
+                at_once,
+            },
+            counts: [tiles, height.div_ceil(rows)],
+            threads,
+            resident,
+            shared_bytes: 4 * at_once * channels * words_of_sums(threads as u32) as usize,
         }
     }
 
@@ -220,7 +244,7 @@ impl Geometry {
             lay: Lay::Tiles(tile),
             counts: counts(tile),
             threads: THREADS as usize,
-            resident: if working == 4 { 3 } else { 2 },
+            resident: if working == 4 { 4 } else { 2 },
             shared_bytes: bytes(tile),
         }
     }

@@ -3,7 +3,7 @@
 use ironwarp_kernels::scalar::DType;
 
 use super::output::{address, live_pixels};
-use super::source::{PLANE, of_words};
+use super::source::{PLANE, of_words, padded, widens_bytes};
 use super::{ImageLaunch, MATRIX, RATIOS};
 use crate::cuda::codegen::{self, Arg, Joiner, Reg};
 use crate::plan::image::{Fold, Positions, Work};
@@ -15,14 +15,24 @@ impl ImageLaunch<'_> {
             ("plane", _) => self.plane(joiner, given[0]),
             ("constant", _) => vec![joiner.named("constant")],
             ("quad", _) => self.loads.quad(joiner, plan, given[0], given[1]),
-            ("pixel", _) => self.loads.pixel(joiner, plan, given[0]),
+            ("pixel", _) => self.loads.pixel(joiner, plan, given[0], given[1]),
             ("word", _) => vec![self.loads.word(joiner, given[0], given[1])],
             ("staged", _) => {
                 let offsets = (0..plan.planes[0].pixel as usize).map(|word| Reg::of(4 * word));
                 let words = Vec::from_iter(
                     offsets.map(|offset| joiner.call("image_shared", &[given[0], offset])[0]),
                 );
-                of_words(joiner, plan, &words)
+                if !widens_bytes(plan) {
+                    return of_words(joiner, plan, &words);
+                }
+                padded(
+                    &Vec::from_iter(
+                        words
+                            .iter()
+                            .flat_map(|&word| joiner.call("image_split_bytes", &[word])),
+                    ),
+                    words.len(),
+                )
             }
             (
                 "weight",

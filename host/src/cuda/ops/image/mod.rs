@@ -56,7 +56,7 @@ fn start(plan: &ImagePlan, queue: &impl Queue) -> Result<()> {
             plan,
             geometry,
             table,
-            loads: Loads::new(plan),
+            loads: Loads::new(plan, is_recent),
             stores: Stores::new(plan, is_recent),
         })
     })
@@ -123,7 +123,11 @@ impl ImageLaunch<'_> {
                     &strips,
                     &tiles,
                     &shape[1..],
-                    &[Reg::of(profile as usize), integers],
+                    &[
+                        Reg::of(profile as usize),
+                        integers,
+                        Reg::of(source::widens_bytes(plan).into()),
+                    ],
                     &range.map(bits),
                 ];
                 return (format!("image_resample_{kind}"), inputs.concat());
@@ -194,6 +198,7 @@ impl Launch for ImageLaunch<'_> {
             self.table.kind(),
             plan.scalars.len(),
         ));
+        key.add(self.geometry.resident);
         if let Lay::Teams { halo, at_once, .. } = lay {
             key.add((halo, at_once));
         }

@@ -32,10 +32,12 @@ pub(super) struct Loads {
     alignment: usize,
     /// Whether a row's last quad may lack pixels.
     is_ragged: bool,
+    /// Whether the GPU converts integers as fast as sm_80 does.
+    is_recent: bool,
 }
 
 impl Loads {
-    pub(super) fn new(plan: &ImagePlan) -> Self {
+    pub(super) fn new(plan: &ImagePlan, is_recent: bool) -> Self {
         let places = plan
             .planes
             .iter()
@@ -43,6 +45,7 @@ impl Loads {
         let quad = 4 * u64::from(plan.planes[0].pixel);
         Self {
             alignment: alignment(places.chain([plan.step as u64, quad])),
+            is_recent,
             is_ragged: matches!(plan.method.work, Work::Filter { .. })
                 && !plan.planes[0].size[1].is_multiple_of(4),
         }
@@ -90,6 +93,7 @@ impl Loads {
         joiner: &mut impl Joiner,
         plan: &ImagePlan,
         address: Reg,
+        live: Reg,
     ) -> Vec<Reg> {
         let (size, pixel) = (plan.dtype().size(), plan.planes[0].pixel as usize);
         let (unit, mut samples) = (
@@ -98,17 +102,27 @@ impl Loads {
         );
         for offset in (0..pixel).step_by(unit) {
             let address = joiner.advance(address, Reg::of(offset), Reg::of(1));
-            samples.extend(codegen::load(joiner, Reg::TRUE, address, size, unit / size));
+            samples.extend(codegen::load(joiner, live, address, size, unit / size));
+        }
+        if unit == 1 && self.is_recent && widens_bytes(plan) {
+            samples
+                .iter_mut()
+                .for_each(|byte| *byte = joiner.call("image_widen_byte", &[*byte])[0]);
+            return padded(&samples, pixel);
         }
         widened(joiner, plan, samples)
     }
 }
 
+/// Whether the first formula only makes `f32` of bytes.
+pub(super) fn widens_bytes(plan: &ImagePlan) -> bool {
+    matches!(plan.programs[0].steps[..], [_, Step::Call(only, _)] if only == Function::of::<Cast<u8, f32>>())
+}
+
 /// The quad whose samples are packed in `words`.
 pub(super) fn of_words(joiner: &mut impl Joiner, plan: &ImagePlan, words: &[Reg]) -> Vec<Reg> {
     let channels = plan.shape()[3];
-    if matches!(plan.programs[0].steps[..], [_, Step::Call(only, _)] if only == Function::of::<Cast<u8, f32>>())
-    {
+    if widens_bytes(plan) {
         let values = Vec::from_iter(
             words
                 .iter()

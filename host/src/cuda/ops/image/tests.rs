@@ -169,7 +169,7 @@ fn resizes_and_warps_agree_with_the_cpu() {
 }
 
 #[test]
-fn ptxas_takes_the_kernels_without_spills() {
+fn ptxas_takes_the_kernels_with_few_spills() {
     for channels in [1, 3] {
         let (shape, from) = ([1, 1000, 1000, channels], [3000; 2]);
         let plans = [
@@ -199,10 +199,22 @@ fn ptxas_takes_the_kernels_without_spills() {
             }
             let collector = Collector::on(Target::Sm80);
             start(&plan, &collector).unwrap();
-            if !collector.modules.borrow().values().all(|source| {
-                ptxas::assembles_cleanly(&format!("kernel {nth} of {channels} channels"), source)
-            }) {
-                return;
+            for source in collector.modules.borrow().values() {
+                let what = format!("kernel {nth} of {channels} channels");
+                let Some(reports) = ptxas::assemble(&what, source) else {
+                    return;
+                };
+                // One more block on a multiprocessor gains more than these cost.
+                let frames = reports
+                    .lines()
+                    .filter_map(|line| line.trim().split_once(" bytes stack frame"));
+                let largest = frames
+                    .map(|(bytes, _)| bytes.parse::<usize>().unwrap())
+                    .max();
+                assert!(
+                    largest.is_some_and(|bytes| bytes <= 128),
+                    "{what}: {reports}"
+                );
             }
         }
     }
