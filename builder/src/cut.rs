@@ -41,6 +41,10 @@ impl Pieces {
         helpers: Vec<(String, String)>,
         fields: &str,
     ) -> Result<()> {
+        ensure!(
+            has_whole_holes(body),
+            "{name}: the compiler moved a part of a hole out of its branch"
+        );
         let (inputs, outputs) = (port_widths(body, "%in_")?, port_widths(body, "%out_")?);
         let uses: Vec<&str> = helpers.iter().map(|(name, _)| name.as_str()).collect();
         let title = format!(
@@ -60,6 +64,26 @@ impl Pieces {
         file.extend(self.templates.into_values());
         Ok(file)
     }
+}
+
+/// LLVM may take two branches' first comments for the same code, and hoist them. Two names keep them apart.
+fn has_whole_holes(body: &str) -> bool {
+    let mut stage = "";
+    body.lines().all(|line| {
+        let marker = line
+            .trim()
+            .strip_prefix("// @")
+            .and_then(|rest| rest.get(..4));
+        let (may_follow, next): (&[&str], _) = match marker {
+            Some("hole") => (&["", "fill"], "hole"),
+            Some("give") => (&["hole"], "hole"),
+            Some("fill") => (&["hole"], "fill"),
+            Some("take") => (&["fill"], "fill"),
+            _ if line.contains("$L") => (&["", "fill"], ""),
+            _ => return true,
+        };
+        may_follow.contains(&std::mem::replace(&mut stage, next))
+    })
 }
 
 /// Readable names in the place of mangled ones, whose hashes depend on the build.
@@ -281,6 +305,25 @@ mod tests {
             file.contains(".param .b32 helper_m_rare_0_param_0\n"),
             "{file}"
         );
+    }
+
+    #[test]
+    fn a_hole_lies_in_one_branch() {
+        let lines = [
+            "// @hole a",
+            "// @give 32 %r1",
+            "// @fill",
+            "// @take 32 %r2",
+        ];
+        for place in 0..=lines.len() {
+            let body = [&lines[..place], &["$L__BB0_1:"], &lines[place..]].concat();
+            assert_eq!(
+                has_whole_holes(&body.join("\n")),
+                place % 4 == 0,
+                "{body:?}"
+            );
+        }
+        assert!(!has_whole_holes(&lines[1..].join("\n")));
     }
 
     #[test]

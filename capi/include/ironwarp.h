@@ -286,15 +286,20 @@ typedef enum {
     IW_ORIENTATION_COUNTERCLOCKWISE = 5,
 } iw_orientation;
 
-// How a resized pixel is found. Pixel centres are aligned, and nothing is smoothed beforehand.
+// How a value between pixels is found. Pixel centres are aligned. In a resize, all but the first two widen when
+// they shrink an image: they are Pillow's BILINEAR, BICUBIC and LANCZOS, and OpenCV's INTER_AREA.
 typedef enum {
     IW_INTERPOLATION_NEAREST = 1,
     IW_INTERPOLATION_BILINEAR = 2,
+    IW_INTERPOLATION_TRIANGLE = 3,
+    IW_INTERPOLATION_CATMULL_ROM = 4,
+    IW_INTERPOLATION_LANCZOS3 = 5,
+    IW_INTERPOLATION_AREA = 6,
 } iw_interpolation;
 
-// What a filter finds beyond the edge of `a b c`.
+// What a filter or a warp finds beyond the edge of `a b c`.
 typedef enum {
-    // The filter's `border_value`.
+    // The call's `border_value`.
     IW_BORDER_CONSTANT = 1,
     // `a a a`.
     IW_BORDER_REPLICATE = 2,
@@ -367,6 +372,16 @@ typedef enum {
     // What is above the diagonal, which counts as ones.
     IW_TRIANGLE_UNIT_UPPER = 4,
 } iw_triangle;
+
+// Which sample of a window to keep.
+typedef enum {
+    // The lowest. NaN wins.
+    IW_RANK_ERODE = 1,
+    // The middle one, of a window with odd sides. NaN counts as the highest.
+    IW_RANK_MEDIAN = 2,
+    // The highest. NaN wins.
+    IW_RANK_DILATE = 3,
+} iw_rank;
 
 // Elements of one type on one device, with up to 8 axes of any strides.
 //
@@ -751,6 +766,9 @@ iw_status iw_expr_correlate(int32_t convolution, const iw_expr *a, const iw_expr
 // packed within each row. It has 1 to 4 channels of u8, u16, i16, f16, f32 or f64. Unless a function
 // says otherwise, its `target` has the source's size and any of those types, and is apart from
 // it. Results go to an integer type by rounding half to even and clamping.
+//
+// An array of shape `[n, height, width, channels]` is a batch. A function does all of its images in one
+// pass, and its other images are batches as long.
 iw_status iw_image_zeros(const iw_device *device,
                          int32_t element_type,
                          size_t width,
@@ -809,6 +827,54 @@ iw_status iw_image_yuyv_to_rgb(const iw_array *source,
                                int32_t range,
                                const iw_array *target);
 
+// A separable filter of 1 to 65,535 taps each way, with an iw_border. The taps are not flipped, and
+// tap `count / 2` is on the pixel. Sobel's are -1, 0, 1 one way and 1, 2, 1 the other.
+iw_status iw_image_filter(const iw_array *source,
+                          size_t across_count,
+                          const double *across,
+                          size_t down_count,
+                          const double *down,
+                          int32_t border,
+                          double border_value,
+                          const iw_array *target);
+
+// The sum of a window of `width` by `height`, with a weight for each tap, row by row.
+iw_status iw_image_filter_2d(const iw_array *source,
+                             size_t width,
+                             size_t height,
+                             const double *weights,
+                             int32_t border,
+                             double border_value,
+                             const iw_array *target);
+
+// The mean of a window of `width` by `height` around each pixel.
+iw_status iw_image_box_blur(const iw_array *source,
+                            size_t width,
+                            size_t height,
+                            int32_t border,
+                            double border_value,
+                            const iw_array *target);
+
+// A Gaussian blur over a window whose `width` and `height` are odd.
+iw_status iw_image_gaussian_blur(const iw_array *source,
+                                 size_t width,
+                                 size_t height,
+                                 double sigma,
+                                 int32_t border,
+                                 double border_value,
+                                 const iw_array *target);
+
+// The sample of a window of `width` by `height` that an iw_rank picks. `mask` is null, or but for a median, has a
+// byte for each tap, row by row. Taps under a 0 don't count.
+iw_status iw_image_rank(const iw_array *source,
+                        int32_t rank,
+                        size_t width,
+                        size_t height,
+                        const uint8_t *mask,
+                        int32_t border,
+                        double border_value,
+                        const iw_array *target);
+
 // Converts each sample to the target's type. Nothing is rescaled.
 iw_status iw_image_convert(const iw_array *source, const iw_array *target);
 
@@ -854,7 +920,7 @@ iw_status iw_image_orient(const iw_array *source, int32_t orientation, const iw_
 iw_status iw_image_resize(const iw_array *source, int32_t interpolation, const iw_array *target);
 
 // Resizes, and stores (x - mean) / deviation for each of the `channels` in a float array of shape
-// `[channels, height, width]`, as models take it.
+// `[channels, height, width]`, as models take it. A batch has one more axis in front.
 iw_status iw_image_resize_normalize_planar(const iw_array *source,
                                            int32_t interpolation,
                                            size_t channels,
@@ -862,33 +928,35 @@ iw_status iw_image_resize_normalize_planar(const iw_array *source,
                                            const double *deviation,
                                            const iw_array *target);
 
-// A separable filter of 1 to 63 taps each way, with an iw_border. The taps are not flipped, and
-// tap `count / 2` is on the pixel. Sobel's are -1, 0, 1 one way and 1, 2, 1 the other.
-iw_status iw_image_filter(const iw_array *source,
-                          size_t across_count,
-                          const double *across,
-                          size_t down_count,
-                          const double *down,
-                          int32_t border,
-                          double border_value,
-                          const iw_array *target);
+// iw_image_resize_normalize_planar of `count` images or regions of any sizes, which have one type, in one pass.
+// `target` has the shape `[count, channels, height, width]`.
+iw_status iw_image_resize_normalize_all(size_t count,
+                                        const iw_array *const *sources,
+                                        int32_t interpolation,
+                                        size_t channels,
+                                        const double *mean,
+                                        const double *deviation,
+                                        const iw_array *target);
 
-// The mean of a window of `width` by `height` around each pixel.
-iw_status iw_image_box_blur(const iw_array *source,
-                            size_t width,
-                            size_t height,
-                            int32_t border,
-                            double border_value,
-                            const iw_array *target);
+// Moves the image into a `target` of any size. `matrix` has 2 `rows` of three values, or 3 for a perspective. As in
+// OpenCV, it times x, y and 1 is where the centre of a pixel of the source goes.
+iw_status iw_image_warp(const iw_array *source,
+                        size_t rows,
+                        const double *matrix,
+                        int32_t interpolation,
+                        int32_t border,
+                        double border_value,
+                        const iw_array *target);
 
-// A Gaussian blur over a window whose `width` and `height` are odd.
-iw_status iw_image_gaussian_blur(const iw_array *source,
-                                 size_t width,
-                                 size_t height,
-                                 double sigma,
-                                 int32_t border,
-                                 double border_value,
-                                 const iw_array *target);
+// Gives each pixel of `target` the source's value in column `x` and row `y`, where centres are whole numbers. Both are
+// f32, and broadcast to the target's shape without its channels.
+iw_status iw_image_remap(const iw_array *source,
+                         const iw_array *x,
+                         const iw_array *y,
+                         int32_t interpolation,
+                         int32_t border,
+                         double border_value,
+                         const iw_array *target);
 
 // The x for which a x = b. `b` is one vector, or has the shape [.., n, k]. Batches broadcast.
 //

@@ -97,6 +97,7 @@ impl Picture {
         if let Some(wanted) = options.resize {
             image = resized(
                 &image,
+                white.into(),
                 wanted.size_for(image.size())?,
                 options.filter.into(),
             )?;

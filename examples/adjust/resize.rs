@@ -74,7 +74,12 @@ impl Wanted {
 }
 
 /// With alpha, colours count by how opaque they are. Hidden ones would otherwise tint the edges.
-pub fn resized<T: Pixel>(image: &Image<T>, size: Size, kind: Interpolation) -> Result<Image<T>> {
+pub fn resized<T: Pixel>(
+    image: &Image<T>,
+    opaque: f64,
+    size: Size,
+    kind: Interpolation,
+) -> Result<Image<T>> {
     let (device, channels) = (image.device(), image.channels());
     let mut out = Image::zeros(device, size, channels)?;
     if channels % 2 == 1 || kind == Interpolation::Nearest {
@@ -93,7 +98,8 @@ pub fn resized<T: Pixel>(image: &Image<T>, size: Size, kind: Interpolation) -> R
     weighted.resize_into(&mut smooth, kind)?;
     let alpha = smooth.as_array().slice_axis(2, channels - 1..)?;
     let colors = Expr::select(alpha.gt(0.0), smooth.as_array() / alpha, 0.0);
-    out.as_array_mut()
-        .assign(Expr::select(is_alpha, alpha, colors).saturating_cast())?;
+    out.as_array_mut().assign(
+        Expr::select(is_alpha, alpha.clamp(0.0, opaque as f32), colors).saturating_cast(),
+    )?;
     Ok(out)
 }

@@ -44,6 +44,23 @@ fn hidden_colours_do_not_tint_a_resized_picture() {
 }
 
 #[test]
+fn the_alpha_of_floats_does_not_overshoot() -> anyhow::Result<()> {
+    let size = |width| ironwarp::Size { width, height: 1 };
+    let edge = [[[0.5f32, 0.0]; 4], [[0.5, 1.0]; 4]].concat();
+    let image =
+        ironwarp::Image::from_slice(&ironwarp::Device::best(), edge.as_flattened(), size(8), 2)?;
+    let large = crate::resize::resized(&image, 1.0, size(24), ironwarp::Interpolation::Lanczos3)?;
+    assert_eq!(
+        (
+            large.channel_min()?.unwrap()[1],
+            large.channel_max()?.unwrap()[1]
+        ),
+        (0.0, 1.0)
+    );
+    Ok(())
+}
+
+#[test]
 fn a_result_that_is_wholly_black_or_white_gets_a_note() {
     let folder = Folder::new();
     folder.save("dim.png", &DynamicImage::ImageLumaA16(pixel(&[2000, 9])));

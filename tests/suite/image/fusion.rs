@@ -36,6 +36,14 @@ fn formulas_on_either_side_change_no_bit() -> Outcome {
         )?
         .into_shape(shape)?;
         let last = Expr::<f32>::uniform(device, &shape[shape.len() - 1..], 2).eval()?;
+        assert_bits(
+            &bytes
+                .filtered::<f32>(filter, Border::Constant(3.0))
+                .eval()?
+                .to_vec()?,
+            &eagerly(bytes.cast(), filter)?.to_vec()?,
+            format!("{filter:?} of bytes, on {device}"),
+        );
         let operands = [
             bytes.cast::<f32>() * 0.5 + 1.0,
             bytes.cast::<f32>() * &last,

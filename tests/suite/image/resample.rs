@@ -107,6 +107,23 @@ fn stripes_and_a_step_give_pillows_values() {
 }
 
 #[test]
+fn bytes_stay_in_their_range_as_floats() -> Outcome {
+    for (device, [from, to]) in devices().iter().flat_map(|device| {
+        [[size(12, 1), size(6, 1)], [size(1, 12), size(1, 6)]].map(|sizes| (device, sizes))
+    }) {
+        let mut out = Image::<f32>::zeros(device, to, 1)?;
+        Image::from_slice(device, &[[0u8; 6], [255; 6]].concat(), from, 1)?
+            .resize_into(&mut out, CatmullRom)?;
+        assert_eq!(
+            out.as_array().round().eval()?.to_vec()?,
+            [0.0, 0.0, 17.0, 238.0, 255.0, 255.0],
+            "{from}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
 fn the_same_size_changes_nothing_and_nan_stays_within_reach() {
     for (device, interpolation) in devices()
         .iter()

@@ -113,6 +113,27 @@ fn a_quarter_turn_loses_no_edge_pixel() {
 }
 
 #[test]
+fn a_border_of_weight_zero_has_no_effect() -> Outcome {
+    for (device, interpolation) in devices()
+        .iter()
+        .flat_map(|device| ALL.map(|kind| (device, kind)))
+    {
+        let (image, mut out) = (
+            Image::from_slice(device, &[1u8, 2, 3, 4], size(2, 2), 1)?,
+            Image::<f32>::zeros(device, size(2, 2), 1)?,
+        );
+        image.warp_affine_into(
+            &mut out,
+            [[0.0, -1.0, 1.0], [1.0, 0.0, 0.0]],
+            interpolation,
+            Border::Constant(f64::NAN),
+        )?;
+        assert_eq!(out.to_vec()?, [3.0, 1.0, 4.0, 2.0], "{interpolation:?}");
+    }
+    Ok(())
+}
+
+#[test]
 fn positions_that_are_far_or_not_finite_are_outside() -> Outcome {
     for (device, interpolation) in devices()
         .iter()

@@ -129,7 +129,7 @@ impl Raster {
             )
     }
 
-    /// Along the rows, held within `range`, and then down the columns.
+    /// Along the rows, and then down the columns. Each is held within a range.
     pub fn resampled(&self, to: Size, interpolation: Interpolation, [low, high]: [f64; 2]) -> Self {
         let along = |output: usize, from: usize, to: usize, sample: &dyn Fn(isize) -> f64| {
             let scale = from as f64 / to as f64;
@@ -164,6 +164,7 @@ impl Raster {
             along(y, from.height, to.height, &|tap| {
                 between.at(x as isize, tap, channel, border)
             })
+            .clamp(low, high)
         })
     }
 

@@ -135,8 +135,8 @@ unsafe fn copy_chunk(
 }
 
 impl Resample {
-    /// `word` reads the source at an address where so many bytes are left, and `staged` a quad of the chunk. Between
-    /// the two passes, samples are held within `range`.
+    /// `word` reads the source at an address where so many bytes are left, and `staged` a quad of the chunk. After
+    /// each pass, samples are held within `range`.
     ///
     /// # Safety
     /// It is the whole kernel, and the tile's taps suffice for every source.
@@ -354,6 +354,7 @@ impl Resample {
             );
             let (y, x) = (corner[0] + own_row, corner[1] + own_column);
             if (own_row < tile.size[0]) & (y < size[0]) & (x < size[1]) {
+                let sums = quad_of(inlined!(|pixel, channel| held(sums[pixel][channel], range)));
                 store(([image as u32, y, x, (size[1] - x).min(4)], sums));
             }
         }

@@ -114,12 +114,16 @@ pub(super) fn nearest<W: Working>(
 }
 
 /// A thread keeps the two rows that it last blended, as the next output often lies between them too.
+/// The two holes are the same, but for their names, as they start two branches.
 #[inline(always)]
 pub(super) fn bilinear<W: Working>(
     place: Place,
     (plane, integers): (Plane, bool),
     ratios: [Ratio; 2],
-    pixel: impl Fn((u64, bool)) -> Pixel<W>,
+    (pixel, next_pixel): (
+        impl Fn((u64, bool)) -> Pixel<W>,
+        impl Fn((u64, bool)) -> Pixel<W>,
+    ),
     store: impl Store<W>,
 ) {
     if place.count == 0 {
@@ -130,14 +134,22 @@ pub(super) fn bilinear<W: Working>(
         plane.size[1]
     )));
     macro_rules! blended {
-        ($y:expr) => {
+        ($pixel:ident, $y:expr) => {
             filled(inlined!(|nth| {
-                // The second pixel needs no address of its own. At the edge it is the first again, which for integers changes nothing.
+                // The second pixel needs no address of its own. Past the edge it has no effect.
                 let ([left, right], share) = columns[nth];
                 let (address, has_second) = (plane.at($y, left), right > left);
-                let (a, b) = (pixel((address, true)), pixel((address + u64::from(plane.pixel), has_second)));
-                let share = if integers & !has_second { W::constant(0.0) } else { share };
-                filled(inlined!(|channel| lerp(a[channel], select_unpredictable(integers | has_second, b[channel], a[channel]), share, integers)))
+                let a = $pixel((address, true));
+                let b = $pixel((address + u64::from(plane.pixel), has_second));
+                let share = if integers & !has_second {
+                    W::constant(0.0)
+                } else {
+                    share
+                };
+                filled(inlined!(|channel| {
+                    let b = select_unpredictable(integers | has_second, b[channel], a[channel]);
+                    lerp(a[channel], b, share, integers)
+                }))
             }))
         };
     }
@@ -150,8 +162,8 @@ pub(super) fn bilinear<W: Working>(
             let (wanted, share) = ratios[0].neighbours(place.y + row, plane.size[0]);
             if wanted[0] != held[0] {
                 rows = match wanted[0] == held[1] {
-                    true => [rows[1], blended!(wanted[1])],
-                    false => [blended!(wanted[0]), blended!(wanted[1])],
+                    true => [rows[1], blended!(next_pixel, wanted[1])],
+                    false => [blended!(pixel, wanted[0]), blended!(pixel, wanted[1])],
                 };
                 held = wanted;
             }

@@ -51,7 +51,8 @@ macro_rules! of_floats {
             let place = grid.place();
             let plane: super::Plane = hole!($call: "plane")(place.image);
             let ratios = hole!($call: "ratios")(plane.size);
-            resize::bilinear::<$float>(place, (plane, integers), ratios, hole!($call: "pixel"), hole!($call: "store"));
+            let pixels = (hole!($call: "pixel"), hole!($call: "next pixel"));
+            resize::bilinear::<$float>(place, (plane, integers), ratios, pixels, hole!($call: "store"));
         });
         template!($call: concat!("image_resample_", stringify!($float)), |resample: Resample, range: [$float; 2]| {
             // SAFETY: the host joins it as a whole kernel, and sizes its tile.

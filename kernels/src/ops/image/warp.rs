@@ -60,6 +60,16 @@ pub fn is_inside(profile: Profile, position: [i64; 2], size: [u32; 2]) -> bool {
         & ((first[1] as u32) < size[1].saturating_sub(taps - 1))
 }
 
+/// As in [`lerp`], a weight of 0 hides what is not finite.
+#[inline(always)]
+fn added<W: Working>(sum: W, weight: W, value: W, integers: bool) -> W {
+    core::hint::select_unpredictable(
+        !integers & (weight == W::constant(0.0)),
+        sum,
+        sum.with(weight, value),
+    )
+}
+
 /// The value at a position, from the `pixel` in each row and column. No filter widens.
 #[inline(always)]
 pub fn sample<W: Working>(
@@ -105,13 +115,21 @@ pub fn sample<W: Working>(
             let (weight, mut line) = (profile.weight(distance(row, down)), [W::START; 4]);
             repeat::<6>(inlined!(|tap| if (tap as u32) < taps {
                 let own = pixel(y + row as i32, x + tap as i32);
-                line = filled(inlined!(
-                    |channel| line[channel].with(weights[tap], own[channel])
-                ));
+                line = filled(inlined!(|channel| added(
+                    line[channel],
+                    weights[tap],
+                    own[channel],
+                    integers
+                )));
             }));
             (totals[0], sum) = (
                 totals[0] + weight,
-                filled(inlined!(|channel| sum[channel].with(weight, line[channel]))),
+                filled(inlined!(|channel| added(
+                    sum[channel],
+                    weight,
+                    line[channel],
+                    integers
+                ))),
             );
         }),
     );

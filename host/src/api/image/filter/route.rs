@@ -363,7 +363,12 @@ impl<T: Pixel, U: Pixel> Route<T, U> {
                     let images =
                         &[between
                             .written_by(layout, |out| first.store_plainly(source, &[], out))?];
-                    second.store(&Sources { images, ..*sources }, after, outputs)
+                    let between = Sources {
+                        images,
+                        formula: None,
+                        ..*sources
+                    };
+                    second.store(&between, after, outputs)
                 }
                 Way::Formulas(wide, taps, border) => {
                     let result =

@@ -5,7 +5,7 @@ use ironwarp_kernels::scalar::{Exact, cast};
 use crate::api::image::channels::converted;
 use crate::api::image::{Pixel, working};
 use crate::sys::float_mode::in_default_mode;
-use crate::{Array, ArrayView, Border, Element, Expr, Float, Result};
+use crate::{Array, ArrayView, Border, Device, Element, Expr, Float, Result};
 
 /// The windows that one pass joins into a wider one.
 const AT_ONCE: usize = 8;
@@ -54,6 +54,29 @@ fn mean_along<'a, W: Float + Element<Sum = W>>(
     Ok(Expr::select(is_a_block, &end, &end + start) / in_default_mode(|| W::from_f64(taps as f64)))
 }
 
+/// [`mean_along`], in slabs of the `other` axis where the padding would outgrow the images.
+fn mean_in_slabs<'a, W: Float + Element<Sum = W>>(
+    x: Expr<'a, W>,
+    [axis, other]: [usize; 2],
+    taps: usize,
+    (device, border): (&Device, Border),
+) -> Result<Expr<'a, W>> {
+    let shape = x.shape()?;
+    if taps <= shape[axis] {
+        return mean_along(x, axis, taps, border);
+    }
+    let (mut means, lines) = (
+        Array::zeros(device, &shape)?,
+        (shape[other] * shape[axis]).div_ceil(taps),
+    );
+    for first in (0..shape[other]).step_by(lines) {
+        let slab = first..shape[other].min(first + lines);
+        let mean = mean_along(x.slice_axis(other, slab.clone())?, axis, taps, border)?;
+        means.slice_axis_mut(other, slab)?.assign(mean)?;
+    }
+    Ok(Expr::owning(means))
+}
+
 /// Each pass makes the windows up to eight times as long. They may overlap, as that changes no extreme.
 fn extreme_along<T: Pixel>(
     mut x: Array<T>,
@@ -91,8 +114,8 @@ pub(super) fn by_formulas<T: Pixel, U: Pixel>(
         return Ok(converted(source.expr()));
     } else if wide == Wide::Mean {
         return working!(W for T, U => {
-            let down = mean_along(source.cast::<W>(), axes[0], taps[0], border)?;
-            Ok(converted(mean_along(down, axes[1], taps[1], border)?))
+            let down = mean_in_slabs(source.cast::<W>(), axes, taps[0], (source.device(), border))?;
+            Ok(converted(mean_in_slabs(down, [axes[1], axes[0]], taps[1], (source.device(), border))?))
         });
     }
     let border = match border {

@@ -245,6 +245,7 @@ unsafe fn filtered<T: Scalar, W: Working>(
                 }
                 fold_taps(&taps, out);
             }
+            out.iter_mut().for_each(|sum| *sum = held(*sum, range));
             writer.write(strip, row, out);
         }
     }

@@ -15,7 +15,7 @@ impl ImageLaunch<'_> {
             ("plane", _) => self.plane(joiner, given[0]),
             ("constant", _) => vec![joiner.named("constant")],
             ("quad", _) => self.loads.quad(joiner, plan, given[0], given[1]),
-            ("pixel", _) => self.loads.pixel(joiner, plan, given[0], given[1]),
+            ("pixel" | "next pixel", _) => self.loads.pixel(joiner, plan, given[0], given[1]),
             ("word", _) => vec![self.loads.word(joiner, given[0], given[1])],
             ("staged", _) => {
                 let offsets = (0..plan.planes[0].pixel as usize).map(|word| Reg::of(4 * word));
