@@ -22,7 +22,12 @@ BORDERS = {
     REFLECT101: cv2.BORDER_REFLECT_101,
 }
 # Heights and widths.
-SHRINKING = [((480, 640), (224, 224)), ((97, 301), (13, 7)), ((64, 64), (32, 32)), ((9, 50), (9, 49))]
+SHRINKING = [
+    ((480, 640), (224, 224)),
+    ((97, 301), (13, 7)),
+    ((64, 64), (32, 32)),
+    ((9, 50), (9, 49)),
+]
 ENLARGING = [((23, 31), (100, 77)), ((1, 2), (3, 9))]
 MIXED = [((20, 90), (50, 30))]
 
@@ -67,7 +72,9 @@ class References(unittest.TestCase):
     def test_area_is_opencvs(self) -> None:
         for before, after in SHRINKING + ENLARGING:
             expected = cv2.resize(noise(before), after[::-1], interpolation=cv2.INTER_AREA)
-            self.assert_within(1, ours(iw.iw_image_resize, noise(before), after, AREA), expected, before)
+            self.assert_within(
+                1, ours(iw.iw_image_resize, noise(before), after, AREA), expected, before
+            )
 
     def test_warps_are_opencvs(self) -> None:
         source, shape = noise((70, 90)), (80, 100)
@@ -78,23 +85,38 @@ class References(unittest.TestCase):
             rest = (BILINEAR, border, c_double(7))
             for rows, warp in [(2, cv2.warpAffine), (3, cv2.warpPerspective)]:
                 found = ours(iw.iw_image_warp, source, shape, *window(matrix[:rows])[1:], *rest)
-                self.assert_within(1, found, warp(source, matrix[:rows], shape[::-1], **options), rows, border)
+                self.assert_within(
+                    1, found, warp(source, matrix[:rows], shape[::-1], **options), rows, border
+                )
             found = ours(iw.iw_image_remap, source, shape, x, y, *rest)
-            self.assert_within(1, found, cv2.remap(source, x, y, cv2.INTER_LINEAR, **options), border)
+            self.assert_within(
+                1, found, cv2.remap(source, x, y, cv2.INTER_LINEAR, **options), border
+            )
 
     def test_ranks_are_opencvs(self) -> None:
         shape = (60, 75)
         source, ellipse = noise(shape), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (6, 5))
         for side in (3, 5, 9):
             rest = (c_size_t(side), c_size_t(side), None, REPLICATE, c_double(0))
-            self.assert_within(0, ours(iw.iw_image_rank, source, shape, MEDIAN, *rest), cv2.medianBlur(source, side), side)
+            self.assert_within(
+                0,
+                ours(iw.iw_image_rank, source, shape, MEDIAN, *rest),
+                cv2.medianBlur(source, side),
+                side,
+            )
         for border, theirs in BORDERS.items():
             for rank, function in [(ERODE, cv2.erode), (DILATE, cv2.dilate)]:
                 for mask in (ellipse, numpy.ones((3, 4), numpy.uint8)):
                     width, height, flags = window(mask)
-                    rest = (width, height, None if mask.all() else flags, border, c_double(7))
+                    arguments = (width, height, None if mask.all() else flags, border, c_double(7))
                     expected = function(source, mask, borderType=theirs, borderValue=(7, 7, 7))
-                    self.assert_within(0, ours(iw.iw_image_rank, source, shape, rank, *rest), expected, rank, border)
+                    self.assert_within(
+                        0,
+                        ours(iw.iw_image_rank, source, shape, rank, *arguments),
+                        expected,
+                        rank,
+                        border,
+                    )
 
     def test_sums_are_opencvs(self) -> None:
         shape, weights = (90, 110), numpy.random.default_rng(2).uniform(-0.1, 0.25, (4, 5))
@@ -102,11 +124,17 @@ class References(unittest.TestCase):
         for border, theirs in BORDERS.items():
             rest = (border, c_double(0))
             found = ours(iw.iw_image_filter_2d, source, shape, *window(weights), *rest)
-            self.assert_within(1, found, cv2.filter2D(source, -1, weights, borderType=theirs), border)
+            self.assert_within(
+                1, found, cv2.filter2D(source, -1, weights, borderType=theirs), border
+            )
             found = ours(iw.iw_image_box_blur, source, shape, side, side, *rest)
             self.assert_within(1, found, cv2.blur(source, (73, 73), borderType=theirs), border)
             found = ours(iw.iw_image_gaussian_blur, source, shape, side, side, c_double(12), *rest)
-            self.assert_within(1, found, cv2.GaussianBlur(source, (73, 73), 12, borderType=theirs), border)
+            # For bytes, OpenCV's taps are in fixed point.
+            expected = cv2.GaussianBlur(
+                source.astype(numpy.float32), (73, 73), 12, borderType=theirs
+            )
+            self.assert_within(0.501, found, expected, border)
 
 
 if __name__ == "__main__":

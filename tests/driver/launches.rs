@@ -43,6 +43,20 @@ fn a_staged_stencil_is_one_kernel() {
 }
 
 #[test]
+fn a_costly_value_that_windows_repeat_is_stored() {
+    child::run(Driver::Mock(""), None, || {
+        let x = Array::<f32>::zeros(&Device::cuda(0).unwrap(), [1 << 14]).unwrap();
+        let windows = |x: Expr<'_, f32>, size, step| {
+            launches(&x.windows(0, size).unwrap().step_axis(0, step).unwrap())
+        };
+        assert_eq!(windows(x.ln() + 1.0, 20, 1), 2);
+        assert_eq!(windows(&x + 1.0, 20, 1), 1);
+        assert_eq!(windows(x.ln(), 3, 1), 1);
+        assert_eq!(windows(x.ln(), 20, 10), 1);
+    });
+}
+
+#[test]
 fn an_embedding_lookup_with_a_sum_is_one_launch_and_no_wait() {
     child::run(Driver::Mock(""), None, || {
         let gpu = Device::cuda(0).unwrap();

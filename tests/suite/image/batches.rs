@@ -229,7 +229,7 @@ fn what_does_not_match_is_named_and_nothing_is_written() -> Outcome {
             );
         }
         resize_normalize_all(
-            &[one.view(); 0],
+            &[one.view()][..0],
             &mut planes.slice_mut(..0)?,
             Area,
             mean,

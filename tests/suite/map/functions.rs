@@ -71,6 +71,34 @@ fn exact_methods<T: Sample + Float>() -> Outcome {
 }
 for_types!(exact_methods: floats);
 
+fn powers_of_a_scalar<T: Sample + Float>() -> Outcome {
+    let (mut bases, _) = pairs::<T>();
+    bases.extend(Random::new(3).patterns::<T>(20_000));
+    for exponent in (-5..=9).map(|halves| f64::from(halves) / 2.0) {
+        let power = |device: &Device| {
+            Array::from_slice(device, &bases)?
+                .powf(T::of(exponent))
+                .eval()?
+                .to_vec()
+        };
+        let on_cpu = power(&Device::cpu())?;
+        for (&base, &found) in bases.iter().zip(&on_cpu) {
+            let expected = T::of(libm::pow(base.to_f64(), exponent));
+            let is_close =
+                !found.to_f64().is_nan() && found.pattern().abs_diff(expected.pattern()) <= 4;
+            assert!(
+                is_close || same_bits(found, expected),
+                "{base:?} to {exponent} is {found:?}, not {expected:?}"
+            );
+        }
+        for gpu in gpus() {
+            assert_bits(&power(&gpu)?, &on_cpu, exponent);
+        }
+    }
+    Ok(())
+}
+for_types!(powers_of_a_scalar: f32 f64);
+
 fn sigmoid(x: f64) -> f64 {
     x.clamp(f64::NEG_INFINITY, 0.0).exp() / (1.0 + (-x.abs()).exp())
 }

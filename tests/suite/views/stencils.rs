@@ -9,6 +9,20 @@ use crate::product::counted::Counter;
 use test_support::{Outcome, assert_bits, devices, gpus};
 
 #[test]
+fn storing_what_windows_repeat_changes_no_bit() -> Outcome {
+    for device in devices() {
+        let x = Expr::<f32>::uniform(&device, [30, 500], 1).eval()?;
+        let returns = x.ln().diff(1);
+        let [lazy, eager] = [
+            returns.windows(1, 20)?.sum_axis(2)?,
+            returns.eval()?.windows(1, 20)?.sum_axis(2)?,
+        ];
+        assert_bits(&lazy.to_vec()?, &eager.to_vec()?, &device);
+    }
+    Ok(())
+}
+
+#[test]
 fn an_element_that_views_share_is_computed_once() -> Outcome {
     let (counter, x) = (Counter::new(), Array::full(&Device::cpu(), [6, 6], 1.0f32)?);
     let f = counter.of(&x);

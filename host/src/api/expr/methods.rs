@@ -137,9 +137,6 @@ macro_rules! of_floats {
             /// `ln(1 + self)`, accurate near 0.
             #[doc(alias = "log1p")]
             ln_1p() -> T = Ln1p;
-            /// `self` to a float power.
-            #[doc(alias = "pow", alias = "power")]
-            powf(exponent: T) -> T = Powf;
             /// The angle of the point `(x, self)`, from -π to π.
             #[doc(alias = "arctan2")]
             atan2(x: T) -> T = Atan2;
@@ -152,6 +149,15 @@ macro_rules! of_floats {
             /// The logistic function, `1 / (1 + e^-self)`.
             #[doc(alias = "expit")]
             sigmoid() -> T = Sigmoid;
+        }
+
+        /// `self` to a float power.
+        ///
+        /// In `f32` and `f64`, a scalar exponent of ±0.5, -1, ±1.5, ±2, 2.5, 3 or 4 is done with products and roots. That is
+        /// several times as fast, and its last bits may differ from those with an array of that exponent.
+        #[doc(alias = "pow", alias = "power")]
+        pub fn powf($($receiver)*, exponent: impl Operand<'a, T>) -> Expr<'a, T> {
+            super::powers::powf($this.into_formula(), exponent.into_formula())
         }
 
         /// The greatest number below each element. NaN and -∞ stay.

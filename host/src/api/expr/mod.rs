@@ -10,6 +10,7 @@ mod node;
 mod operand;
 mod operators;
 mod planner;
+mod powers;
 mod several;
 mod shape;
 mod sources;

@@ -30,9 +30,9 @@ pub(super) unsafe fn read_quad<V: Stored>(
     address: impl Fn(usize) -> u32,
 ) -> Quad<V> {
     let mut planes = [[V::from_register(0); 4]; 4];
-    // SAFETY: they are there.
     for_channels(
         channels,
+        // SAFETY: they are there.
         inlined!(|channel| planes[channel] = unsafe { read_four(address(channel)) }),
     );
     quad_of(inlined!(|pixel, channel| planes[channel][pixel]))

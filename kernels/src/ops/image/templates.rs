@@ -121,7 +121,9 @@ pub unsafe fn run(call: &Call<'_>) {
     template!(call: "image_widen_byte", |word: u32| word as f32);
     template!(call: "image_narrow_bytes", |values: [f32; 4]| gpu::bytes_of_floats(values));
     #[cfg(target_arch = "nvptx64")]
-    // SAFETY: the host gives the number of one of the kernel's parameters.
-    template!(call: "image_argument", |nth: u32, size: u32, field: u32| unsafe { gpu::argument(nth * size + field) });
+    template!(call: "image_argument", |nth: u32, size: u32, field: u32| {
+        // SAFETY: the host gives the number of one of the kernel's parameters.
+        unsafe { gpu::argument(nth * size + field) }
+    });
     template!(call: "image_thread", |_none: ()| crate::ops::thread());
 }

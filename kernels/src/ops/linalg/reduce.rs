@@ -179,11 +179,11 @@ impl Kernel for Reflect {
                     lane,
                     seat.lanes,
                     inlined!(|column| {
-                        let (old, v, product): ([F::Real; 4], [F::Real; 4], [F::Real; 4]) = (
+                        let [old, v, product]: [[F::Real; 4]; 3] = [
                             square.four(row, column),
                             vectors.four(LAST_V, column),
                             vectors.four(LAST_PRODUCT, column),
-                        );
+                        ];
                         vectors.set_four(
                             LAST_PRODUCT,
                             column,

@@ -10,7 +10,7 @@ use crate::arch::Ieee;
 use crate::arch::team::{Seat, Team};
 use crate::ops::repeat;
 
-/// Changes a table of `f64` with [`Secular::ROWS`] rows, as [`Matrix::four`] requires them. The first two are the poles,
+/// Changes a table of `f64` with [`Secular::ROWS`] rows, as `Matrix::four` requires them. The first two are the poles,
 /// which are multiples of [`Secular::GRID`], and z. Option 0 is how many there are, and each part takes one for each lane.
 ///
 /// Option 1 is the stage. Stage 0 writes a row of `f64` with the eigenvalue next above each pole. Stage 1 finds the z
@@ -75,8 +75,8 @@ struct Table {
 impl Table {
     #[inline(always)]
     unsafe fn pole(self, nth: u32) -> Point {
-        // SAFETY: the table is valid.
         Point {
+            // SAFETY: the table is valid.
             pole: unsafe { self.rows.get(POLES, nth) },
             index: nth.into(),
             beyond: 0.0,

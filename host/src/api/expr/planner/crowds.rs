@@ -1,15 +1,58 @@
 //! Keeps views of views from multiplying a formula.
 //!
 //! Each stage of a stencil needs the one before at more places. A value that is needed at too many
-//! is stored, so the steps of a pass stay within a fixed multiple of its nodes.
+//! is stored, so the steps of a pass stay within a fixed multiple of its nodes. So is a costly one that a view repeats.
 
 use super::cut::Cuts;
 use crate::api::expr::node::view::places::{Place, Places};
+use crate::api::expr::node::{Node, Operation};
 
 /// The most elements of one value that are computed for an element of a pass.
 const MOST_PLACES: usize = 32;
 
+/// A pass more repays itself where a function of this cost would be repeated so often, for so many elements.
+const COSTLY: u16 = 10;
+const FEWEST_REPEATS: usize = 4;
+const FEWEST_ELEMENTS: usize = 1 << 16;
+
 impl Cuts<'_> {
+    /// Those under views such as `windows`, which are larger than their operand.
+    pub(super) fn store_repeated_values(&mut self) {
+        let repeats = |len: usize, of: usize| len >= FEWEST_ELEMENTS && len / FEWEST_REPEATS >= of;
+        let mut views = self.values.iter().filter_map(|value| value.node.as_view());
+        if !views.any(|view| repeats(view.layout.len(), view.operand.len())) {
+            return;
+        }
+        let mut is_costly = Vec::<bool>::new();
+        for value in &self.values {
+            let own = matches!(*value.node, Node::Call(Operation::Function(function), ..) if function.cost >= COSTLY);
+            let inherited = value.arguments.iter().any(|&argument| is_costly[argument]);
+            is_costly.push(!value.is_stored && (own || inherited));
+        }
+        // The length of each value's pass, as a view of the view may take only a part.
+        let mut lens = vec![0; self.values.len()];
+        self.roots
+            .iter()
+            .for_each(|&root| lens[root] = self.layout.len());
+        for number in (0..self.values.len()).rev() {
+            let (earlier, [value, ..]) = self.values.split_at_mut(number) else {
+                unreachable!("the number is in range");
+            };
+            let len = if value.is_stored {
+                value.layout.len()
+            } else {
+                lens[number]
+            };
+            for &argument in &value.arguments {
+                let operand = &mut earlier[argument];
+                let is_repeated = value.node.as_view().is_some()
+                    && repeats(len.min(value.layout.len()), operand.layout.len());
+                operand.is_stored |= is_repeated && is_costly[argument];
+                lens[argument] = lens[argument].max(len);
+            }
+        }
+    }
+
     /// A quick bound: a value has no more places than there are paths to it.
     fn may_be_crowded(&self) -> bool {
         let mut paths = vec![0; self.values.len()];

@@ -123,6 +123,7 @@ impl<'e> Cuts<'e> {
             Consumer::Other(_) | Consumer::Shape => len = None,
         }
         if cuts.resolver.is_some() {
+            cuts.store_repeated_values();
             cuts.store_crowded_values();
         }
         cuts.assign_passes();

@@ -36,6 +36,10 @@ const SUMS_FROM: usize = 30;
 const FORMULAS_FROM: usize = 72;
 
 #[derive(Clone)]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "the usual one takes no allocation"
+)]
 pub(super) enum Way {
     Kernel(Imaging),
     /// Down the columns into a temporary, and then along the rows.
