@@ -126,6 +126,10 @@ pub(crate) unsafe fn pick_pixels(bytes: usize, from: *const u8, offsets: &[usize
 }
 
 /// How a packed row is made of the bytes of another's pixels.
+#[cfg_attr(
+    not(target_arch = "x86_64"),
+    expect(dead_code, reason = "none is made")
+)]
 pub(crate) struct Shuffle {
     /// Where each byte of a pixel comes from, and the step to the next pixel there.
     offsets: Vec<isize>,
