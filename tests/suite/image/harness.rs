@@ -105,17 +105,10 @@ impl<T: Sample + Pixel> Picture<T> {
 
     /// From a function of the column, the row and the channel.
     pub fn from_fn(size: Size, channels: usize, sample: impl Fn(usize, usize, usize) -> T) -> Self {
-        let at = |i: usize| {
-            sample(
-                i / channels % size.width,
-                i / channels / size.width,
-                i % channels,
-            )
-        };
         Self {
             size,
             channels,
-            samples: (0..size.width * size.height * channels).map(at).collect(),
+            samples: test_support::samples_of(size, channels, sample),
         }
     }
 

@@ -25,7 +25,7 @@ pub use devices::{devices, gpus, host_devices, skip};
 pub use exact::Exact;
 pub use order::{sort_order, sorted_places};
 pub use random::Random;
-pub use raster::Raster;
+pub use raster::{Raster, samples_of};
 pub use sample::Sample;
 pub use separable::Filter;
 pub use table::{Table, pairs};

@@ -51,19 +51,28 @@ fn mean(weighted: impl Iterator<Item = (f64, f64)>) -> f64 {
     sum / total
 }
 
+/// Packed rows, from a function of the column, the row and the channel.
+pub fn samples_of<T>(
+    size: Size,
+    channels: usize,
+    sample: impl Fn(usize, usize, usize) -> T,
+) -> Vec<T> {
+    let at = |i: usize| {
+        sample(
+            i / channels % size.width,
+            i / channels / size.width,
+            i % channels,
+        )
+    };
+    (0..size.width * size.height * channels).map(at).collect()
+}
+
 impl Raster {
     fn of(size: Size, channels: usize, sample: &dyn Fn(usize, usize, usize) -> f64) -> Self {
-        let at = |i: usize| {
-            sample(
-                i / channels % size.width,
-                i / channels / size.width,
-                i % channels,
-            )
-        };
         Self {
             size,
             channels,
-            samples: (0..size.width * size.height * channels).map(at).collect(),
+            samples: samples_of(size, channels, sample),
         }
     }
 
