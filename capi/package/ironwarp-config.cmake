@@ -7,8 +7,8 @@ get_filename_component(_ironwarp_prefix "${CMAKE_CURRENT_LIST_DIR}/../../.." ABS
 
 add_library(ironwarp::shared SHARED IMPORTED)
 set_target_properties(ironwarp::shared PROPERTIES
-  IMPORTED_LOCATION "${_ironwarp_prefix}/lib/libironwarp_capi.so"
-  IMPORTED_SONAME libironwarp_capi.so
+  IMPORTED_LOCATION "${_ironwarp_prefix}/lib/@SONAME@"
+  IMPORTED_SONAME @SONAME@
   INTERFACE_INCLUDE_DIRECTORIES "${_ironwarp_prefix}/include")
 
 add_library(ironwarp::static STATIC IMPORTED)
