@@ -11,23 +11,30 @@ use super::steps::{self, sizes, unset};
 use super::{Field, Triangle};
 use crate::{Array, ArrayView, Result};
 
-/// Finishes `columns`, which have already taken the products of all before them.
-fn factor_columns<T: Field>(work: &mut Array<T>, columns: Range<usize>) -> Result<()> {
+/// Finishes `columns`, which have already taken the products of all before them. `room` holds a narrow panel.
+fn factor_columns<T: Field>(
+    work: &mut Array<T>,
+    room: &mut Array<T>,
+    columns: Range<usize>,
+) -> Result<()> {
     let (len, first) = (work.shape()[1], columns.start);
-    if columns.len() <= WIDEST {
-        let (mut square, below) = part_mut(work.view_mut(), first..len, columns.clone())?
-            .split_at_mut(1, columns.len())?;
-        steps::cholesky(None, square.view_mut())?;
-        return Triangle::Lower.solve(square.view(), true, below.permute_mut(TRANSPOSED)?);
-    }
     for block in blocks(columns) {
         let (left, own) = part_mut(work.view_mut(), block.start..len, first..block.end)?
             .split_at_mut(2, block.start - first)?;
-        if block.start > first {
-            let beside = left.slice_axis(1, ..block.len())?.permute(TRANSPOSED)?;
-            subtract_product(own, left.expr(), conjugate(beside.expr()))?;
+        let beside = left.slice_axis(1, ..block.len())?.permute(TRANSPOSED)?;
+        if block.len() > WIDEST {
+            if block.start > first {
+                subtract_product(own, left.expr(), conjugate(beside.expr()))?;
+            }
+            factor_columns(work, room, block)?;
+            continue;
         }
-        factor_columns(work, block)?;
+        let mut panel = part_mut(room.view_mut(), block.start..len, 0..block.len())?;
+        match block.start > first {
+            true => panel.assign(own.expr() - left.matmul(conjugate(beside.expr())))?,
+            false => panel.assign(own.expr())?,
+        }
+        steps::cholesky(panel.view(), own)?;
     }
     Ok(())
 }
@@ -38,10 +45,12 @@ pub(super) fn factor<T: Field>(a: ArrayView<'_, T>, report: &mut Report<'_>) -> 
     if len <= WIDEST {
         // SAFETY: the kernel fills it.
         lower = unsafe { unset(a.device(), sizes(&flat.view()))? };
-        steps::cholesky(Some(flat.view()), lower.view_mut())?;
+        steps::cholesky(flat.view(), lower.view_mut())?;
     } else {
         lower = flat.view().tril(0).eval()?;
-        factor_columns(&mut lower, 0..len)?;
+        // SAFETY: each panel is stored before it is read.
+        let mut room = unsafe { unset(a.device(), [lower.shape()[0], len, WIDEST])? };
+        factor_columns(&mut lower, &mut room, 0..len)?;
         lower.update(|lower| lower.tril(0))?;
     }
     let pivots = lower.diagonal()?;
@@ -57,12 +66,12 @@ pub(super) fn solve<T: Field>(
 ) -> Result<Array<T>> {
     side(lower)?;
     let sides = Sides::new(lower, b)?;
-    Triangle::Lower.check(lower, report)?;
-    let (lower, mut x) = (
+    let (flat, mut x) = (
         sides.batch.flatten(lower)?,
         sides.flat()?.view().to_array()?,
     );
-    Triangle::Lower.solve(lower.view(), false, x.view_mut())?;
-    Triangle::Upper.solve(lower.view().permute(TRANSPOSED)?, true, x.view_mut())?;
+    Triangle::Lower.solve(flat.view(), false, x.view_mut())?;
+    Triangle::Upper.solve(flat.view().permute(TRANSPOSED)?, true, x.view_mut())?;
+    Triangle::Lower.check(lower, report)?;
     sides.restore(x)
 }

@@ -110,20 +110,27 @@ pub(super) fn sizes(x: &impl Elements) -> [usize; 3] {
         .expect("a batch of matrices")
 }
 
-/// Stores the Cholesky factor of `source`, or of `factor` itself.
+/// Stores the columns of the Cholesky factor that a narrow `panel` gives, from their diagonal down.
 pub(super) fn cholesky<T: Field>(
-    source: Option<ArrayView<'_, T>>,
+    panel: ArrayView<'_, T>,
     mut factor: ArrayViewMut<'_, T>,
 ) -> Result<()> {
-    let (len, out) = (sizes(&factor)[1], output(&mut factor));
-    let matrices = [
-        Some(source.as_ref().map_or(out.view(), Elements::raw)),
-        Some(out.view()),
-        None,
-        None,
-    ];
-    // SAFETY: there is a lane for each column.
-    unsafe { Teams::over(len, len, WIDEST).run::<kernels::Cholesky, T>(matrices, [0; 3], &[out]) }
+    /// Each part first factors the square, which a CPU should not repeat often.
+    const SHARE_ON_CPU: usize = 32 * WIDEST;
+    assert!(panel.shape() == factor.shape());
+    let ([_, rows, width], out) = (sizes(&panel), output(&mut factor));
+    let share = if panel.device().is_gpu() {
+        WIDEST
+    } else {
+        SHARE_ON_CPU
+    };
+    let teams = Teams {
+        parts: rows.saturating_sub(WIDEST).div_ceil(share).max(1),
+        ..Teams::over(rows, rows.min(WIDEST).max(width), 2 * WIDEST)
+    };
+    let matrices = [Some(panel.raw()), Some(out.view()), None, None];
+    // SAFETY: there is a lane for each row of a GPU's part.
+    unsafe { teams.run::<kernels::Cholesky, T>(matrices, [share, 0, 0], &[out]) }
 }
 
 /// Whether `count` sides are so few that the lanes take a triangle's rows instead.
@@ -167,9 +174,15 @@ pub(super) fn substitute<T: Field>(
     // SAFETY: the triangle fits a team, or a lane.
     unsafe {
         if is_by_rows {
+            // A wide panel of complex numbers would not fit every card's shared memory.
+            let size = if len <= 8 || T::DTYPE.is_complex() {
+                4
+            } else {
+                16
+            };
             let teams = Teams {
                 parts: count,
-                ..Teams::over(len, if len <= 8 { 4 } else { 16 }, MOST_LANES)
+                ..Teams::over(len, size, MOST_LANES)
             };
             teams.run::<kernels::Sweep, T>(matrices, options, &[out])
         } else {

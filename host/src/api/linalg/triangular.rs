@@ -108,8 +108,9 @@ pub(super) fn solve<T: Field>(
 ) -> Result<Array<T>> {
     side(a)?;
     let sides = Sides::new(a, b)?;
-    triangle.check(a, report)?;
     let mut x = sides.flat()?.view().to_array()?;
     triangle.solve(sides.batch.flatten(a)?.view(), false, x.view_mut())?;
+    // Last, so that a GPU has its work by the time that the host waits.
+    triangle.check(a, report)?;
     sides.restore(x)
 }

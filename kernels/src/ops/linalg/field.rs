@@ -149,3 +149,35 @@ impl<P: Part> Field for [P; 2] {
         self[0].extent() + self[1].extent()
     }
 }
+
+/// A pivot that is ready to divide by, so that a quotient waits only for four multiplications.
+#[derive(Clone, Copy)]
+pub(super) struct Pivot<F>(pub(super) [F; 3]);
+
+impl<F: Field> Pivot<F> {
+    /// As with [`Field::over_pivot`], quotients by 0 are 0.
+    #[inline(always)]
+    pub(super) fn new(pivot: F) -> Self {
+        let one = F::Real::constant(1.0);
+        // Or the reciprocal could overflow.
+        let boost = match pivot.extent() < F::Real::LEAST_SQUARE {
+            true => one / F::Real::SPACING,
+            false => one,
+        };
+        let boosted = pivot.scaled(boost);
+        Self([
+            F::of_real(boost),
+            boosted,
+            F::of_real(-one).over_pivot(boosted),
+        ])
+    }
+
+    /// The correction makes exact quotients exact.
+    #[inline(always)]
+    pub(super) fn divide(self, number: F) -> F {
+        let [boost, pivot, minus_reciprocal] = self.0;
+        let number = number.scaled(boost.to_parts()[0]);
+        let rough = F::NOTHING.less_product(number, minus_reciprocal);
+        rough.less_product(number.less_product(rough, pivot), minus_reciprocal)
+    }
+}

@@ -96,7 +96,21 @@ impl Matrix {
     /// As for [`Self::get_if`], and no other lane uses the element in this phase.
     #[inline(always)]
     pub(super) unsafe fn set<F: Field>(self, row: u32, column: u32, value: F) {
+        // SAFETY: the two functions have the same requirements.
+        unsafe { self.set_if(true, (row, column), value) }
+    }
+
+    /// # Safety
+    /// As for [`Self::set`].
+    #[inline(always)]
+    pub(super) unsafe fn set_if<F: Field>(
+        self,
+        is_wanted: bool,
+        (row, column): (u32, u32),
+        value: F,
+    ) {
         let ((is_inside, address), part) = (self.place(row, column), size_of::<F::Real>());
+        let is_inside = is_inside & is_wanted;
         // SAFETY: the parts are only written if they are inside.
         unsafe {
             team::store(is_inside, address, value.to_parts()[0]);

@@ -13,6 +13,7 @@ mod jacobi;
 mod memory;
 mod reduce;
 mod secular;
+mod share;
 mod substitute;
 mod sweep;
 #[cfg(all(target_arch = "nvptx64", feature = "entry-points"))]

@@ -1,76 +1,173 @@
 //! Forward substitution for a few right-hand sides. A lane holds a row.
 
+use super::field::Pivot;
 use super::memory::Board;
+use super::share::Share;
 use super::{Field, Kernel, Task, line};
+use crate::arch::gpu::opaque;
 use crate::arch::team::{Seat, Team};
 use crate::ops::repeat;
+use crate::ops::transform::Lanes;
 
 /// [`Substitute`](super::Substitute), with a lane for each row of the triangle, and a part for each side.
+/// One lane finds `N` unknowns at a time, and then each takes those out of its row.
 ///
 /// The fourth matrix is a list of the sides' rows to take, which stands for all if it is empty.
 pub struct Sweep;
+
+/// # Safety
+/// The task's matrices are valid, here and below.
+#[inline(always)]
+unsafe fn side_of<F: Field>(task: &Task, row: u32) -> F {
+    let [_, sides, _, listed] = task.matrices;
+    // SAFETY: they are valid.
+    unsafe {
+        let row = if row < listed.rows {
+            listed.index::<F>(row)
+        } else {
+            row
+        };
+        sides.get(row, task.part)
+    }
+}
+
+/// An element of the triangle as it counts.
+#[inline(always)]
+fn counted<F: Field>(task: &Task, element: F) -> F {
+    if task.options[1] != 0 {
+        element.mirrored()
+    } else {
+        element
+    }
+}
+
+#[inline(always)]
+unsafe fn pivot_of<F: Field>(task: &Task, row: u32) -> Pivot<F> {
+    let is_unit = task.options[0] != 0;
+    // SAFETY: the triangle is valid.
+    let element = counted(task, unsafe { task.matrices[0].get_if(!is_unit, row, row) });
+    Pivot::new(if is_unit {
+        F::of_real(F::Real::constant(1.0))
+    } else {
+        element
+    })
+}
+
+/// A lane's share of `N` columns from `first` on, below the diagonal.
+#[inline(always)]
+unsafe fn fetch<F: Field, const N: usize>(task: &Task, share: Share, first: u32) -> [F; N] {
+    let (rows, elements) = (
+        task.matrices[0].rows,
+        share.within(task.matrices[0], first, 0),
+    );
+    line(inlined!(|nth| {
+        let (row, column) = share.at(nth);
+        // SAFETY: the element is read only if it is in the triangle.
+        counted(task, unsafe {
+            elements.get_if((first + column < row) & (row < rows), 0, nth as u32)
+        })
+    }))
+}
 
 impl Kernel for Sweep {
     const NAME: &'static str = "sweep";
     const SIZES: usize = 4 | 16;
 
-    fn board_len(_: usize, lanes: usize) -> usize {
-        lanes
+    fn board_len(size: usize, lanes: usize) -> usize {
+        4 * size + lanes * (size + 1)
     }
 
     #[inline(always)]
     unsafe fn run<F: Field, const N: usize>(task: &Task, seat: Seat) {
-        let ([triangle, sides, solutions, listed], [is_unit, is_conjugate, _]) =
-            (task.matrices, task.options);
-        let known = Board::<F>::of(seat);
-        // SAFETY: a lane shows its unknown a phase before it is read. All sides are read before any is written.
+        let [triangle, _, solutions, _] = task.matrices;
+        // Made anew in each phase, or its places would all wait in registers.
+        let share = |lane: u32| Share::of::<N>(triangle, seat, opaque(lane));
+        let (width, known) = (N as u32, Board::<F>::of(seat));
+        let pivot = |nth: u32| known.from(width + 3 * nth);
+        // `N` columns. The pitch is odd, so that each lane reads its row from other banks.
+        let panel = |row: u32| known.from(4 * width + row * (width + 1));
+        // SAFETY: each element of the board has one writer in a phase, and is read in later ones. All sides are
+        // read before any is written.
         unsafe {
-            let mut team = Team::new(seat, (F::NOTHING, [F::NOTHING; N]));
-            team.each(inlined!(|lane, (own, _)| {
-                let row = if lane < listed.rows {
-                    listed.index::<F>(lane)
-                } else {
-                    lane
-                };
-                *own = sides.get(row, task.part);
+            let mut team = Team::new(seat, (F::NOTHING, Pivot([F::NOTHING; 3]), [F::NOTHING; N]));
+            team.each(inlined!(|lane, (own, divisor, next)| {
+                (*own, *next) = (side_of(task, lane), fetch(task, share(lane), 0));
+                *divisor = pivot_of(task, lane);
             }));
             for first in (0..triangle.rows).step_by(N) {
-                team.each(inlined!(|lane, (_, row)| {
-                    if lane >= first {
-                        *row = line(inlined!(|nth| {
-                            let value = triangle.get_if::<F>(
-                                first + nth as u32 <= lane,
-                                lane,
-                                first + nth as u32,
-                            );
-                            if is_conjugate != 0 {
-                                value.mirrored()
-                            } else {
-                                value
-                            }
-                        }));
+                team.each(inlined!(|lane, (own, divisor, next)| {
+                    let share = share(lane);
+                    repeat::<N>(inlined!(
+                        |nth| panel(0).set(share.place(nth, width + 1), next[nth])
+                    ));
+                    if lane.wrapping_sub(first) < width {
+                        known.set(lane - first, *own);
+                        repeat::<3>(inlined!(
+                            |nth| pivot(lane - first).set(nth as u32, divisor.0[nth])
+                        ));
                     }
                 }));
-                repeat::<N>(inlined!(|nth| {
-                    let step = first + nth as u32;
-                    team.only(
-                        step,
-                        inlined!(|(own, row)| {
-                            if is_unit == 0 {
-                                *own = own.over_pivot(row[nth]);
+                team.each(inlined!(|lane, (_, _, next)| {
+                    if first + width < triangle.rows {
+                        *next = fetch(task, share(lane), first + width);
+                    }
+                    if lane != 0 {
+                        return;
+                    }
+                    let mut rest: [F; N] = line(inlined!(|nth| known.get(nth as u32)));
+                    repeat::<N>(inlined!(|step| {
+                        let divisor =
+                            Pivot(line(inlined!(|nth| pivot(step as u32).get(nth as u32))));
+                        let unknown = divisor.divide(rest[step]);
+                        rest[step] = unknown;
+                        repeat::<N>(inlined!(|row| {
+                            if row > step {
+                                let factor = panel(first + row as u32).get(step as u32);
+                                rest[row] = rest[row].less_product(unknown, factor);
                             }
-                            known.set(step, *own);
-                        }),
-                    );
-                    team.after(
-                        step,
-                        inlined!(|(own, row)| *own = own.less_product(known.get(step), row[nth])),
-                    );
+                        }));
+                    }));
+                    repeat::<N>(inlined!(|nth| known.set(nth as u32, rest[nth])));
+                }));
+                team.each(inlined!(|lane, (own, ..)| {
+                    if lane >= first + width {
+                        repeat::<N>(inlined!(|nth| {
+                            *own = own
+                                .less_product(known.get(nth as u32), panel(lane).get(nth as u32));
+                        }));
+                    } else if lane >= first {
+                        solutions.set(lane, task.part, known.get(lane - first));
+                    }
                 }));
             }
-            team.each(inlined!(
-                |lane, (own, _)| solutions.set(lane, task.part, *own)
-            ));
+        }
+    }
+
+    #[cfg(not(target_arch = "nvptx64"))]
+    #[inline(always)]
+    unsafe fn run_on_cpu<F: Field, const N: usize>(task: &Task, seat: Seat) {
+        let (rows, solutions) = (task.matrices[0].rows, task.matrices[2]);
+        // SAFETY: this part's side is read before it is written.
+        unsafe {
+            let rest = crate::arch::team::room(seat, rows as usize, F::NOTHING);
+            (0..rows).for_each(|row| rest[row as usize] = side_of(task, row));
+            // A few columns at a time, so that the chains of several rows overlap.
+            for first in (0..rows).step_by(N) {
+                for row in first..rows {
+                    let mut own = rest[row as usize];
+                    for column in first..row.min(first + N as u32) {
+                        own = own.less_product(
+                            rest[column as usize],
+                            counted(task, task.matrices[0].get(row, column)),
+                        );
+                    }
+                    if row < first + N as u32 {
+                        own = pivot_of(task, row).divide(own);
+                        solutions.set(row, task.part, own);
+                    }
+                    rest[row as usize] = own;
+                }
+            }
         }
     }
 }

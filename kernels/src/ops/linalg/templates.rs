@@ -54,5 +54,6 @@ kernels! {
     "reflect" Reflect real [4];
     "secular" Secular real [4];
     "substitute" Substitute all [4 8 16 32];
-    "sweep" Sweep all [4 16];
+    "sweep" Sweep all [4];
+    "sweep" Sweep real [16];
 }
