@@ -108,6 +108,8 @@ functions! { Real:
     Ln1p[30](x: T) -> T { math!(ln_1p(x)) }
     /// `x^y`.
     Powf[80](x: T, y: T) -> T { math!(powf(x, y)) }
+    /// `x^-1.5`, as in gravity.
+    RecipRootCubed[20](x: T) -> T { math!(recip_root_cubed(x)) }
     /// `x^n`.
     Powi[80](x: T, n: i32) -> T { math!(powi(x; n)) }
     /// The sine.

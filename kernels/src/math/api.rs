@@ -72,6 +72,11 @@ macro_rules! functions {
             exp::exp_of_negative(x)
         }
 
+        #[inline(always)]
+        pub(crate) fn recip_root_cubed(x: $float) -> $float {
+            pow::recip_root_cubed(x)
+        }
+
         /// `2^x`; exact for integers.
         #[inline(always)]
         pub fn exp2(x: $float) -> $float {

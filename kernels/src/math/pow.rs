@@ -3,6 +3,7 @@
 use super::exp::exp_of_pair;
 use super::log::ln_as_pair;
 use super::pair::Pair;
+use super::per_width::PerWidth;
 use super::real::{Real, select};
 
 #[inline(always)]
@@ -28,4 +29,33 @@ pub(super) fn powi<F: Real>(x: F, n: i32) -> F {
         F::ONE,
         select(n & 1 == 1, magnitude.copysign(x), magnitude),
     )
+}
+
+/// `(c - 1) / e`, where `c` is `(1 - e)^-1.5`.
+const CORRECTION: PerWidth = PerWidth {
+    single: &[1.5, 1.875],
+    double: &[1.5, 1.875, 2.1875, 2.4609375],
+};
+
+/// `x^-1.5`, with no root or division, each of which takes a GPU longer than all of this.
+#[inline(always)]
+pub(super) fn recip_root_cubed<F: Real>(x: F) -> F {
+    // Past these limits the result is 0 or infinite. Within them, squares of the estimate are normal.
+    let limit = F::BIAS * 9 / 10;
+    let a = x
+        .abs()
+        .at_least(F::two_to(-limit))
+        .at_most(F::two_to(limit));
+    // Halving the encoding halves the logarithm. That is within 3.5%, and one step makes it 0.011%.
+    let start = F::either(
+        f32::from_bits(0x5f37_5a86),
+        f64::from_bits(0x5fe6_eb50_c000_0000),
+    );
+    let rough = F::of_bits(start.bits() - (a.bits() >> 1));
+    let error = (-a).fma(rough * rough, F::ONE);
+    let close = (rough * error).fma(error.fma(F::of(0.375), F::of(0.5)), rough);
+    let square = close * close;
+    let error = (-a).fma(square, F::ONE);
+    let power = (square * error).fma(CORRECTION.at(error), square) * close;
+    select((x < F::ZERO) & (x > -F::INFINITY), F::NAN, power)
 }

@@ -1,6 +1,6 @@
 //! Powers whose exponent is known when the formula is built.
 
-use ironwarp_kernels::functions::Powf;
+use ironwarp_kernels::functions::{Powf, RecipRootCubed};
 use ironwarp_kernels::scalar::DType;
 
 use super::Expr;
@@ -23,7 +23,7 @@ pub(super) fn powf<'a, T: Float>(x: Expr<'a, T>, exponent: Expr<'a, T>) -> Expr<
     };
     match known {
         -2.0 => x.clone().recip() / x,
-        -1.5 => with_root(|x, root| root.recip() / x),
+        -1.5 => x.unary::<RecipRootCubed<T>>(),
         -1.0 => x.recip(),
         -0.5 => with_root(|_, root| root.recip()),
         0.5 => with_root(|_, root| root),

@@ -59,12 +59,24 @@ lists!([const N: usize] [f64; N], [const N: usize] &[f64; N], [] &[f64], [] Vec<
 
 /// A vector of `values`. A graph can't copy from the host, so it fills them in.
 fn constants<T: Element>(device: &Device, values: &[T]) -> Result<Array<T>> {
-    if !capture::is_active() && values.len() > 2 {
+    const AT_ONCE: usize = 4;
+    if !capture::is_active() && values.len() > 4 * AT_ONCE {
         return Array::from_slice(device, values);
     }
-    let mut array = Array::full(device, [values.len()], values[0])?;
-    for (nth, &value) in values.iter().enumerate().skip(1) {
-        array.slice_mut(nth..=nth)?.fill(value)?;
+    let mut array = Array::written_by(device, Layout::vector(values.len()), |_| Ok(()))?;
+    for (first, chunk) in (0..).step_by(AT_ONCE).zip(values.chunks(AT_ONCE)) {
+        let position = Expr::index(device, [chunk.len()]);
+        let pick = |others, nth: usize| {
+            Expr::select(
+                position.clone().eq(nth as u64),
+                chunk[nth % chunk.len()],
+                others,
+            )
+        };
+        let picked = (1..AT_ONCE).fold(chunk[0].into_formula(), pick);
+        array
+            .slice_mut(first..first + chunk.len())?
+            .assign(picked)?;
     }
     Ok(array)
 }

@@ -1,6 +1,7 @@
 //! Operations whose addresses depend on the data: masks and indices. They are eager.
 
 use ironwarp_kernels::functions::MulAdd;
+use ironwarp_kernels::scalar::cast;
 
 use super::kinds;
 use super::pack::{pack_counted, pack_uncounted};
@@ -127,6 +128,9 @@ pub(crate) fn check_indices<I: Integer>(
     (axis, shape): (usize, &[usize]),
     meanwhile: Meanwhile<'_>,
 ) -> Result<()> {
+    if cast::<I, i64>(I::BOTTOM) == 0 && cast::<I, u64>(I::TOP) < shape[axis] as u64 {
+        return meanwhile.map_or(Ok(()), |work| work());
+    }
     // Negative indices are the largest as `u64`.
     let unsigned = indices.cast::<u64>();
     if let Some(largest) = kinds::max(unsigned.clone())
