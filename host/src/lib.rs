@@ -158,7 +158,7 @@ mod plan {
     pub(crate) use concatenate::{ConcatenatePlan, Part};
     pub(crate) use map::MapPlan;
     pub(crate) use nest::{MAX_LOOPS, Nest, Source, Usage, Walk};
-    pub(crate) use product::{Factor, Operand, Panels, ProductPlan};
+    pub(crate) use product::{Factor, FoldedPlan, Folding, Gap, Operand, Panels, ProductPlan};
     pub(crate) use program::{Function, Program, Step, Value};
     pub(crate) use reducer::Reducer;
     pub(crate) use transfer::{Direction, Rows, SLOT_BYTES, SLOTS};

@@ -1,4 +1,4 @@
-//! The kernels that are loaded, by what they were joined from.
+//! Values that are costly to make, such as kernels, by what they were made from.
 
 use std::hash::{Hash, Hasher};
 use std::num::NonZero;
@@ -8,15 +8,13 @@ use lru::LruCache;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
-use crate::Result;
-
 /// All that a value feeds to a hasher. Unlike a hash, it can't collide.
 #[derive(Default)]
-pub(in crate::cuda) struct Key(SmallVec<[u64; 96]>);
+pub(crate) struct Key(SmallVec<[u64; 96]>);
 
 impl Key {
     #[inline]
-    pub(in crate::cuda) fn add(&mut self, value: impl Hash) {
+    pub(crate) fn add(&mut self, value: impl Hash) {
         value.hash(self);
     }
 }
@@ -57,7 +55,7 @@ impl Hasher for Key {
 type Entries<V> = LruCache<Box<[u64]>, Arc<V>, FxBuildHasher>;
 
 /// Keeps the values that were used last. One that it drops lives on while anyone holds it.
-pub(in crate::cuda) struct Cache<V> {
+pub(crate) struct Cache<V> {
     /// Made with the first value, as `LruCache` has no `const` constructor.
     entries: Mutex<Option<Entries<V>>>,
     capacity: NonZero<usize>,
@@ -66,7 +64,7 @@ pub(in crate::cuda) struct Cache<V> {
 }
 
 impl<V> Cache<V> {
-    pub(in crate::cuda) const fn new(capacity: usize) -> Self {
+    pub(crate) const fn new(capacity: usize) -> Self {
         Self {
             entries: Mutex::new(None),
             capacity: NonZero::new(capacity).expect("a cache has room"),
@@ -74,11 +72,11 @@ impl<V> Cache<V> {
         }
     }
 
-    pub(in crate::cuda) fn get_or_make(
+    pub(crate) fn get_or_make<E>(
         &self,
         key: &Key,
-        make: impl FnOnce() -> Result<V>,
-    ) -> Result<Arc<V>> {
+        make: impl FnOnce() -> Result<V, E>,
+    ) -> Result<Arc<V>, E> {
         let lock = || self.entries.lock().unwrap_or_else(PoisonError::into_inner);
         let find = || lock().as_mut()?.get(&*key.0).cloned();
         if let Some(value) = find() {
@@ -108,7 +106,7 @@ mod tests {
         key.add(number);
         let make = || {
             made.push(number);
-            Ok(number)
+            Ok::<_, ()>(number)
         };
         cache.get_or_make(&key, make).unwrap()
     }

@@ -6,6 +6,7 @@ mod model;
 mod edges;
 mod einsum;
 mod errors;
+mod fused;
 mod gemm;
 mod huge;
 mod runs;

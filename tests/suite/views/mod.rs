@@ -4,5 +4,6 @@ mod model;
 
 mod chains;
 mod errors;
+mod repeats;
 mod slices;
 mod stencils;

@@ -79,6 +79,16 @@ pub(super) fn lower<'j>(
     targets: &[Target<'j>],
     job: &mut Job<'j>,
 ) -> Result<SmallVec<[Value; 16]>> {
+    lower_noting(roots, targets, job, None)
+}
+
+/// [`lower`], which also lists the node of each scalar that it adds.
+pub(super) fn lower_noting<'j>(
+    roots: &'j [Arc<Node>],
+    targets: &[Target<'j>],
+    job: &mut Job<'j>,
+    mut scalars: Option<&mut Vec<*const Node>>,
+) -> Result<SmallVec<[Value; 16]>> {
     let (mut shared, mut calls) = (Memo::new(), Memo::new());
     let mut tasks: SmallVec<[Task<'j>; 16]> = SmallVec::new();
     for root in roots.iter().rev() {
@@ -131,7 +141,12 @@ pub(super) fn lower<'j>(
                 })
             }
             // Equal scalars are not merged: the kernel would then depend on their values.
-            (&Node::Scalar(register, dtype), _) => job.raw_scalar(register, dtype),
+            (&Node::Scalar(register, dtype), _) => {
+                if let Some(scalars) = &mut scalars {
+                    scalars.push(Arc::as_ptr(node));
+                }
+                job.raw_scalar(register, dtype)
+            }
             (Node::View(view) | Node::Owned(view, _), _) => input(job, view)?,
             (Node::Placeholder(_), _) => input(job, target_of(node, targets)?)?,
             // SAFETY: an input or a scalar has no arguments, and the back end or `Finish` provides it.

@@ -32,6 +32,7 @@ pub use lower::{MAX_INPUTS, MAX_OPERATIONS};
 use node::{Node, Operation};
 pub(crate) use operand::HostSlice;
 pub use operand::{IntoExpr, Operand};
+pub(crate) use planner::Foldable;
 pub(crate) use several::{Each, Together, each_tuple};
 pub use several::{Formulas, Outputs, assign_all, update_all};
 pub(crate) use stage::{Enclosing, Stage};

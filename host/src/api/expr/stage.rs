@@ -9,6 +9,7 @@ use crate::dispatch::job::Job;
 use crate::dispatch::offload::Decision;
 use crate::dispatch::output::Output;
 use crate::memory::storage::Strided;
+use crate::plan::Folding;
 use crate::plan::layout::Layout;
 
 /// An operation on whole operands, which gives each element of its result to a formula.
@@ -30,6 +31,25 @@ pub(crate) trait Stage: Send + Sync + RefUnwindSafe {
         formula: &Job<'_>,
         out: Output<'_>,
     ) -> Result<()>;
+
+    /// Whether [`Self::fold`] ever succeeds.
+    fn folds(&self) -> bool {
+        false
+    }
+
+    /// In place of storing the results in a layout, folds them along one of its axes. Says whether it could.
+    ///
+    /// # Safety
+    /// As for [`Self::store`]. The results are the reducer's items, and `out` takes its finish of each line.
+    unsafe fn fold(
+        &self,
+        _operands: &[&Strided<'_>],
+        _formula: &Job<'_>,
+        _along: ((&Layout, usize), Folding<'_>),
+        _out: Output<'_>,
+    ) -> Result<bool> {
+        Ok(false)
+    }
 
     /// Where [`Self::store`] would run. The views need have no memory.
     fn decide(

@@ -3,7 +3,6 @@
 use ironwarp_kernels::scalar::DType;
 use smallvec::SmallVec;
 
-use crate::Result;
 use crate::api::expr::Stage;
 use crate::dispatch::job::Job;
 use crate::dispatch::offload::Decision;
@@ -13,6 +12,8 @@ use crate::dispatch::temporary::Temporary;
 use crate::error::fail;
 use crate::memory::storage::Strided;
 use crate::plan::layout::{Labels, Layout, MAX_RANK, broadcast_together};
+use crate::plan::{Folding, Gap};
+use crate::{Device, Result};
 
 /// A product in index notation.
 #[derive(Clone)]
@@ -55,26 +56,66 @@ impl Indices {
         broadcast_together(kept.iter().map(Layout::shape))
     }
 
-    /// The terms of one sum in an operand: their number, and their stride if it never changes.
-    fn terms(&self, labels: &[u8], operand: &Layout) -> (usize, Option<isize>) {
-        let terms = operand.select(labels, &self.summed);
-        let merged = match terms.rank() {
-            1 => Ok(terms),
-            _ => terms.reshape(&[terms.len()]),
+    /// The stride of a sum's terms in an operand and their gap, unless they are less even than that.
+    fn spacing(&self, side: usize, operand: &Layout) -> Option<(isize, Option<Gap>)> {
+        let terms = operand.select(&self.operands[side], &self.summed);
+        if terms.rank() == 1 {
+            return Some((terms.strides()[0], None));
+        }
+        if terms.len() == 0 {
+            return Some((0, None));
+        }
+        let in_rows = |outer: usize| {
+            let rows: usize = terms.shape()[..outer].iter().product();
+            let every = terms.len() / rows;
+            let &[pitch, stride] = terms.reshape(&[rows, every]).ok()?.strides() else {
+                unreachable!("it has two axes");
+            };
+            let elements = pitch - stride * every as isize;
+            Some((stride, (rows > 1).then_some(Gap { every, elements })))
         };
-        (terms.len(), merged.ok().map(|terms| terms.strides()[0]))
+        (0..terms.rank()).find_map(in_rows)
+    }
+
+    fn depth(&self, operand: &Layout) -> usize {
+        operand.select(&self.operands[0], &self.summed).len()
+    }
+
+    /// Whether a kernel reads the operand on this `side` as it is.
+    fn is_read_in_place(&self, side: usize, operands: &[Strided<'_>; 2]) -> bool {
+        /// The lines of a patch's tile lie along one axis, and fewer would leave much of it empty.
+        const FEWEST_LINES: usize = 48;
+        let view = &operands[side];
+        let Some(gap) = self.spacing(side, &view.layout).map(|(_, gap)| gap) else {
+            return false;
+        };
+        gap.is_none_or(|gap| {
+            let [own, other] = [side, 1 - side].map(|side| {
+                operands[side]
+                    .layout
+                    .select(&self.operands[side], &self.kept)
+            });
+            let mut axes = own.shape().iter().zip(other.shape());
+            view.device().is_gpu()
+                && gap.suits(view.source.dtype(), self.depth(&operands[0].layout))
+                && axes.any(|(&own, &other)| own >= FEWEST_LINES && other == 1)
+        })
     }
 
     /// A stride of 1 stands in for that of terms which are unevenly spaced.
     fn factors<'a>(&self, operands: [&Strided<'a>; 2]) -> Factors<'a> {
-        let terms = [0, 1].map(|side| self.terms(&self.operands[side], &operands[side].layout));
+        let spacings = [0, 1].map(|side| {
+            self.spacing(side, &operands[side].layout)
+                .unwrap_or((1, None))
+        });
         Factors {
             firsts: [0, 1].map(|side| {
                 let operand = operands[side];
                 operand.part(operand.layout.select(&self.operands[side], &self.kept))
             }),
-            strides: terms.map(|(_, stride)| stride.unwrap_or(1)),
-            depth: terms[0].0,
+            strides: spacings.map(|(stride, _)| stride),
+            gaps: spacings.map(|(_, gap)| gap),
+            depth: self.depth(&operands[0].layout),
         }
     }
 }
@@ -128,6 +169,30 @@ impl Contraction {
         let of_matmul = || Indices::of_matmul([0, 1].map(|side| operands[side].layout.rank()));
         self.indices.clone().unwrap_or_else(of_matmul)
     }
+
+    /// Gives `body` the operands, or copies of those whose terms are too uneven.
+    fn with_factors<R>(
+        &self,
+        operands: &[&Strided<'_>],
+        device: &Device,
+        body: impl FnOnce(&Factors<'_>) -> Result<R>,
+    ) -> Result<R> {
+        let (mut indices, mut rooms) = (self.indices(operands), [None, None]);
+        let mut views = [*operands[0], *operands[1]];
+        for (side, room) in rooms.iter_mut().enumerate() {
+            if indices.summed.len() > 1 && !indices.is_read_in_place(side, &views) {
+                // In a copy with the summed axes last, the terms are neighbours.
+                let labels = &indices.operands[side];
+                let kept = indices.kept.iter().filter(|label| labels.contains(label));
+                let order: Labels = kept.chain(&indices.summed).copied().collect();
+                let from = views[side].part(views[side].layout.select(labels, &order));
+                let packed = Temporary::new(device, &from.layout, from.source.dtype())?;
+                views[side] = room.insert(packed).copy_of(&from)?;
+                indices.operands[side] = order;
+            }
+        }
+        body(&indices.factors(views.each_ref()))
+    }
 }
 
 impl Stage for Contraction {
@@ -151,22 +216,27 @@ impl Stage for Contraction {
         if out.layout.len() == 0 {
             return Ok(());
         }
-        let (mut indices, mut rooms) = (self.indices(operands), [None, None]);
-        let mut views = [*operands[0], *operands[1]];
-        for (side, (view, room)) in views.iter_mut().zip(&mut rooms).enumerate() {
-            let labels = &indices.operands[side];
-            if indices.summed.len() > 1 && indices.terms(labels, &view.layout).1.is_none() {
-                // In a copy with the summed axes last, the terms are neighbours.
-                let kept = indices.kept.iter().filter(|label| labels.contains(label));
-                let order: Labels = kept.chain(&indices.summed).copied().collect();
-                let from = view.part(view.layout.select(labels, &order));
-                let packed = Temporary::new(out.device(), &from.layout, from.source.dtype())?;
-                *view = room.insert(packed).copy_of(&from)?;
-                indices.operands[side] = order;
-            }
-        }
         // SAFETY: the terms are elements of the operands or of their copies, none of which is in `out`.
-        unsafe { formula.multiply(self.multiplier, &indices.factors(views.each_ref()), out) }
+        self.with_factors(operands, out.device(), |factors| unsafe {
+            formula.multiply(self.multiplier, factors, out)
+        })
+    }
+
+    fn folds(&self) -> bool {
+        self.dtype().size() >= 4
+    }
+
+    unsafe fn fold(
+        &self,
+        operands: &[&Strided<'_>],
+        formula: &Job<'_>,
+        (lines, folding): ((&Layout, usize), Folding<'_>),
+        out: Output<'_>,
+    ) -> Result<bool> {
+        // SAFETY: as in `store`, and the types are as this function requires.
+        self.with_factors(operands, out.device(), |factors| unsafe {
+            formula.fold_products(factors, lines, folding, out)
+        })
     }
 
     fn decide(

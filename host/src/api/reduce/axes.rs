@@ -124,6 +124,15 @@ impl AxisSet {
             .collect()
     }
 
+    /// The packed layout of a reduction's result.
+    pub(super) fn reduced(self, layout: &Layout, keeps: bool) -> Result<Layout> {
+        Layout::packed(&if keeps {
+            self.collapsed(layout)
+        } else {
+            self.removed(layout)
+        })
+    }
+
     /// Refuses an output unless it lacks these axes of `layout`, or has them with extent 1.
     #[inline]
     pub(super) fn check_reduced(self, layout: &Layout, out: &Layout) -> Result<()> {

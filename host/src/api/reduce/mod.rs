@@ -24,7 +24,7 @@ pub(crate) use kinds::{max, norm, working_sum};
 pub use several::reduce_all;
 
 use crate::api::array::fill;
-use crate::api::expr::Finish;
+use crate::api::expr::{Finish, Foldable};
 use crate::dispatch::capture;
 use crate::dispatch::job::{Job, check_same_device};
 use crate::dispatch::output::{Meanwhile, Output, read_back};
@@ -111,7 +111,12 @@ impl<'a, 'f, S: Scalar, U: Element> Reduction<'a, 'f, S, U> {
     /// Stores the results in `out`, which has the reduced shape, or keeps those axes with extent 1.
     pub(crate) fn store(&self, axes: Option<&[usize]>, out: Output<'_>) -> Result<()> {
         if self.items.has_stages() {
-            return self.settled(axes, Some(&out))?.store(axes, out);
+            let Some((stage, axis, along)) = self.foldable(axes) else {
+                return self.settled(axes, Some(&out))?.store(axes, out);
+            };
+            check_same_device(stage.device(), out.device())?;
+            along.check_reduced(stage.layout(), &out.layout)?;
+            return self.fold(&stage, axis, out);
         }
         let mut job = Job::default();
         let mut prepared = self.prepare(&mut job, axes)?;
@@ -123,18 +128,34 @@ impl<'a, 'f, S: Scalar, U: Element> Reduction<'a, 'f, S, U> {
         self.run(&mut prepared, out)
     }
 
+    #[inline(never)]
+    fn foldable(&self, axes: Option<&[usize]>) -> Option<(Foldable<'_>, usize, AxisSet)> {
+        let &[axis] = axes? else {
+            return None;
+        };
+        let stage = self.items.foldable()?;
+        let along = AxisSet::new(stage.layout(), axes).ok()?;
+        Some((stage, axis, along))
+    }
+
+    fn fold(&self, stage: &Foldable<'_>, axis: usize, out: Output<'_>) -> Result<()> {
+        let finish = (self.finish)(stage.layout().shape()[axis]);
+        stage.reduce(axis, self.reducer, &|job| finish.to_program(job), out)
+    }
+
     fn new_array(&self, prepared: &mut Prepared<'_, '_>, keeps: bool) -> Result<Array<U>> {
-        let layout = Layout::packed(&match keeps {
-            true => prepared.along.collapsed(&prepared.layout),
-            false => prepared.along.removed(&prepared.layout),
-        })?;
+        let layout = prepared.along.reduced(&prepared.layout, keeps)?;
         Array::written_by(prepared.job.device(), layout, |out| self.run(prepared, out))
     }
 
     /// The results in a new array. If it `keeps` the axes, they have extent 1.
     pub(crate) fn along(&self, axes: &[usize], keeps: bool) -> Result<Array<U>> {
         if self.items.has_stages() {
-            return self.settled(Some(axes), None)?.along(axes, keeps);
+            let Some((stage, axis, along)) = self.foldable(Some(axes)) else {
+                return self.settled(Some(axes), None)?.along(axes, keeps);
+            };
+            let layout = along.reduced(stage.layout(), keeps)?;
+            return Array::written_by(stage.device(), layout, |out| self.fold(&stage, axis, out));
         }
         self.new_array(&mut self.prepare(&mut Job::default(), Some(axes))?, keeps)
     }

@@ -8,10 +8,10 @@ use super::GpuPlan;
 use crate::Result;
 use crate::cuda::codegen::{Arg, Joiner, LINALG, Reg};
 use crate::cuda::driver::Entered;
-use crate::cuda::runtime::cache::Key;
 use crate::cuda::runtime::launch::{self, Launch, linear_grid};
 use crate::plan::Blocks;
 use crate::plan::linalg::TeamsPlan;
+use crate::sys::cache::Key;
 
 /// What the boards of several warps take together, and the most of those warps.
 const SHARED_BYTES: usize = 40 << 10;

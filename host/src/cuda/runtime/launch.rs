@@ -6,12 +6,12 @@ use std::sync::Arc;
 use ironwarp_kernels::ops::THREADS;
 use smallvec::SmallVec;
 
-use super::cache::{Cache, Key};
 use crate::Result;
 use crate::cuda::codegen::{Arg, ENTRY, Header, Joiner, MAX_PARAMETERS, Ptx};
 use crate::cuda::driver::{Entered, Kernel, Target};
 use crate::error::fail;
 use crate::plan::{Blocks, Usage};
+use crate::sys::cache::{Cache, Key};
 
 /// A kernel takes some tens of kilobytes on the device and in the driver.
 const CACHED_KERNELS: usize = 1024;

@@ -1,6 +1,5 @@
 //! Keeps and launches generated kernels.
 
-pub(crate) mod cache;
 #[cfg(test)]
 pub(super) mod collector;
 #[cfg(test)]

@@ -240,7 +240,11 @@ pub(crate) fn check_output(layout: &Layout, out: &Strided<'_>) -> Result<()> {
 
 /// The output of a reduction of `layout`, with extent 1 along the lines.
 #[inline]
-fn with_unit_axes<'a>(out: &Strided<'a>, layout: &Layout, along: u8) -> Result<Strided<'a>> {
+pub(super) fn with_unit_axes<'a>(
+    out: &Strided<'a>,
+    layout: &Layout,
+    along: u8,
+) -> Result<Strided<'a>> {
     let mut kept = [1; MAX_RANK];
     for (axis, &extent) in layout.shape().iter().enumerate() {
         kept[axis] = if along >> axis & 1 == 1 { 1 } else { extent };

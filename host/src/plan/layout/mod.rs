@@ -13,6 +13,7 @@ mod reshape;
 mod slices;
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 pub(crate) use derive::Shifted;
 pub(crate) use labels::Labels;
@@ -25,13 +26,21 @@ use crate::error::fail;
 pub const MAX_RANK: usize = 8;
 
 /// Where the elements of an array lie, in elements from the first one.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Layout {
     len: usize,
     rank: u8,
     contiguous: bool,
     shape: [usize; MAX_RANK],
     strides: [isize; MAX_RANK],
+}
+
+// In few words, as formulas are looked up by their layouts.
+impl Hash for Layout {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.rank.hash(state);
+        self.axes().for_each(|axis| axis.hash(state));
+    }
 }
 
 impl Layout {

@@ -13,7 +13,8 @@ use ironwarp_kernels::scalar::DType;
 pub(crate) use operands::Operand;
 pub(crate) use panels::Panels;
 
-use super::{Nest, Program, Walk};
+use super::layout::MAX_RANK;
+use super::{Nest, Program, Reducer, Walk};
 
 /// The terms in each run of a sum that is cut. This is part of the results' bits.
 pub(crate) const RUN: usize = ironwarp_kernels::ops::product::RUN as usize;
@@ -35,6 +36,50 @@ pub(crate) struct Factor {
     pub(crate) walk: Walk,
     /// From one term to the next, in elements.
     pub(crate) depth_stride: isize,
+    /// Only a GPU's plan has one, if it [takes that](Gap::suits).
+    pub(crate) gap: Option<Gap>,
+}
+
+/// After each so many terms, the next lies some elements further, as in the rows of an image's patch.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Gap {
+    pub(crate) every: usize,
+    pub(crate) elements: isize,
+}
+
+impl Gap {
+    /// Whether some tile's stages never span it, in sums of `depth` such terms.
+    pub(crate) fn suits(self, dtype: DType, depth: usize) -> bool {
+        self.every.is_multiple_of(16) && dtype.size() >= 4 && runs(dtype, depth) == 1
+    }
+}
+
+/// What becomes of a product's results in place of being stored: those of each row are folded.
+#[derive(Clone, Copy)]
+pub(crate) struct Folding<'p> {
+    pub(crate) reducer: &'static Reducer,
+    /// As in an [`AxisWork`](super::AxisWork).
+    pub(crate) finish: &'p Program,
+}
+
+/// A product for a GPU, whose output does not move along the columns, and gets the result of each row.
+pub(crate) struct FoldedPlan<'p>(pub(crate) ProductPlan<'p>, pub(crate) Folding<'p>);
+
+impl FoldedPlan<'_> {
+    /// The bytes of the sums that one thread folds.
+    pub(crate) const GROUP_BYTES: usize = 128;
+
+    /// Whether there is a kernel for it that pays.
+    pub(crate) fn suits(&self) -> bool {
+        const MOST_COST: usize = 64;
+        let Self(plan, Folding { reducer, .. }) = self;
+        plan.dtype().size() >= 4
+            && plan.runs() == 1
+            && plan.nest.rank <= MAX_RANK
+            && plan.columns().min(plan.rows()) * plan.dtype().size() >= Self::GROUP_BYTES
+            && plan.program.cost() <= MOST_COST
+            && !reducer.counts
+    }
 }
 
 /// For each turn of the nest, a sum of products goes into the program as its input 0, and the

@@ -15,6 +15,7 @@ fn plan(extents: &[usize], strides: [&[isize]; 3], depth: usize) -> ProductPlan<
     let factor = |side: usize, depth_stride| Factor {
         walk: walk((side + 1) << 28, strides[side]),
         depth_stride,
+        gap: None,
     };
     ProductPlan {
         factors: [factor(0, 1), factor(1, -7)],
@@ -43,13 +44,17 @@ fn add_sums(plan: &ProductPlan<'_>, sums: &mut Sums) {
             at.walks_mut().for_each(|walk| walk.skip(axis, run));
         }
         let terms = plan.terms(if plan.runs() > 1 { run } else { 0 });
-        let ends = at.factors.map(|Factor { walk, depth_stride }| {
-            let address = |term| {
-                walk.address
-                    .wrapping_add_signed(term as isize * depth_stride)
-            };
-            [terms.start, terms.end - 1].map(address)
-        });
+        let ends = at.factors.map(
+            |Factor {
+                 walk, depth_stride, ..
+             }| {
+                let address = |term| {
+                    walk.address
+                        .wrapping_add_signed(term as isize * depth_stride)
+                };
+                [terms.start, terms.end - 1].map(address)
+            },
+        );
         assert_eq!(sums.insert(at.nest.walks[1].address, ends), None);
     }
 }
@@ -142,7 +147,9 @@ fn a_relocated_factor_is_packed_in_the_order_of_its_memory() {
     let operands: Vec<_> = plan.operands().collect();
     assert!(operands.iter().map(Operand::len).eq([15, 40, 24]));
     plan.relocate(&operands[1], 64);
-    let Factor { walk, depth_stride } = plan.factors[1];
+    let Factor {
+        walk, depth_stride, ..
+    } = plan.factors[1];
     assert_eq!(
         (walk.address, &walk.strides[..3], depth_stride),
         (64, &[20, 0, 1][..], 4)

@@ -34,6 +34,9 @@ pub(super) struct Factor {
     line_step: u64,
     term_step: u64,
     stage_step: u64,
+    /// What is added to that, once in each `period` stages.
+    gap: u64,
+    period: u32,
     /// Whether neighbouring threads copy from one line, and not from one term.
     is_deep: bool,
     /// The elements of a copy, and the threads whose copies are neighbours.
@@ -47,6 +50,8 @@ wired!(Factor {
     line_step,
     term_step,
     stage_step,
+    gap,
+    period,
     is_deep,
     run,
     threads_along,
@@ -91,10 +96,14 @@ impl Factor {
         }
     }
 
-    /// Moves `feed` on to the next stage. Unless that `exists`, its copies read nothing.
+    /// Moves `feed` on to the next stage. Unless that `exists`, its copies read nothing. It has taken `since_gap` stages.
     #[inline(always)]
-    pub(super) fn advance(self, feed: &mut Feed, exists: bool) {
-        feed.from = feed.from.wrapping_add(self.stage_step);
+    pub(super) fn advance(self, feed: &mut Feed, since_gap: &mut u32, exists: bool) {
+        let is_at_gap = *since_gap == self.period;
+        *since_gap = if is_at_gap { 1 } else { *since_gap + 1 };
+        // A product, which the assembler drops where there is no gap.
+        let gap = self.gap.wrapping_mul(is_at_gap.into());
+        feed.from = feed.from.wrapping_add(self.stage_step).wrapping_add(gap);
         feed.lines_left = if exists { feed.lines_left } else { 0 };
     }
 }

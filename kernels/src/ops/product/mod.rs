@@ -19,9 +19,11 @@ mod pipeline;
 #[cfg(any(not(target_arch = "nvptx64"), feature = "entry-points"))]
 pub mod templates;
 mod tile;
+mod vector;
 #[cfg(target_arch = "nvptx64")]
 mod warpgroups;
 
 pub use direct::SUMS;
 pub use fma::swaps_sums;
 pub use tile::{GROUP, RUN};
+pub use vector::LOADS;

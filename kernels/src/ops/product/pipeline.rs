@@ -107,10 +107,11 @@ pub(super) unsafe fn multiply<C: Core, const STEPS: u32>(
         .map(|side| factors[side].feed(thread(), (tile.start[side], tile.extents[side]), padded));
     (copies.first)((feeds, start, padded - tile.depth));
     (copies.commit)(());
+    let mut since_gap = [1; 2];
     let mut copy_next = |stage: u32, exists: bool| {
         // With no branch, the assembler spreads the copies among the multiplications.
-        factors[0].advance(&mut feeds[0], exists);
-        factors[1].advance(&mut feeds[1], exists);
+        factors[0].advance(&mut feeds[0], &mut since_gap[0], exists);
+        factors[1].advance(&mut feeds[1], &mut since_gap[1], exists);
         (copies.next)((feeds, stage));
         (copies.commit)(());
     };

@@ -7,6 +7,7 @@ use super::epilogue::Epilogue;
 use super::fma::Fma;
 use super::mma::{Mma, OfDouble, OfNarrow};
 use super::pipeline::{self, Copies, Pipeline};
+use super::vector::Vector;
 use crate::arch::gpu::shared;
 use crate::arch::ports::{Call, hole, template};
 use crate::arch::tensor;
@@ -93,6 +94,10 @@ pub unsafe fn run(call: &Call<'_>) {
         "fma_f64_8x16", 32, Fma::<f64, 2, 1, 1>::new;
         "fma_u64_16x32", 16, Fma::<u64, 2, 2, 2>::new;
         "fma_u64_8x16", 32, Fma::<u64, 2, 1, 1>::new;
+        "vector_f32", 2, Vector::<f32, 4>::new;
+        "vector_f32", 8, Vector::<f32, 4>::new;
+        "vector_f64", 2, Vector::<f64, 2>::new;
+        "vector_f64", 8, Vector::<f64, 2>::new;
         "mma_f64_64x32", 2, |place| Mma::<_, 4, 2>(OfDouble::<_, 2>(hole!(call: "multiply")), place);
         "mma_f64_32x32", 4, |place| Mma::<_, 2, 2>(OfDouble::<_, 1>(hole!(call: "multiply")), place);
         "mma_f64_16x16", 8, |place| Mma::<_, 1, 1>(OfDouble::<_, 1>(hole!(call: "multiply")), place);

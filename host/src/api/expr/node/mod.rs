@@ -2,7 +2,9 @@
 
 pub(super) mod view;
 
+use std::hash::{Hash, Hasher};
 use std::panic::RefUnwindSafe;
+use std::ptr;
 use std::sync::Arc;
 
 use ironwarp_kernels::scalar::DType;
@@ -69,6 +71,19 @@ pub(crate) enum Operation {
     Complex(DType, Rule),
     /// The second argument. The first is an input, which only adds its shape and its device.
     Shaped(DType),
+}
+
+// By address, so that equal hashes mean equal code.
+impl Hash for Operation {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let code = match *self {
+            Self::Function(function) => ptr::from_ref(function).addr(),
+            Self::Fold(reducer) => ptr::from_ref(reducer).addr(),
+            Self::Complex(_, rule) => rule as usize,
+            Self::Load(_) | Self::Shaped(_) => 0,
+        };
+        (std::mem::discriminant(self), self.dtype(), code).hash(state);
+    }
 }
 
 /// The real formulas of a value.

@@ -11,7 +11,7 @@ use ironwarp_kernels::scalar::DType;
 use smallvec::SmallVec;
 
 use crate::api::expr::lower::{MAX_INPUTS, Memo, Target, target_of};
-use crate::api::expr::node::view::Resolver;
+use crate::api::expr::node::view::{Mapping, Resolver};
 use crate::api::expr::node::{Node, Staged};
 use crate::dispatch::job::{check_same_device, walk};
 use crate::memory::storage::{HOST, Strided, bytes_of};
@@ -233,7 +233,7 @@ impl<'e> Cuts<'e> {
         };
         if matches!(*node, Node::Stage(..)) && node.as_view().is_none() {
             for &operand in &arguments[usize::from(node.encloses())..] {
-                self.values[operand].is_stored = true;
+                self.store_for_stage(operand);
             }
         }
         self.values.push(Value {
@@ -247,6 +247,19 @@ impl<'e> Cuts<'e> {
             device,
         });
         Ok(())
+    }
+
+    /// Under strides that repeat elements, such as `windows`, it is the smaller value that takes memory.
+    fn store_for_stage(&mut self, operand: usize) {
+        self.values[operand].is_stored = true;
+        let mut source = operand;
+        while (self.values[source].node.as_view())
+            .is_some_and(|view| matches!(view.mapping, Mapping::Strided(_)))
+        {
+            source = self.values[source].arguments[0];
+        }
+        let is_repeated = self.values[source].layout.len() < self.values[operand].layout.len();
+        self.values[source].is_stored |= is_repeated;
     }
 
     pub(super) fn layouts_of(&self, numbers: &[usize]) -> SmallVec<[&Layout; 3]> {

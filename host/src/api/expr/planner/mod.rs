@@ -9,6 +9,7 @@
 mod bare;
 mod crowds;
 mod cut;
+mod folded;
 mod pass;
 mod passes;
 
@@ -25,6 +26,7 @@ use crate::plan::layout::{Labels, Layout};
 use crate::{Array, Device, Result, Storable};
 use bare::Bare;
 use cut::{Consumer, Cuts};
+pub(crate) use folded::Foldable;
 
 impl<'a, T: Storable> Expr<'a, T> {
     fn staged<U: 'a>(staged: Staged, operands: impl IntoIterator<Item = Expr<'a, U>>) -> Self {

@@ -146,6 +146,6 @@ pub(super) fn memory_of(node: &Node) -> &Strided<'_> {
     node.memory().expect("the operands of a stage are stored")
 }
 
-fn memories(nodes: &[Arc<Node>]) -> SmallVec<[&Strided<'_>; 3]> {
+pub(super) fn memories(nodes: &[Arc<Node>]) -> SmallVec<[&Strided<'_>; 3]> {
     nodes.iter().map(|node| memory_of(node)).collect()
 }

@@ -94,7 +94,12 @@ impl Cuts<'_> {
         let mut stages: SmallVec<[Option<Fused<'_>>; 4]> = smallvec![None; count + 1];
         for (number, value) in self.values.iter().enumerate() {
             let mut arguments = take(&mut built, &value.arguments);
+            let is_unchanged = (value.node.arguments().zip(&arguments))
+                .all(|(old, new)| Arc::ptr_eq(old, new) && !matches!(**new, Node::Owned(..)));
             let mut node = match (&*value.node, self.consumer) {
+                (Node::Call(..) | Node::Stage(Staged::Viewed(_), ..), _) if is_unchanged => {
+                    Arc::clone(&value.node)
+                }
                 (Node::Call(operation, ..), _) => {
                     let mut arguments = arguments.into_iter();
                     Arc::new(Node::call(*operation, [(); 3].map(|()| arguments.next())))

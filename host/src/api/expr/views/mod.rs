@@ -3,10 +3,11 @@
 //! A view is a node that says which element of its operand each of its own is. Nothing else happens
 //! until a pass is lowered. Then [`resolve`] carries those [`places`] down to the arrays, which gives
 //! a formula of plain views, or of loads where no strides will do. [`regions`] keeps such loads to
-//! the thin borders of a large output.
+//! the thin borders of a large output, and [`recipes`] remembers the passes.
 
 mod arrange;
 mod extend;
+mod recipes;
 mod regions;
 mod resolve;
 
@@ -38,7 +39,7 @@ impl<'a, T: Storable> Expr<'a, T> {
             select: Self::selection(),
             resolver: Resolver {
                 resolve: resolve::whole,
-                store: regions::store,
+                store: recipes::store,
             },
         };
         let operands: SmallVec<_> = smallvec![Arc::clone(&self.node)];

@@ -8,15 +8,15 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::{Formulas, Mapping, resolve};
-use crate::api::expr::lower::{lower, store_values};
+use crate::api::expr::lower::lower_noting;
 use crate::api::expr::node::{Node, Staged};
 use crate::api::expr::split::Reals;
 use crate::dispatch::job::Job;
-use crate::dispatch::output::Output;
 use crate::memory::device::Offload;
 use crate::memory::storage::Strided;
+use crate::plan::Value;
 use crate::plan::layout::MAX_RANK;
-use crate::{ErrorKind, Result};
+use crate::{Device, ErrorKind, Result};
 
 /// With fewer elements, more passes would cost more than the addresses do.
 const FEWEST_ON_CPU: usize = 1 << 12;
@@ -61,65 +61,90 @@ impl Region {
     }
 }
 
-pub(super) fn store(formulas: &Formulas, outputs: &[Output<'_>]) -> Result<()> {
-    // The borders of host data can't go through a GPU, and that must fail before anything is written.
-    let depth = match outputs[0].device().offload() {
-        Some(Offload::Always(_)) => 0,
-        _ => DEPTH,
-    };
+/// All that the passes depend on of their device.
+#[derive(Clone, Copy, Hash)]
+pub(super) struct Rules {
+    is_gpu: bool,
+    depth: usize,
+}
+
+impl Rules {
+    pub(super) fn of(device: &Device) -> Self {
+        // The borders of host data can't go through a GPU, and that must fail before anything is written.
+        let is_whole = matches!(device.offload(), Some(Offload::Always(_)));
+        Self {
+            is_gpu: device.is_gpu(),
+            depth: if is_whole { 0 } else { DEPTH },
+        }
+    }
+}
+
+/// A job that stores `values` in `outputs`. No other pass has any of those elements.
+pub(super) struct Pass<'p, 'j> {
+    pub(super) job: &'p Job<'j>,
+    /// The node of each of its scalars.
+    pub(super) scalars: &'p [*const Node],
+    pub(super) values: &'p [Value],
+    pub(super) outputs: &'p [Strided<'p>],
+}
+
+type Take<'t> = &'t mut dyn FnMut(Pass<'_, '_>);
+
+/// Gives `take` the passes that store `formulas` in `outputs`.
+pub(super) fn plan(formulas: &Formulas, outputs: &[Strided<'_>], take: Take<'_>) -> Result<()> {
+    let rules = Rules::of(outputs[0].device());
     // To reshape the output instead takes no addresses, and shows the pass a transposition.
     if let ([formula], [out]) = (formulas, outputs)
         && let Node::Stage(Staged::Viewed(view), operand, _) = &**formula
         && matches!(view.mapping, Mapping::Reshaped)
         && let Ok(layout) = out.layout.reshape(view.operand.shape())
     {
-        let reshaped = out.part(layout);
-        // SAFETY: these are the same elements, and nothing under a view reads them.
-        let reshaped = unsafe { Output::new(&reshaped) };
-        return store_from(operand, [0; MAX_RANK], &[reshaped], depth);
+        return plan_from(operand, [0; MAX_RANK], &[out.part(layout)], rules, take);
     }
-    store_from(formulas, [0; MAX_RANK], outputs, depth)
+    plan_from(formulas, [0; MAX_RANK], outputs, rules, take)
 }
 
-/// Stores the elements of `formulas` from `origin` on.
-fn store_from(
+/// The same for the elements of `formulas` from `origin` on.
+fn plan_from(
     formulas: &Formulas,
     origin: [usize; MAX_RANK],
-    outputs: &[Output<'_>],
-    depth: usize,
+    outputs: &[Strided<'_>],
+    Rules { is_gpu, depth }: Rules,
+    take: Take<'_>,
 ) -> Result<()> {
-    let out = outputs[0].view();
+    let (out, shape) = (&outputs[0], outputs[0].layout.shape());
     let (resolved, seams) = resolve::region(formulas, &origin, &out.layout, out.device());
-    let reals = Reals::new(&resolved, outputs.iter().map(|out| out.view()));
-    let mut job = Job::default();
-    let values = lower(&reals.formulas, &[], &mut job)?;
-    let (shape, is_gpu) = (out.layout.shape(), out.device().is_gpu());
+    let reals = Reals::new(&resolved, outputs.iter());
+    let (mut job, mut scalars) = (Job::default(), Vec::new());
+    let values = lower_noting(&reals.formulas, &[], &mut job, Some(&mut scalars))?;
     let fewest = if is_gpu { FEWEST_ON_GPU } else { FEWEST_ON_CPU };
     if seams.is_empty() || depth == 0 || out.layout.len() < fewest {
-        // SAFETY: the views are those of `outputs`.
-        return store_values(&mut job, &values, &unsafe { reals.outputs() });
+        take(Pass {
+            job: &job,
+            scalars: &scalars,
+            values: &values,
+            outputs: &reals.views,
+        });
+        return Ok(());
     }
     for region in cut(out, &seams) {
-        // SAFETY: these are some of an output's elements, as the two ends of an axis don't overlap.
-        // A formula that reads an output gets this same part of it.
-        let writable = |part| unsafe { Output::new(part) };
-        let (whole, parts);
         if region.is_thick {
-            whole = region.of_each(outputs.iter().map(|out| out.view()), shape)?;
-            let parts = Vec::from_iter(whole.iter().map(writable));
+            let (parts, depth) = (region.of_each(outputs.iter(), shape)?, depth - 1);
             let start = |axis: usize| region.ranges.get(axis).map_or(0, |range| range.start);
             let origin = std::array::from_fn(|axis| origin[axis] + start(axis));
-            match store_from(formulas, origin, &parts, depth - 1) {
+            match plan_from(formulas, origin, &parts, Rules { is_gpu, depth }, take) {
                 Ok(()) => continue,
-                // Plain views can be more inputs than loads are. Nothing has been written then.
+                // Plain views can be more inputs than loads are. No pass has been given then.
                 Err(error) if error.kind() == ErrorKind::TooLarge => {}
                 Err(error) => return Err(error),
             }
         }
-        parts = region.of_each(reals.views.iter(), shape)?;
-        let parts = Vec::from_iter(parts.iter().map(writable));
-        let inputs = region.of_each(job.views(), shape)?;
-        store_values(&mut job.reading(&inputs), &values, &parts)?;
+        take(Pass {
+            job: &job.reading(&region.of_each(job.views(), shape)?),
+            outputs: &region.of_each(reals.views.iter(), shape)?,
+            scalars: &scalars,
+            values: &values,
+        });
     }
     Ok(())
 }

@@ -98,7 +98,14 @@ impl Steps {
                     kept.count_ones()
                 );
             }
-            let summed = listed(sets[operands[0]] & !kept);
+            let mut summed = listed(sets[operands[0]] & !kept);
+            // As in the weights of a convolution, and so as its patches lie in their image.
+            if let [Some(left), Some(right)] = operands.map(|number| inputs.get(number))
+                && right.len() < left.len()
+                && (set_of(left) | set_of(right)) & !shared == 0
+            {
+                summed.sort_by_key(|label| right.iter().position(|own| own == label));
+            }
             summed
                 .iter()
                 .for_each(|&label| ends[usize::from(label)] = number);

@@ -167,7 +167,11 @@ fn check_into<T: Arithmetic, W: Arithmetic, S: Arithmetic, O: Arithmetic>(
         let mut strides = array.strides.clone();
         let depth_stride = std::mem::take(&mut strides[depth_axis]);
         let walk = array.walk([&[0][..cut], &strides].concat());
-        Factor { walk, depth_stride }
+        Factor {
+            walk,
+            depth_stride,
+            gap: None,
+        }
     };
     let sums = Walk {
         source: Source::Memory(S::DTYPE),
@@ -343,6 +347,7 @@ fn scratch_is_bounded_whatever_the_sizes() {
             let factor = |walk: Walk| Factor {
                 walk,
                 depth_stride: walk.strides[3],
+                gap: None,
             };
             let mut nest = Nest::contiguous(T::DTYPE, [0; 2], 1);
             (nest.rank, nest.walks[1]) = (3, walk());

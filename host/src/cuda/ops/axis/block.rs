@@ -45,10 +45,13 @@ pub(super) struct Pass<'p> {
 
 impl<'p> Pass<'p> {
     pub(super) fn of(plan: &'p AxisPlan<'_>) -> Self {
-        let lines = &plan.lines;
+        Self::new(plan.program, plan.scalars, &plan.lines)
+    }
+
+    pub(super) fn new(program: &'p Program, scalars: &'p [u64], lines: &'p Lines) -> Self {
         Self {
-            program: plan.program,
-            scalars: plan.scalars,
+            program,
+            scalars,
             lines,
             is_later: false,
             is_small: lines.nest.len() < SMALL && lines.count() < SMALL_LINES,

@@ -7,6 +7,7 @@ mod compact;
 mod fold;
 mod histogram;
 mod holes;
+mod reused;
 mod rows;
 mod scan;
 #[cfg(test)]
@@ -18,7 +19,7 @@ use crate::Result;
 use crate::cuda::codegen::WIDEST;
 use crate::cuda::driver::Entered;
 use crate::cuda::runtime::queue::{OnStream, Queue};
-use crate::plan::{AxisPlan, AxisWork, Reducer, Walk};
+use crate::plan::{AxisPlan, AxisWork, Folding, Lines, Program, Reducer, Walk};
 use block::Pass;
 
 impl GpuPlan for &AxisPlan<'_> {
@@ -59,7 +60,21 @@ pub(crate) unsafe fn continue_scan(
     scan::run_from(&queue, Pass::of(plan), (reducer, start), Some(finish))
 }
 
+/// Folds lines whose inputs are the numbers of states, each of an aligned subtree.
+pub(super) fn finish_states(
+    queue: &impl Queue,
+    lines: &Lines,
+    scalars: &[u64],
+    folding: Folding<'_>,
+) -> Result<()> {
+    let program = &Program::copying(folding.reducer.fields().map(|(dtype, _)| dtype));
+    fold::of_states(queue, Pass::new(program, scalars, lines), folding)
+}
+
 fn run(queue: &impl Queue, pass: Pass<'_>, work: AxisWork<'_>) -> Result<()> {
+    if let Some(input) = reused::scattered_input(pass) {
+        return reused::with_packed(queue, pass, input, &|packed| run(queue, packed, work));
+    }
     // Threads take several tiny lines, so the few that are left over get a small pass of their own.
     let count = pass.lines.count();
     let most = count - count % WIDEST;

@@ -9,9 +9,9 @@ use smallvec::SmallVec;
 use super::block::{Block, Pass, access, packs_lines};
 use crate::Result;
 use crate::cuda::codegen::{Access, Arg, Joiner, Operands, Reg, divisor_arguments};
-use crate::cuda::runtime::cache::Key;
 use crate::cuda::runtime::launch::{Launch, linear_grid};
 use crate::plan::{Blocks, Lines, Source, Walk};
+use crate::sys::cache::Key;
 
 /// A thread's whole lines, one after another in memory.
 const PACKED: Access = Access::Interleaved {

@@ -4,10 +4,10 @@ use ironwarp_kernels::ops::THREADS;
 
 use crate::Result;
 use crate::cuda::codegen::{self, Arg, IMAGE, Joiner, MAX_PARAMETERS, Reg};
-use crate::cuda::runtime::cache::Key;
 use crate::cuda::runtime::launch::{Launch, linear_grid};
 use crate::cuda::runtime::queue::Queue;
 use crate::plan::Blocks;
+use crate::sys::cache::Key;
 
 /// Each is another kernel, and a longer one takes longer to launch.
 const SIZES: [usize; 4] = [0, 32, 128, 390];

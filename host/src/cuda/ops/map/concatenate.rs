@@ -8,9 +8,9 @@ use crate::Result;
 use crate::cuda::codegen::{Arg, Joiner, MAX_PARAMETERS, WIDEST, floor_power_of_two};
 use crate::cuda::driver::Entered;
 use crate::cuda::ops::GpuPlan;
-use crate::cuda::runtime::cache::Key;
 use crate::cuda::runtime::launch::{self, Launch, linear_grid};
 use crate::plan::{Blocks, ConcatenatePlan, Part, Program};
+use crate::sys::cache::Key;
 
 /// The sizes of a table, in parts. Each is another kernel, and a longer one takes longer to launch.
 const TABLES: [usize; 2] = [16, 120];

@@ -13,9 +13,9 @@ use crate::Result;
 use crate::cuda::codegen::Arg;
 use crate::cuda::driver::{Entered, Kernel};
 use crate::cuda::ops::GpuPlan;
-use crate::cuda::runtime::cache::{Cache, Key};
 use crate::cuda::runtime::launch::{self, Arguments, Launch};
 use crate::plan::{Blocks, MapPlan, Program, Source};
+use crate::sys::cache::{Cache, Key};
 
 /// Few, as each keeps its kernel loaded. `None` for a stencil, whose kernel depends on how far apart
 /// its inputs are.

@@ -8,12 +8,14 @@ use super::geometry::PatchLaunch;
 use super::pattern::CACHE_LINE;
 use crate::Result;
 use crate::cuda::codegen::{Arg, Joiner, Reg, divisor_arguments, floor_power_of_two};
-use crate::cuda::runtime::cache::Key;
 use crate::cuda::runtime::launch::{Launch, linear_grid};
 use crate::plan::{Blocks, MapPlan, Nest, Source, Walk};
+use crate::sys::cache::Key;
 
 /// About the most instructions of a thread's patches. It bounds registers and compile time.
 const INSTRUCTIONS: usize = 1024;
+/// With fewer elements than a GPU has threads, as in a border, each would only wait for its loads in turn.
+const FEW_GATHERED: usize = 1 << 16;
 
 pub(super) struct MapLaunch<'p> {
     plan: &'p MapPlan<'p>,
@@ -52,7 +54,10 @@ impl<'p> MapLaunch<'p> {
     /// The launch for a GPU with that much L2 cache. It may reorder the plan's loops.
     pub(super) fn new(plan: &'p mut MapPlan<'_>, cache_bytes: usize) -> Self {
         // The most elements of a thread.
-        let budget = floor_power_of_two(INSTRUCTIONS / plan.program.cost());
+        let budget = match plan.program.has_loads() && plan.nest.len() < FEW_GATHERED {
+            true => 1,
+            false => floor_power_of_two(INSTRUCTIONS / plan.program.cost()),
+        };
         let (grid, outer_axes, order) = match super::patch::choose(plan, budget, cache_bytes) {
             Some(patches) => {
                 let launch = PatchLaunch::new(plan, patches, budget);

@@ -6,11 +6,11 @@ use smallvec::SmallVec;
 
 use crate::Result;
 use crate::cuda::codegen::{self, Arg, Joiner, ORDER, Reg};
-use crate::cuda::runtime::cache::Key;
 use crate::cuda::runtime::launch::{Launch, linear_grid};
 use crate::cuda::runtime::queue::Queue;
 use crate::plan::Blocks;
 use crate::plan::order::Items;
+use crate::sys::cache::Key;
 
 /// A template with its inputs, which are added in order, and its arrays.
 pub(super) struct Kernel {

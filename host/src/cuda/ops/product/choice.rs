@@ -3,8 +3,8 @@
 
 use ironwarp_kernels::scalar::DType;
 
-use super::problem::Problem;
-use super::tiles::Core::{self, Fma, Mma, Wgmma};
+use super::problem::{Factor, Problem};
+use super::tiles::Core::{self, Fma, Mma, Vector, Wgmma};
 use super::tiles::Tile;
 use super::{direct, hopper};
 use crate::cuda::driver::Target;
@@ -52,9 +52,9 @@ const fn tile(
     )
 }
 
-/// Those of two bytes serve one byte too. The times of `Fma` over eight are estimates.
+/// Those of two bytes serve one byte too. The times of `Vector`, and of `Fma` over eight, are estimates.
 #[rustfmt::skip]
-pub(super) static TILES: [(Tile, Times); 28] = [
+pub(super) static TILES: [(Tile, Times); 32] = [
     //               a warp's sums, warps   steps, stages, resident
     tile((Fma, 4),   [[32, 64], [4, 2]],    [32, 3, 2],  [80.0, 84.0, 1500.0]),
     tile((Fma, 4),   [[32, 64], [2, 2]],    [16, 3, 3],  [42.0, 49.0, 600.0]),
@@ -68,6 +68,10 @@ pub(super) static TILES: [(Tile, Times); 28] = [
     tile((Fma, 8),   [[16, 32], [2, 1]],    [16, 3, 4],  [15.0, 26.0, 500.0]),
     tile((Fma, 8),   [[8, 16], [2, 2]],     [32, 4, 2],  [12.0, 13.0, 500.0]),
     tile((Fma, 8),   [[8, 16], [4, 1]],     [32, 4, 2],  [13.0, 14.0, 500.0]),
+    tile((Vector, 4), [[32, 1], [1, 1]],    [8, 4, 1],   [0.7, 3.0, 300.0]),
+    tile((Vector, 4), [[32, 1], [2, 1]],    [2, 2, 8],   [1.5, 20.0, 60.0]),
+    tile((Vector, 8), [[32, 1], [1, 1]],    [8, 4, 1],   [1.4, 5.5, 300.0]),
+    tile((Vector, 8), [[32, 1], [2, 1]],    [2, 2, 8],   [3.0, 40.0, 60.0]),
     tile((Mma, 8),   [[64, 32], [2, 4]],    [2, 4, 1],   [66.0, 66.0, 11200.0]),
     tile((Mma, 8),   [[32, 32], [4, 2]],    [4, 3, 2],   [34.15, 38.0, 700.0]),
     tile((Mma, 8),   [[32, 32], [2, 2]],    [4, 4, 2],   [17.9, 21.5, 660.0]),
@@ -86,16 +90,22 @@ pub(super) static TILES: [(Tile, Times); 28] = [
     tile((Wgmma, 2), [[16, 64], [8, 1]],    [4, 8, 1],   [3.9, 3.9, 740.0]),
 ];
 
+pub(super) fn has_vector_tiles(dtype: DType) -> bool {
+    matches!(dtype, DType::F32 | DType::F64)
+}
+
 /// The tiles that can run the problem, each with its time.
 pub(super) fn candidates<'p>(problem: &'p Problem<'p>) -> impl Iterator<Item = (Tile, f32)> {
     let tensor = problem.tensor_dtype().map(DType::size);
     TILES.iter().filter_map(move |&(tile, times)| {
         let size = match tile.core {
             Fma => Some(problem.wide().size()).filter(|_| tensor.is_none()),
+            Vector => has_vector_tiles(problem.plan.dtype()).then_some(problem.wide().size()),
             Mma | Wgmma => tensor,
         };
         let size = size.filter(|size| tile.size == *size.max(&2))?;
         let tile = Tile { size, ..tile };
+        let problem = &tile.adapted(*problem);
         let is_whole = |side: usize| {
             tile.copies_whole(&problem.factors[side]) || tile.packing(problem, side).is_some()
         };
@@ -105,7 +115,13 @@ pub(super) fn candidates<'p>(problem: &'p Problem<'p>) -> impl Iterator<Item = (
             (Fma, [32, 64], 32) => problem.plan.dtype() == DType::F32 && (0..2).all(is_whole),
             _ => true,
         };
-        (can_run && tile.shared_bytes(problem) <= problem.gpu.shared_bytes)
+        let spans_gap =
+            |factor: &Factor| factor.gap.is_some_and(|gap| gap.every % tile.depth() != 0);
+        let splits_group = problem.reducer.is_some() && tile.sides()[1] < problem.group();
+        (can_run
+            && !splits_group
+            && !problem.factors.iter().any(spans_gap)
+            && tile.shared_bytes(problem) <= problem.gpu.shared_bytes)
             .then(|| (tile, time(problem, &tile, times)))
     })
 }
@@ -132,7 +148,7 @@ fn time(problem: &Problem<'_>, tile: &Tile, times: Times) -> f32 {
             let slowness = 8.0 / hopper::storing_warps(problem, tile) as f32;
             (terms * term * share).max(formula * slowness) + times.fixed
         }
-        Fma | Mma => terms * (term + single_copies) + formula + times.fixed,
+        Fma | Vector | Mma => terms * (term + single_copies) + formula + times.fixed,
     };
     let blocks = tile.count(problem).div_ceil(problem.gpu.count) as f32;
     packing + (blocks * block(times.shared)).max(block(times.alone))
@@ -140,6 +156,8 @@ fn time(problem: &Problem<'_>, tile: &Tile, times: Times) -> f32 {
 
 /// `None` where each thread should load its own terms.
 pub(super) fn choose(problem: &Problem<'_>) -> Option<Tile> {
-    let (tile, time) = candidates(problem).min_by(|a, b| a.1.total_cmp(&b.1))?;
+    let (tile, time) = candidates(problem)
+        .filter(|(tile, _)| tile.core != Vector || problem.plan.columns() == 1)
+        .min_by(|a, b| a.1.total_cmp(&b.1))?;
     (!direct::can_run(problem) || time < direct::time(problem)).then_some(tile)
 }

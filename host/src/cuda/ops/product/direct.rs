@@ -8,9 +8,9 @@ use super::formula::Formula;
 use super::problem::Problem;
 use crate::Result;
 use crate::cuda::codegen::{self, Arg, Extent, Joiner, Patch, Reg, WIDEST, divisor_arguments};
-use crate::cuda::runtime::cache::Key;
 use crate::cuda::runtime::launch::{Launch, linear_grid};
 use crate::plan::{Blocks, MAX_LOOPS, ProductPlan};
+use crate::sys::cache::Key;
 
 /// The most rows and columns of a patch.
 const SIDE: usize = SUMS.isqrt();
@@ -39,7 +39,7 @@ struct Form {
 
 /// Sums of 16-bit floats must have the tensor cores' bits, where any kernel would use those.
 pub(super) fn can_run(problem: &Problem<'_>) -> bool {
-    problem.tensor_dtype().is_none_or(|dtype| dtype.size() != 2)
+    !problem.needs_pipeline() && problem.tensor_dtype().is_none_or(|dtype| dtype.size() != 2)
 }
 
 /// The rows of a patch with that many columns, and the terms that its thread loads at once.
@@ -62,7 +62,11 @@ pub(super) fn time(problem: &Problem<'_>) -> f32 {
     let (rows, turn) = rows_and_turn(plan, columns, SUMS);
     let patches = plan.nest.len() / (rows * columns) / problem.gpu.count;
     let loads = patches as f32 * ((depth + 4) * (rows + columns)) as f32;
-    (0.05 * loads).max((600 + 5 * turn) as f32 * depth.div_ceil(turn) as f32)
+    // Each thread then reads cache lines of its own.
+    let is_scattered =
+        plan.columns() == 1 && problem.factors[0].is_deep && plan.rows() >= WARP as usize;
+    (if is_scattered { 0.15 } else { 0.05 } * loads)
+        .max((600 + 5 * turn) as f32 * depth.div_ceil(turn) as f32)
 }
 
 impl<'p> Direct<'p> {

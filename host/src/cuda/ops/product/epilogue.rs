@@ -6,7 +6,7 @@ use super::formula::Formula;
 use super::problem::Problem;
 use super::tiles::{Stash, Tile};
 use crate::cuda::codegen::{self, Arg, Extent, Joiner, Patch, Reg, WIDEST, divisor_arguments};
-use crate::cuda::runtime::cache::Key;
+use crate::sys::cache::Key;
 
 /// More sums than this would take a thread several passes over the banks of shared memory.
 const MOST_LANES: usize = 8;
@@ -20,6 +20,9 @@ pub(super) struct Epilogue<'p> {
     pub(super) threads: usize,
     /// The rows that a thread takes at once.
     rows: usize,
+    /// Its neighbours in each, and whether a row may end among those.
+    columns: usize,
+    is_ragged: bool,
 }
 
 impl<'p> Epilogue<'p> {
@@ -27,8 +30,17 @@ impl<'p> Epilogue<'p> {
         let (stash, height) = (tile.stash(problem), tile.sides()[0]);
         let share = codegen::floor_power_of_two(height * stash.width / threads);
         let formula = Formula::new(problem, MOST_LANES.min(share));
+        let (rows, columns) = match problem.reducer {
+            Some(_) => (1, problem.group()),
+            None => (
+                (formula.budget.min(share) / formula.lanes).min(MOST_ROWS),
+                formula.lanes,
+            ),
+        };
         Self {
-            rows: (formula.budget.min(share) / formula.lanes).min(MOST_ROWS),
+            rows,
+            columns,
+            is_ragged: !problem.plan.columns().is_multiple_of(columns),
             formula,
             tile,
             stash,
@@ -37,7 +49,14 @@ impl<'p> Epilogue<'p> {
     }
 
     pub(super) fn describe(&self, key: &mut Key) {
-        key.add(("product", self.tile, self.stash, self.threads, self.rows));
+        key.add((
+            "product",
+            self.tile,
+            self.stash,
+            self.threads,
+            self.rows,
+            self.is_ragged,
+        ));
         self.formula.describe(key);
     }
 
@@ -82,7 +101,7 @@ impl<'p> Epilogue<'p> {
                 ..
             },
             lanes,
-        ) = (self.stash, self.formula.lanes);
+        ) = (self.stash, self.columns);
         [
             dtype.size(),
             pitch,
@@ -110,21 +129,36 @@ impl<'p> Epilogue<'p> {
             [0, 1, 2, 3, 4].map(|field| piece[field]);
         let (batch, lanes) = (self.batch(joiner, batch), self.formula.lanes);
         let (size, mut patches, mut sums) = (self.stash.dtype.size(), Vec::new(), Vec::new());
-        if self.stash.is_swapped && lanes == 1 {
+        let is_swapped_alone = self.stash.is_swapped && lanes == 1;
+        if is_swapped_alone && self.columns == 1 {
             address = joiner.call("BitXor_u32", &[address, Reg::of(size)])[0];
         }
-        for down in 0..self.rows {
-            let live = match down {
-                0 => Reg::TRUE,
-                _ => joiner.call("Less_u32", &[Reg::of(down), rows_left])[0],
+        let places = (0..self.rows).flat_map(|down| {
+            (0..self.columns)
+                .step_by(lanes)
+                .map(move |along| (down, along))
+        });
+        for (down, along) in places {
+            let live = match (down, along) {
+                (1.., _) => joiner.call("Less_u32", &[Reg::of(down), rows_left])[0],
+                (_, 1..) if self.is_ragged => {
+                    let own = joiner.advance(column, Reg::of(along), Reg::of(1));
+                    joiner.call("Less_u64", &[own, joiner.named("columns")])[0]
+                }
+                _ => Reg::TRUE,
             };
             let row = joiner.advance(row, Reg::of(down), Reg::of(1));
-            patches.push(Patch::at([&batch[..], &[row, column]].concat(), live));
+            let first = Patch::at([&batch[..], &[row, column]].concat(), live);
+            patches.push(Patch {
+                offset: along,
+                ..first
+            });
 
+            let along = along ^ usize::from(is_swapped_alone && self.columns > 1);
             let bytes = (lanes * size).min(WIDEST);
             let word = bytes.min(size.max(4));
             for offset in (0..lanes * size).step_by(bytes) {
-                let offset = Reg::of(down * self.stash.pitch + offset);
+                let offset = Reg::of(down * self.stash.pitch + along * size + offset);
                 let read = format!("product_read_{word}_{}", bytes / word);
                 let words = joiner.call(&read, &[address, offset]);
                 match size {

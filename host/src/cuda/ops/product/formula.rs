@@ -4,10 +4,10 @@ use ironwarp_kernels::scalar::DType;
 
 use super::problem::{Problem, STEPS};
 use crate::cuda::codegen::{
-    self, Access, Arg, Extent, Joiner, Operands, Patch, Reg, WIDEST, floor_power_of_two,
+    self, Access, Arg, Extent, Joiner, Operands, Patch, Reg, Tree, WIDEST, floor_power_of_two,
 };
-use crate::cuda::runtime::cache::Key;
-use crate::plan::{Nest, Source, Walk};
+use crate::plan::{Nest, Reducer, Source, Walk};
+use crate::sys::cache::Key;
 
 /// About the most instructions of the elements that a thread takes at once.
 const INSTRUCTIONS: usize = 2048;
@@ -44,14 +44,19 @@ impl<'p> Formula<'p> {
             let access = (lanes * walk.source.size()).min(WIDEST);
             walk.strides[across] == 1 && bytes.all(|bytes| bytes.is_multiple_of(access))
         };
-        let output = plan.nest.outputs()[0];
-        let mut lanes = (WIDEST / output.source.size()).min(most_lanes).min(budget);
-        while lanes > 1 && !(fits(&output, lanes) && plan.columns().is_multiple_of(lanes)) {
+        let (output, folds) = (plan.nest.outputs()[0], problem.reducer.is_some());
+        let mut lanes = match folds {
+            true => WIDEST / problem.wide().size(),
+            false => (WIDEST / output.source.size()).min(most_lanes).min(budget),
+        };
+        while lanes > 1
+            && !((folds || fits(&output, lanes)) && plan.columns().is_multiple_of(lanes))
+        {
             lanes /= 2;
         }
         nest.walks.extend(problem.factors.map(|factor| factor.walk));
-        let operands = Operands::new(&nest, (across - 1, across), |walk, _| {
-            match lanes > 1 && fits(walk, lanes) {
+        let operands = Operands::new(&nest, (across - 1, across), |walk, is_input| {
+            match lanes > 1 && (is_input || !folds) && fits(walk, lanes) {
                 true => Access::Lanes,
                 false => Access::Single,
             }
@@ -66,7 +71,13 @@ impl<'p> Formula<'p> {
     }
 
     pub(super) fn describe(&self, key: &mut Key) {
-        let Problem { plan, factors, gpu } = self.problem;
+        let Problem {
+            plan,
+            factors,
+            gpu,
+            reducer,
+        } = self.problem;
+        key.add((reducer, factors.map(|factor| factor.gap.is_some())));
         key.add((
             gpu.target,
             plan.program,
@@ -87,7 +98,7 @@ impl<'p> Formula<'p> {
 
     /// The address after the last term of the factor on this `side`, at the loops' `coordinates`.
     pub(super) fn end(&self, joiner: &mut impl Joiner, side: usize, coordinates: &[Reg]) -> Reg {
-        (self.operands).address(joiner, self.nest.inputs + 1 + side, coordinates)
+        (self.operands).address(joiner, self.nest.walks.len() - 2 + side, coordinates)
     }
 
     /// Stores the formula of `sums`, which are those of `patches` in turn, and of type `given`.
@@ -115,8 +126,38 @@ impl<'p> Formula<'p> {
                 _ => patches.iter().flat_map(load).collect(),
             }
         });
+        if let Some(reducer) = self.problem.reducer {
+            return self.store_state(joiner, reducer, &patches[0], (&results[0], &live));
+        }
         for (patch, values) in patches.iter().zip(results[0].chunks(extent.len())) {
             (self.operands).store(joiner, self.nest.inputs, patch, extent, values);
+        }
+    }
+
+    /// Stores the state of the group of `items` that starts with `first`.
+    fn store_state(
+        &self,
+        joiner: &mut impl Joiner,
+        reducer: &Reducer,
+        first: &Patch,
+        (items, live): (&[Reg], &[Reg]),
+    ) {
+        let (tree, mut place) = (Tree::new(reducer), first.clone());
+        let lifted = |(nth, (&item, &live))| {
+            let state = tree.call(joiner, "lift", &[item, Reg::of(nth)]);
+            tree.select(joiner, live, &state, &tree.identity())
+        };
+        let states = Vec::from_iter(items.iter().zip(live).enumerate().map(lifted));
+        let (mut state, column) = (
+            tree.fold(joiner, &states),
+            &mut place.coordinates[self.nest.rank - 1],
+        );
+        if reducer.indexes {
+            state[1] = joiner.advance(*column, state[1], Reg::of(1));
+        }
+        *column = joiner.call("Shr_u64", &[*column, Reg::of(items.len().ilog2() as usize)])[0];
+        for (output, number) in (self.nest.inputs..).zip(state) {
+            (self.operands).store(joiner, output, &place, Extent::ONE, &[number]);
         }
     }
 }

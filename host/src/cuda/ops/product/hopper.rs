@@ -10,10 +10,10 @@ use super::tiles::Tile;
 use crate::Result;
 use crate::cuda::codegen::{Arg, Joiner, MAX_PARAMETERS, Reg, WIDEST};
 use crate::cuda::driver::{TensorMap, TensorShape};
-use crate::cuda::runtime::cache::Key;
 use crate::cuda::runtime::launch::{Launch, linear_grid};
 use crate::cuda::runtime::queue::Queue;
 use crate::plan::Blocks;
+use crate::sys::cache::Key;
 
 /// The axes of a tensor map that are left for batches.
 const OUTER_AXES: usize = 3;

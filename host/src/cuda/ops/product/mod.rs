@@ -3,6 +3,7 @@
 mod choice;
 mod direct;
 mod epilogue;
+mod folded;
 mod formula;
 mod hopper;
 mod pack;
@@ -16,7 +17,7 @@ use super::GpuPlan;
 use crate::Result;
 use crate::cuda::driver::Entered;
 use crate::cuda::runtime::queue::{OnStream, Queue};
-use crate::plan::ProductPlan;
+use crate::plan::{FoldedPlan, ProductPlan};
 use problem::Problem;
 use tiles::{Core, Tile};
 
@@ -24,8 +25,21 @@ impl GpuPlan for &ProductPlan<'_> {
     unsafe fn queue(self, on: &Entered<'_>) -> Result<()> {
         // SAFETY: the queue gets only this plan's launches, and the plan holds until they have run.
         let queue = unsafe { OnStream::new(on) };
-        let problem = Problem::new(self, queue.multiprocessors());
+        // A single row is multiplied as a column.
+        let mut turned = None;
+        if self.rows() == 1 && self.columns() > 1 && choice::has_vector_tiles(self.dtype()) {
+            turned.insert(self.clone()).transpose();
+        }
+        let problem = Problem::new(turned.as_ref().unwrap_or(self), queue.multiprocessors());
         run(&queue, problem, choice::choose(&problem))
+    }
+}
+
+impl GpuPlan for &FoldedPlan<'_> {
+    unsafe fn queue(self, on: &Entered<'_>) -> Result<()> {
+        // SAFETY: the queue gets only this plan's launches, and the plan holds until they have run.
+        let queue = unsafe { OnStream::new(on) };
+        folded::run(&queue, self, queue.multiprocessors(), &choice::choose)
     }
 }
 
@@ -41,6 +55,6 @@ fn run(queue: &impl Queue, problem: Problem<'_>, tile: Option<Tile>) -> Result<(
     }
     match tile.core {
         Core::Wgmma => queue.start(&hopper::Hopper::new(queue, &problem, &tile)?),
-        Core::Fma | Core::Mma => queue.start(&pipeline::Pipeline::new(&problem, &tile)),
+        _ => queue.start(&pipeline::Pipeline::new(&tile.adapted(problem), &tile)),
     }
 }

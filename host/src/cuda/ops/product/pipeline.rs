@@ -6,15 +6,18 @@ use super::tiles::{Staged, Tile};
 use crate::Result;
 use crate::cuda::codegen::{self, Arg, Joiner, Reg, WIDEST};
 use crate::cuda::driver::Target;
-use crate::cuda::runtime::cache::Key;
 use crate::cuda::runtime::launch::{Launch, linear_grid};
-use crate::plan::Blocks;
+use crate::plan::{Blocks, Gap};
+use crate::sys::cache::Key;
 
 /// The registers of a kernel's `Feed`.
 const FEED: usize = 4;
 /// The names of each factor's steps from one stage to the next, and from one of a thread's rows of
 /// copies to the next. As arguments, they take the main loop no multiplications.
 const STEPS: [[&str; 2]; 2] = [["left_stage", "left_row"], ["right_stage", "right_row"]];
+
+/// The names of each factor's gap in bytes, and of the stages from one to the next.
+const GAPS: [[&str; 2]; 2] = [["left_gap", "left_period"], ["right_gap", "right_period"]];
 
 pub(super) struct Pipeline<'p> {
     problem: &'p Problem<'p>,
@@ -91,6 +94,7 @@ impl<'p> Pipeline<'p> {
         ];
         [
             &[end, line_step, term_step, stage_step][..],
+            &GAPS[side].map(|name| factor.gap.map_or(Reg::of(0), |_| joiner.named(name))),
             &shape.map(Reg::of),
             &pitches.map(Reg::of),
         ]
@@ -179,6 +183,11 @@ impl Launch for Pipeline<'_> {
             ];
             for (name, (count, step)) in STEPS[side].into_iter().zip(steps) {
                 argument(Arg::Named(name), (count as u64).wrapping_mul(step as u64));
+            }
+            if let Some(Gap { every, elements }) = factor.gap {
+                let [gap, period] = GAPS[side].map(Arg::Named);
+                argument(gap, (elements * factor.size() as isize) as u64);
+                argument(period, (every / self.tile.depth()) as u64);
             }
         }
         self.epilogue.arguments(argument);

@@ -5,7 +5,7 @@ use ironwarp_kernels::scalar::DType;
 
 use crate::cuda::codegen::{Header, Joiner, PRODUCT, Reg, WIDEST};
 use crate::cuda::driver::{Multiprocessors, Target};
-use crate::plan::{ProductPlan, Walk};
+use crate::plan::{FoldedPlan, Gap, ProductPlan, Reducer, Walk};
 
 /// A shorter sum of 16-bit floats is a chain, as on the CPU. This must depend on nothing else, or a
 /// row's bits would depend on its batch.
@@ -16,6 +16,8 @@ pub(super) struct Problem<'p> {
     pub(super) plan: &'p ProductPlan<'p>,
     pub(super) factors: [Factor; 2],
     pub(super) gpu: Multiprocessors,
+    /// With one, the outputs take the numbers of a state for each group of columns.
+    pub(super) reducer: Option<&'static Reducer>,
 }
 
 /// One operand. Its *lines* are the left one's rows, or the right one's columns.
@@ -27,6 +29,7 @@ pub(super) struct Factor {
     /// In bytes.
     pub(super) line_step: isize,
     pub(super) term_step: isize,
+    pub(super) gap: Option<Gap>,
     /// Whether the terms of a line lie closer together than the lines.
     pub(super) is_deep: bool,
     /// Whether those that lie closer can be read in whole, aligned accesses of the widest kind.
@@ -59,9 +62,31 @@ impl<'p> Problem<'p> {
     pub(super) fn new(plan: &'p ProductPlan<'p>, gpu: Multiprocessors) -> Self {
         let factors = [0, 1].map(|side| {
             let (given, axis) = (plan.factors[side], plan.nest.rank - 2 + side);
-            factor(plan, given.walk, axis, given.depth_stride)
+            let even = factor(plan, given.walk, axis, given.depth_stride);
+            let keeps_alignment =
+                |gap: Gap| gap.elements * even.size() as isize % WIDEST as isize == 0;
+            Factor {
+                gap: given.gap,
+                is_aligned: even.is_aligned && given.gap.is_none_or(keeps_alignment),
+                ..even
+            }
         });
-        Self { plan, factors, gpu }
+        Self {
+            plan,
+            factors,
+            gpu,
+            reducer: None,
+        }
+    }
+
+    /// Whether only a block that copies its own factors can run it.
+    pub(super) fn needs_pipeline(&self) -> bool {
+        self.reducer.is_some() || self.factors.iter().any(|factor| factor.gap.is_some())
+    }
+
+    /// The sums that a thread folds.
+    pub(super) fn group(&self) -> usize {
+        FoldedPlan::GROUP_BYTES / self.wide().size()
     }
 
     /// The matrices, each run counting as one.
@@ -147,6 +172,7 @@ pub(super) fn factor(plan: &ProductPlan<'_>, mut walk: Walk, axis: usize, stride
         lines,
         line_step,
         term_step,
+        gap: None,
         is_deep,
         is_aligned: close == size && bytes.all(|bytes| bytes % WIDEST as isize == 0),
     }

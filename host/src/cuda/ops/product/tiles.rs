@@ -2,7 +2,7 @@
 
 use ironwarp_kernels::ops::axis::WARP;
 use ironwarp_kernels::ops::product::hopper::{BARRIER_BYTES, STASHED_BYTES};
-use ironwarp_kernels::ops::product::swaps_sums;
+use ironwarp_kernels::ops::product::{LOADS, swaps_sums};
 use ironwarp_kernels::scalar::DType;
 
 use super::problem::{Factor, Problem};
@@ -13,6 +13,8 @@ use crate::cuda::driver::Target;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Core {
     Fma,
+    /// Fused multiply-adds, for one column.
+    Vector,
     Mma,
     Wgmma,
 }
@@ -67,6 +69,7 @@ impl Tile {
     pub(super) fn depth(&self) -> usize {
         match self.core {
             Core::Fma => self.steps,
+            Core::Vector => self.steps * LOADS * WIDEST / self.size,
             // The largest part of a warp has the registers for twice the terms.
             Core::Mma if self.size == 8 && self.warp[0] == 64 => self.steps * 8,
             Core::Mma | Core::Wgmma => self.steps * 32 / self.size,
@@ -91,9 +94,19 @@ impl Tile {
                 "product_fma_{}_{rows}x{columns}_{steps}",
                 problem.wide().name()
             ),
+            Core::Vector => format!("product_vector_{}_{steps}", problem.wide().name()),
             Core::Mma => format!("product_mma_{tensor}_{rows}x{columns}_{steps}"),
             Core::Wgmma => format!("product_wgmma_{tensor}_{columns}"),
         }
+    }
+
+    /// The problem as it takes it: a vector is always copied along its terms.
+    pub(super) fn adapted<'p>(&self, mut problem: Problem<'p>) -> Problem<'p> {
+        let vector = &mut problem.factors[1];
+        if self.core == Core::Vector && !vector.is_deep {
+            (vector.is_deep, vector.is_aligned) = (true, false);
+        }
+        problem
     }
 
     /// Whether its stages take the factor in the widest accesses, which can neither transpose nor widen.
@@ -115,7 +128,7 @@ impl Tile {
                 factor.is_aligned,
                 factor.is_deep || factor.lines * 2 < WIDEST,
             ),
-            (Core::Fma, 4) if factor.size() == 4 && is_worth_it => {
+            (Core::Fma, 4) if factor.size() == 4 && is_worth_it && factor.gap.is_none() => {
                 (self.copies_whole(factor), false)
             }
             _ => return None,
@@ -132,7 +145,12 @@ impl Tile {
         };
         let mut end = 0;
         [0, 1].map(|side| {
-            let (offset, lines) = (end, self.sides()[side]);
+            // Threads that have no part of a vector to copy write zeros in the lines after it.
+            let copied = self.threads() * WIDEST / (self.depth() * self.size);
+            let (offset, lines) = match (self.core, side) {
+                (Core::Vector, 1) => (end, copied.max(1)),
+                _ => (end, self.sides()[side]),
+            };
             let pitches =
                 match self.core != Core::Fma && (problem.factors[side].is_deep || self.size == 1) {
                     true => [self.depth() * self.size + padding, self.size],

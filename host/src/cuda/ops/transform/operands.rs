@@ -4,9 +4,9 @@ use ironwarp_kernels::scalar::DType;
 use smallvec::SmallVec;
 
 use crate::cuda::codegen::{self, Access, Arg, INLINED_COST, Joiner, Operands, Reg};
-use crate::cuda::runtime::cache::Key;
 use crate::plan::transform::TransformPlan;
 use crate::plan::{Nest, Source, Walk};
+use crate::sys::cache::Key;
 
 /// The results whose other inputs are loaded together.
 const AT_ONCE: usize = 16;

@@ -13,10 +13,10 @@ use super::block::Block;
 use super::operands::{Points, Sides};
 use crate::Result;
 use crate::cuda::codegen::{self, Arg, Joiner, Reg, TRANSFORM, divisor_arguments};
-use crate::cuda::runtime::cache::Key;
 use crate::cuda::runtime::launch::{Launch, linear_grid};
 use crate::plan::transform::{Step, TransformPlan};
 use crate::plan::{Blocks, MAX_LOOPS, Source};
+use crate::sys::cache::Key;
 
 /// The registers of a multiprocessor.
 const REGISTERS: usize = 1 << 16;

@@ -1,5 +1,6 @@
 //! Matrix products.
 
+mod folded;
 mod runs;
 
 use ironwarp_kernels::reducers::Accumulator;
@@ -16,7 +17,7 @@ use crate::dispatch::temporary::Temporary;
 use crate::memory::device::{Device, Offload};
 use crate::memory::storage::Strided;
 use crate::plan::layout::Layout;
-use crate::plan::{Factor, ProductPlan, Source, Step, Value};
+use crate::plan::{Factor, Gap, ProductPlan, Source, Step, Value};
 use crate::{ErrorKind, Result, cpu};
 
 /// The code for products of one type. It is made where a product is built, so that a program holds
@@ -47,6 +48,7 @@ pub(crate) struct Factors<'a> {
     pub(crate) firsts: [Strided<'a>; 2],
     /// From one term to the next, in elements.
     pub(crate) strides: [isize; 2],
+    pub(crate) gaps: [Option<Gap>; 2],
     /// The terms of each sum.
     pub(crate) depth: usize,
 }
@@ -56,7 +58,7 @@ impl Job<'_> {
     /// Stores the job's result for each sum of products.
     ///
     /// # Safety
-    /// Every term of `factors` can be read, and none is an element of `out`.
+    /// Every term of `factors` can be read, and none is an element of `out`. Only a GPU gets gaps.
     pub(crate) unsafe fn multiply(
         &self,
         multiplier: &'static Multiplier,
@@ -78,7 +80,7 @@ impl Job<'_> {
             // SAFETY: the two functions have the same requirements.
             return unsafe { self.multiply_before_formula(multiplier, factors, out) };
         }
-        let Some(plan) = self.plan_product(factors, &out)? else {
+        let Some(plan) = self.plan_product(factors, &[&out])? else {
             return Ok(());
         };
         if plan.runs() > 1 {
@@ -123,25 +125,26 @@ impl Job<'_> {
         factors: &Factors<'_>,
         out: &Strided<'_>,
     ) -> Result<Decision> {
-        match self.plan_product(factors, out)? {
+        match self.plan_product(factors, &[out])? {
             Some(plan) if plan.runs() > 1 => runs::decide(&plan, out.device()),
             plan => Decision::of(out.device(), plan.as_ref().map(Pass::Product)),
         }
     }
 
-    /// The plan that stores the job's result in `out`, or `None` if there is nothing to multiply. If
+    /// The plan that stores the job's result in the first output, or `None` if there is nothing to multiply. If
     /// its sums are cut, it still lacks the loop over their runs.
     fn plan_product(
         &self,
         factors: &Factors<'_>,
-        out: &Strided<'_>,
+        outputs: &[&Strided<'_>],
     ) -> Result<Option<ProductPlan<'_>>> {
-        let shape = out.layout.shape();
+        let (out, shape) = (outputs[0], outputs[0].layout.shape());
         let factor = |side: usize| -> Result<Factor> {
             check_same_device(factors.firsts[side].device(), out.device())?;
             Ok(Factor {
                 walk: walk(&factors.firsts[side], shape)?,
                 depth_stride: factors.strides[side],
+                gap: factors.gaps[side],
             })
         };
         self.check_device(out.device())?;
@@ -155,7 +158,9 @@ impl Job<'_> {
         if out.layout.len() == 0 || factors.depth == 0 {
             return Ok(None);
         }
-        plan.nest.walks.push(walk(out, shape)?);
+        for out in outputs {
+            plan.nest.walks.push(walk(out, shape)?);
+        }
         plan.arrange();
         Ok(Some(plan))
     }

@@ -13,6 +13,7 @@ use places::Place;
 pub(crate) type Formulas = [Arc<Node>];
 
 /// How a view's coordinates give its operand's.
+#[derive(Hash)]
 pub(crate) enum Mapping {
     /// Each is a sum of the view's coordinates, which are its variables.
     Strided(Place),
@@ -35,7 +36,7 @@ pub(crate) enum Mapping {
 }
 
 /// What lies in a border.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Hash)]
 pub(crate) enum Beyond {
     Filler,
     Edge,

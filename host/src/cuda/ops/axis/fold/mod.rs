@@ -17,7 +17,7 @@ use super::tiling::{AxisKernel, Tiling};
 use crate::Result;
 use crate::cuda::codegen::{Joiner, Reg, State, Tree};
 use crate::cuda::runtime::queue::Queue;
-use crate::plan::{Program, Reducer, Walk};
+use crate::plan::{Folding, Program, Reducer, Walk};
 
 /// What a launch folds.
 #[derive(Clone, Copy, PartialEq, Hash)]
@@ -62,6 +62,16 @@ pub(super) fn run(
     (by_rows::run(queue, pass, fold))
         .or_else(|| rotated::run(queue, pass, fold))
         .unwrap_or_else(|| fold.run(queue, pass))
+}
+
+/// [`run`] where the program gives the numbers of states.
+pub(super) fn of_states(queue: &impl Queue, pass: Pass<'_>, folding: Folding<'_>) -> Result<()> {
+    let fold = Fold {
+        lifts: false,
+        finish: Some(slice::from_ref(folding.finish)),
+        ..Fold::to_states(folding.reducer)
+    };
+    fold.run(queue, pass)
 }
 
 /// [`run`] with a reducer and a finishing program for each result.

@@ -18,9 +18,9 @@ use crate::api::image::channels::scaled;
 use crate::cuda::codegen::emulator::Emulator;
 use crate::cuda::codegen::{Access, Reg};
 use crate::cuda::ptxas;
-use crate::cuda::runtime::cache::Key;
 use crate::cuda::runtime::launch::Launch;
 use crate::dispatch::job::Job;
+use crate::sys::cache::Key;
 use crate::{Array, ArrayView, Device, Element, Expr, MAX_INPUTS, MAX_OPERATIONS, Number, f16};
 
 /// A thousandth of an H100's, so that small frames count as large.

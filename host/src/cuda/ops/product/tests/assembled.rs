@@ -101,6 +101,14 @@ fn each_class_of_shapes_gets_its_kind_of_kernel() {
         Some((Core::Fma, [16, 32]))
     );
     assert_eq!(chosen(F32, 1 << 20, [3; 3]), None);
+    assert_eq!(
+        chosen(F32, 1, [1 << 20, 1, 32]),
+        Some((Core::Vector, [64, 1]))
+    );
+    assert_eq!(
+        chosen(F64, 1, [4096, 1, 4096]),
+        Some((Core::Vector, [32, 1]))
+    );
     assert_eq!(chosen(F64, 1, [4096; 3]), Some((Core::Mma, [128, 64])));
     assert_eq!(chosen(F64, 1, [8192; 3]), Some((Core::Mma, [128, 128])));
     assert_eq!(chosen(Bf16, 1, [4096; 3]), Some((Core::Wgmma, [128, 256])));

@@ -1,14 +1,16 @@
 //! Whole launches of every tile but Hopper's, on the CPU's executor.
 
 use half::bf16;
-use ironwarp_kernels::scalar::{Arithmetic, Scalar};
+use ironwarp_kernels::reducers::{FirstLargest, Largest};
+use ironwarp_kernels::scalar::{Arithmetic, DType, Scalar};
 
 use super::super::problem::Problem;
-use super::super::{Tile, choice, run};
+use super::super::{Core, Tile, choice, folded, run};
 use super::operands::{Operands, small_integer};
 use super::{Case, card, kernels};
 use crate::cuda::driver::Target;
 use crate::cuda::runtime::emulated::Emulated;
+use crate::plan::{FoldedPlan, Folding, Gap, Program, Reducer, Source};
 
 fn check<T: Scalar, W: Arithmetic + Default, S: Scalar>(
     case: Case,
@@ -87,4 +89,93 @@ fn tensor_cores_give_each_sum() {
 #[test]
 fn a_cut_sum_has_a_short_first_run() {
     check::<f32, f32, f32>(Case::new([f32::DTYPE; 2], [2, 1, 8195]), Target::Sm80, None);
+}
+
+/// What a kernel leaves of a fold of rows of `u32` sums, and the sums.
+fn folded_rows(sizes: [usize; 3], reducer: &'static Reducer, tile: Tile) -> (Vec<u64>, Vec<u32>) {
+    let (case, term) = (Case::new([DType::U32; 2], sizes), |place| {
+        small_integer(place) + 5.0
+    });
+    let (mut operands, mut results) = (Operands::new::<u32>(case, &term), vec![0u64; sizes[0]]);
+    let (memory, start) = (operands.range(), results.as_mut_ptr().expose_provenance());
+    let mut plan = operands.plan(memory.start);
+    let out = plan.nest.walks.last_mut().unwrap();
+    (out.source, out.address) = (Source::Memory(reducer.output), start);
+    out.strides[..4].copy_from_slice(&[0, 0, 8 / reducer.output.size() as isize, 0]);
+    let finish = &Program::copying([reducer.output]);
+    // SAFETY: the memory is this test's own.
+    let queue = unsafe { Emulated::over(vec![memory, start..start + 8 * sizes[0]]) };
+    let plan = FoldedPlan(plan, Folding { reducer, finish });
+    folded::run(&queue, &plan, card(Target::Sm80), &|_| Some(tile)).unwrap();
+    let [_, columns, depth] = sizes;
+    let sum = |place: usize| {
+        let product = |k| term([0, 0, place / columns, k]) * term([1, 0, place % columns, k]);
+        (0..depth).map(product).sum::<f64>() as u32
+    };
+    (results, (0..sizes[0] * columns).map(sum).collect())
+}
+
+#[test]
+fn rows_are_folded_across_groups_and_tiles() {
+    let tiles = choice::TILES.iter().map(|&(tile, _)| tile);
+    let tile = tiles
+        .filter(|tile| tile.size == 4)
+        .find(|tile| tile.sides() == [32, 32])
+        .unwrap();
+    for columns in [64, 68, 71] {
+        let (found, sums) = folded_rows([35, columns, 3], Reducer::of::<FirstLargest<u32>>(), tile);
+        let first_largest = |row: &[u32]| {
+            row.iter()
+                .position(|sum| Some(sum) == row.iter().max())
+                .unwrap() as u64
+        };
+        assert_eq!(
+            found,
+            Vec::from_iter(sums.chunks(columns).map(first_largest))
+        );
+    }
+    let (found, sums) = folded_rows([35, 71, 3], Reducer::of::<Largest<u32>>(), tile);
+    let largest = |row: &[u32]| u64::from(*row.iter().max().unwrap());
+    assert_eq!(found, Vec::from_iter(sums.chunks(71).map(largest)));
+}
+
+#[test]
+fn terms_skip_their_gaps() {
+    fn check_gaps<T: Arithmetic + Default>(core: Core) {
+        // Each line has 3 rows of 48 terms, of which the sums take the first 32.
+        let (case, taken) = (Case::new([T::DTYPE; 2], [5, 6, 144]), |term: usize| {
+            term % 48 < 32
+        });
+        let mut operands = Operands::new::<T>(case, &small_integer);
+        let memory = operands.range();
+        let mut plan = operands.plan(memory.start);
+        plan.depth = 96;
+        for factor in &mut plan.factors {
+            factor.gap = Some(Gap {
+                every: 32,
+                elements: 16 * factor.depth_stride,
+            });
+        }
+        let problem = Problem::new(&plan, card(Target::Sm80));
+        let mut tiles = choice::candidates(&problem).map(|(tile, _)| tile);
+        let tile =
+            tiles.find(|tile| tile.core == core && tile.depth() == 16 && tile.threads() <= 128);
+        // SAFETY: the memory is this test's own.
+        run(
+            &unsafe { Emulated::over(vec![memory]) },
+            problem,
+            Some(tile.unwrap()),
+        )
+        .unwrap();
+        let term = |place: [usize; 4]| {
+            if taken(place[3]) {
+                small_integer(place)
+            } else {
+                0.0
+            }
+        };
+        operands.check::<T, T, T>(&term, "gaps");
+    }
+    check_gaps::<f32>(Core::Fma);
+    check_gaps::<f64>(Core::Mma);
 }

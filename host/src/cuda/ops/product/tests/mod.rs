@@ -58,6 +58,7 @@ impl Case {
             Factor {
                 walk,
                 depth_stride: term as isize,
+                gap: None,
             }
         });
         let output = walk(

@@ -87,7 +87,7 @@ fn check_edges<T: Scalar, W: Arithmetic + Default, S: Scalar>(term: Term<'_>) {
             ];
             let odd = [
                 [height - 1, width + 1, depth + 17],
-                [2 * height + 1, width - 1, 19],
+                [2 * height + 1, (width - 1).max(1), 19],
                 [1, 3, ring + 1],
             ];
             for (turn, sizes) in aligned.into_iter().chain(odd).enumerate() {

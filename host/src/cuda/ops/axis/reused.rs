@@ -1,0 +1,93 @@
+//! Packs the small inputs that a large pass reads again and again.
+//!
+//! They stay in a cache. But where a warp's elements lie apart, each of its loads takes many cache lines in turn.
+
+use smallvec::smallvec;
+
+use super::block::Pass;
+use crate::Result;
+use crate::cuda::ops::map;
+use crate::cuda::runtime::queue::Queue;
+use crate::plan::{Lines, MapPlan, Nest, Program, Source, Walk};
+
+/// A copy repays its launch in a pass of so many elements, which reads each of its own so often.
+const FEWEST_ELEMENTS: usize = 1 << 22;
+const FEWEST_USES: usize = 16;
+/// Along a shorter axis, a warp's elements lie apart in any case.
+const SHORTEST_AXIS: usize = 8;
+
+/// The axis along which a warp's threads lie.
+fn close_axis(lines: &Lines) -> usize {
+    match lines.lie_side_by_side() {
+        true => lines.kept - 1,
+        false => lines.nest.rank - 1,
+    }
+}
+
+/// The loops over the distinct elements of `walk`.
+fn own_loops(nest: &Nest, walk: Walk) -> Nest {
+    Nest {
+        rank: nest.rank,
+        extents: std::array::from_fn(|axis| match walk.strides[axis] {
+            0 => 1,
+            _ => nest.extents[axis],
+        }),
+        walks: smallvec![walk],
+        inputs: 1,
+    }
+}
+
+/// The number of an input that should be packed.
+pub(super) fn scattered_input(Pass { lines, .. }: Pass<'_>) -> Option<usize> {
+    let nest = &lines.nest;
+    if nest.len() < FEWEST_ELEMENTS {
+        return None;
+    }
+    let axis = close_axis(lines);
+    nest.walks[..nest.inputs].iter().position(|&walk| {
+        matches!(walk.source, Source::Memory(_))
+            && walk.strides[axis].unsigned_abs() > 1
+            && nest.extents[axis] >= SHORTEST_AXIS
+            && own_loops(nest, walk).len() <= nest.len() / FEWEST_USES
+    })
+}
+
+/// Runs `body` with a packed copy of that input.
+pub(super) fn with_packed(
+    queue: &impl Queue,
+    pass: Pass<'_>,
+    input: usize,
+    body: &dyn Fn(Pass<'_>) -> Result<()>,
+) -> Result<()> {
+    let (mut packed, close) = (pass.lines.nest.walks[input], close_axis(pass.lines));
+    let (copy, mut len) = (own_loops(&pass.lines.nest, packed), 1);
+    let others = (0..copy.rank).rev().filter(|&axis| axis != close);
+    for axis in [close].into_iter().chain(others) {
+        packed.strides[axis] = if copy.extents[axis] > 1 {
+            len as isize
+        } else {
+            0
+        };
+        len *= copy.extents[axis];
+    }
+    queue.with_scratch(len * packed.source.size(), false, &mut |address| {
+        let (mut nest, mut lines) = (copy.clone(), pass.lines.clone());
+        packed.address = address;
+        lines.nest.walks[input] = packed;
+        nest.walks.push(packed);
+        nest.follow_output();
+        let (program, scalars) = (&Program::copying([packed.source.dtype()]), &[]);
+        map::run(
+            queue,
+            MapPlan {
+                program,
+                scalars,
+                nest,
+            },
+        )?;
+        body(Pass {
+            lines: &lines,
+            ..pass
+        })
+    })
+}
