@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use ironwarp::prelude::*;
-use ironwarp::{fft::Mode, s};
+use ironwarp::{Convolution, s};
 
 use crate::program::{Inputs, Program, Run, results};
 
@@ -34,7 +34,7 @@ fn matched(inputs: &mut Inputs) -> Result<Run> {
     let x = inputs.normal::<f32>(&[256, 1 << 16], 1.0)?;
     let taps = inputs.normal::<f32>(&[1001], 1.0)?;
     Ok(Box::new(move || {
-        results![x.convolve(&taps, Mode::Full).abs().max_axis(1)?]
+        results![x.convolve(&taps, Convolution::Full).abs().max_axis(1)?]
     }))
 }
 

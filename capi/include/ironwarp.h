@@ -328,14 +328,14 @@ typedef enum {
 // What a scatter does with an element and the values that are sent to it.
 typedef enum {
     // The last value wins.
-    IW_UPDATE_REPLACE = 1,
+    IW_SCATTER_RULE_REPLACE = 1,
     // Of numbers. A sum of floats is rounded once, and has the same bits in any order. Integers wrap.
-    IW_UPDATE_ADD = 2,
+    IW_SCATTER_RULE_ADD = 2,
     // As IW_BINARY_MINIMUM.
-    IW_UPDATE_MIN = 3,
+    IW_SCATTER_RULE_MIN = 3,
     // As IW_BINARY_MAXIMUM.
-    IW_UPDATE_MAX = 4,
-} iw_update;
+    IW_SCATTER_RULE_MAX = 4,
+} iw_scatter_rule;
 
 // Something that is done along some axes, with the meaning and the scaling that it has in NumPy.
 typedef enum {
@@ -376,12 +376,12 @@ typedef enum {
 // Which sample of a window to keep.
 typedef enum {
     // The lowest. NaN wins.
-    IW_RANK_ERODE = 1,
+    IW_RANK_FILTER_EROSION = 1,
     // The middle one, of a window with odd sides. NaN counts as the highest.
-    IW_RANK_MEDIAN = 2,
+    IW_RANK_FILTER_MEDIAN = 2,
     // The highest. NaN wins.
-    IW_RANK_DILATE = 3,
-} iw_rank;
+    IW_RANK_FILTER_DILATION = 3,
+} iw_rank_filter;
 
 // Elements of one type on one device, with up to 8 axes of any strides.
 //
@@ -839,13 +839,13 @@ iw_status iw_image_filter(const iw_array *source,
                           const iw_array *target);
 
 // The sum of a window of `width` by `height`, with a weight for each tap, row by row.
-iw_status iw_image_filter_2d(const iw_array *source,
-                             size_t width,
-                             size_t height,
-                             const double *weights,
-                             int32_t border,
-                             double border_value,
-                             const iw_array *target);
+iw_status iw_image_filter_weights(const iw_array *source,
+                                  size_t width,
+                                  size_t height,
+                                  const double *weights,
+                                  int32_t border,
+                                  double border_value,
+                                  const iw_array *target);
 
 // The mean of a window of `width` by `height` around each pixel.
 iw_status iw_image_box_blur(const iw_array *source,
@@ -864,16 +864,16 @@ iw_status iw_image_gaussian_blur(const iw_array *source,
                                  double border_value,
                                  const iw_array *target);
 
-// The sample of a window of `width` by `height` that an iw_rank picks. `mask` is null, or but for a median, has a
-// byte for each tap, row by row. Taps under a 0 don't count.
-iw_status iw_image_rank(const iw_array *source,
-                        int32_t rank,
-                        size_t width,
-                        size_t height,
-                        const uint8_t *mask,
-                        int32_t border,
-                        double border_value,
-                        const iw_array *target);
+// The sample of a window of `width` by `height` that an iw_rank_filter picks. `mask` is null, or but for a median,
+// has a byte for each tap, row by row. Taps under a 0 don't count.
+iw_status iw_image_rank_filter(const iw_array *source,
+                               int32_t filter,
+                               size_t width,
+                               size_t height,
+                               const uint8_t *mask,
+                               int32_t border,
+                               double border_value,
+                               const iw_array *target);
 
 // Converts each sample to the target's type. Nothing is rescaled.
 iw_status iw_image_convert(const iw_array *source, const iw_array *target);
@@ -930,13 +930,13 @@ iw_status iw_image_resize_normalize_planar(const iw_array *source,
 
 // iw_image_resize_normalize_planar of `count` images or regions of any sizes, which have one type, in one pass.
 // `target` has the shape `[count, channels, height, width]`.
-iw_status iw_image_resize_normalize_all(size_t count,
-                                        const iw_array *const *sources,
-                                        int32_t interpolation,
-                                        size_t channels,
-                                        const double *mean,
-                                        const double *deviation,
-                                        const iw_array *target);
+iw_status iw_image_resize_normalize_planar_all(size_t count,
+                                               const iw_array *const *sources,
+                                               int32_t interpolation,
+                                               size_t channels,
+                                               const double *mean,
+                                               const double *deviation,
+                                               const iw_array *target);
 
 // Moves the image into a `target` of any size. `matrix` has 2 `rows` of three values, or 3 for a perspective. As in
 // OpenCV, it times x, y and 1 is where the centre of a pixel of the source goes.
@@ -961,7 +961,7 @@ iw_status iw_image_remap(const iw_array *source,
 // The x for which a x = b. `b` is one vector, or has the shape [.., n, k]. Batches broadcast.
 //
 // The iw_linalg functions work on the last two axes, and give new arrays. They take f32 and f64, and up
-// to iw_linalg_ln_det, complex numbers too. If `status` is null they wait, and a bad matrix is
+// to iw_linalg_log_det, complex numbers too. If `status` is null they wait, and a bad matrix is
 // IW_ERROR_NUMERICAL. Otherwise it is an i32 array of the shape of the first argument's batch. Each
 // matrix gets 0 there, or -1 if it is not finite, or 1 more than the position of its bad pivot. Where
 // there are no pivots, 1 says that the iteration did not converge.
@@ -995,10 +995,10 @@ iw_status iw_linalg_inv(const iw_array *a, const iw_array *status, iw_array **ou
 iw_status iw_linalg_det(const iw_array *a, const iw_array *status, iw_array **out);
 
 // The determinant's sign, and the real logarithm of its magnitude.
-iw_status iw_linalg_ln_det(const iw_array *a,
-                           const iw_array *status,
-                           iw_array **sign,
-                           iw_array **ln);
+iw_status iw_linalg_log_det(const iw_array *a,
+                            const iw_array *status,
+                            iw_array **sign,
+                            iw_array **logarithm);
 
 // Q, with as many columns as the shorter side, and R, whose diagonal is not negative.
 iw_status iw_linalg_qr(const iw_array *a, const iw_array *status, iw_array **q, iw_array **r);
@@ -1061,11 +1061,11 @@ iw_status iw_layer_norm(const iw_expr *expr,
 // A new u64 array that counts the numbers in `bins` equal parts of `low` to `high`, both included.
 iw_status iw_histogram(const iw_expr *expr, size_t bins, double low, double high, iw_array **out);
 
-// Applies `values` by an iw_update to the slices of `target` at `indices` along `axis`.
+// Applies `values` by an iw_scatter_rule to the slices of `target` at `indices` along `axis`.
 //
 // The values have the target's type, and are broadcast to the shape that iw_expr_gather would give.
 // The indices are of any integer type. It waits to check that none is negative or too large.
-iw_status iw_scatter(int32_t update,
+iw_status iw_scatter(int32_t rule,
                      size_t axis,
                      const iw_expr *indices,
                      const iw_expr *values,
@@ -1073,7 +1073,7 @@ iw_status iw_scatter(int32_t update,
 
 // As iw_scatter, but the inverse of iw_expr_gather_along: each value goes to the element with its
 // index along `axis`, and with its own other coordinates.
-iw_status iw_scatter_along(int32_t update,
+iw_status iw_scatter_along(int32_t rule,
                            size_t axis,
                            const iw_expr *indices,
                            const iw_expr *values,
@@ -1081,16 +1081,18 @@ iw_status iw_scatter_along(int32_t update,
 
 // The sums of segments of the first axis, into `target` of the type that IW_REDUCTION_SUM gives.
 //
-// Segment i is from `offsets[i]` to before `offsets[i + 1]`, and is added as by IW_UPDATE_ADD. The
-// offsets are of any integer type. It waits to check that they don't fall or pass the axis.
+// Segment i is from `offsets[i]` to before `offsets[i + 1]`, and is added as by
+// IW_SCATTER_RULE_ADD. The offsets are of any integer type. It waits to check that they don't fall
+// or pass the axis.
 iw_status iw_segment_sum(const iw_expr *expr, const iw_expr *offsets, const iw_array *target);
 
 // How often each integer from 0 up occurs in `expr`, into `target`, a u64 vector.
 //
-// It waits to check that `target` has an element for each. For weights, use IW_UPDATE_ADD on zeros.
+// It waits to check that `target` has an element for each. For weights, use IW_SCATTER_RULE_ADD
+// on zeros.
 iw_status iw_bincount(const iw_expr *expr, const iw_array *target);
 
-// As iw_histogram, but adds each element's weight to its bin, as IW_UPDATE_ADD does.
+// As iw_histogram, but adds each element's weight to its bin, as IW_SCATTER_RULE_ADD does.
 //
 // `weights` are broadcast to the shape of `expr`. The result has the type of their IW_REDUCTION_SUM.
 iw_status iw_histogram_weighted(const iw_expr *expr,
@@ -1120,8 +1122,8 @@ iw_status iw_argsort(int32_t order, const iw_expr *expr, size_t axis, const iw_a
 // The values are broadcast to the shape of the keys, which both outputs have.
 iw_status iw_sort_pairs(int32_t order,
                         const iw_expr *keys,
-                        const iw_expr *values,
                         size_t axis,
+                        const iw_expr *values,
                         const iw_array *sorted_keys,
                         const iw_array *sorted_values);
 
@@ -1141,17 +1143,17 @@ iw_status iw_top_k(int32_t order,
 // `axis_count` may be IW_ALL_AXES. `target` lacks those axes, or keeps them with extent 1. The
 // result is NaN if any element is, or if there are none. The median is at level 0.5.
 iw_status iw_quantile(const iw_expr *expr,
-                      double level,
                       size_t axis_count,
                       const size_t *axes,
+                      double level,
                       const iw_array *target);
 
 // As iw_quantile, at each of `levels`. `target` has a new first axis of extent `level_count`.
 iw_status iw_quantiles(const iw_expr *expr,
-                       size_t level_count,
-                       const double *levels,
                        size_t axis_count,
                        const size_t *axes,
+                       size_t level_count,
+                       const double *levels,
                        const iw_array *target);
 
 #ifdef __cplusplus

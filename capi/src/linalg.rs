@@ -62,7 +62,7 @@ macro_rules! call {
 /// The x for which a x = b. `b` is one vector, or has the shape [.., n, k]. Batches broadcast.
 ///
 /// The iw_linalg functions work on the last two axes, and give new arrays. They take f32 and f64, and up
-/// to iw_linalg_ln_det, complex numbers too. If `status` is null they wait, and a bad matrix is
+/// to iw_linalg_log_det, complex numbers too. If `status` is null they wait, and a bad matrix is
 /// IW_ERROR_NUMERICAL. Otherwise it is an i32 array of the shape of the first argument's batch. Each
 /// matrix gets 0 there, or -1 if it is not finite, or 1 more than the position of its bad pivot. Where
 /// there are no pivots, 1 says that the iteration did not converge.
@@ -143,15 +143,15 @@ pub extern "C" fn iw_linalg_det(
 
 /// The determinant's sign, and the real logarithm of its magnitude.
 #[unsafe(no_mangle)]
-pub extern "C" fn iw_linalg_ln_det(
+pub extern "C" fn iw_linalg_log_det(
     a: Option<&Array>,
     status: Option<&Array>,
     sign: Option<&mut MaybeUninit<*mut Array>>,
-    ln: Option<&mut MaybeUninit<*mut Array>>,
+    logarithm: Option<&mut MaybeUninit<*mut Array>>,
 ) -> Status {
     guard(
-        "iw_linalg_ln_det",
-        || call!(signal ln_det(a), status => sign, ln),
+        "iw_linalg_log_det",
+        || call!(signal ln_det(a), status => sign, logarithm),
     )
 }
 

@@ -12,7 +12,7 @@ use crate::expr::Expr;
 /// What a scatter does with an element and the values that are sent to it.
 #[repr(C)]
 #[derive(Clone, Copy, FromRepr)]
-pub enum Update {
+pub enum ScatterRule {
     /// The last value wins.
     Replace = 1,
     /// Of numbers. A sum of floats is rounded once, and has the same bits in any order. Integers wrap.
@@ -23,20 +23,20 @@ pub enum Update {
     Max = 4,
 }
 
-/// Applies `values` by an iw_update to the slices of `target` at `indices` along `axis`.
+/// Applies `values` by an iw_scatter_rule to the slices of `target` at `indices` along `axis`.
 ///
 /// The values have the target's type, and are broadcast to the shape that iw_expr_gather would give.
 /// The indices are of any integer type. It waits to check that none is negative or too large.
 #[unsafe(no_mangle)]
 pub extern "C" fn iw_scatter(
-    update: i32,
+    rule: i32,
     axis: usize,
     indices: Option<&Expr>,
     values: Option<&Expr>,
     target: Option<&Array>,
 ) -> Status {
     guard("iw_scatter", || {
-        scatter(update, (axis, false), indices, values, target)
+        scatter(rule, (axis, false), indices, values, target)
     })
 }
 
@@ -44,25 +44,25 @@ pub extern "C" fn iw_scatter(
 /// index along `axis`, and with its own other coordinates.
 #[unsafe(no_mangle)]
 pub extern "C" fn iw_scatter_along(
-    update: i32,
+    rule: i32,
     axis: usize,
     indices: Option<&Expr>,
     values: Option<&Expr>,
     target: Option<&Array>,
 ) -> Status {
     guard("iw_scatter_along", || {
-        scatter(update, (axis, true), indices, values, target)
+        scatter(rule, (axis, true), indices, values, target)
     })
 }
 
 fn scatter(
-    update: i32,
+    rule: i32,
     (axis, is_along): (usize, bool),
     indices: Option<&Expr>,
     values: Option<&Expr>,
     target: Option<&Array>,
 ) -> Result {
-    let update = constant("iw_update", update, Update::from_repr)?;
+    let rule = constant("iw_scatter_rule", rule, ScatterRule::from_repr)?;
     let indices = given("indices", indices)?.to_indices("indices")?;
     let values = given("values", values)?;
     let inputs = indices.inputs("indices").chain(values.inputs("values"));
@@ -81,18 +81,19 @@ fn scatter(
             })
         };
     }
-    Ok(match update {
-        Update::Replace => apply!([any] scatter scatter_along),
-        Update::Add => apply!([numeric, "target"] scatter_add scatter_add_along),
-        Update::Min => apply!([real, "target"] scatter_min scatter_min_along),
-        Update::Max => apply!([real, "target"] scatter_max scatter_max_along),
+    Ok(match rule {
+        ScatterRule::Replace => apply!([any] scatter scatter_along),
+        ScatterRule::Add => apply!([numeric, "target"] scatter_add scatter_add_along),
+        ScatterRule::Min => apply!([real, "target"] scatter_min scatter_min_along),
+        ScatterRule::Max => apply!([real, "target"] scatter_max scatter_max_along),
     }?)
 }
 
 /// The sums of segments of the first axis, into `target` of the type that IW_REDUCTION_SUM gives.
 ///
-/// Segment i is from `offsets[i]` to before `offsets[i + 1]`, and is added as by IW_UPDATE_ADD. The
-/// offsets are of any integer type. It waits to check that they don't fall or pass the axis.
+/// Segment i is from `offsets[i]` to before `offsets[i + 1]`, and is added as by
+/// IW_SCATTER_RULE_ADD. The offsets are of any integer type. It waits to check that they don't fall
+/// or pass the axis.
 #[unsafe(no_mangle)]
 pub extern "C" fn iw_segment_sum(
     expr: Option<&Expr>,
@@ -115,7 +116,8 @@ pub extern "C" fn iw_segment_sum(
 
 /// How often each integer from 0 up occurs in `expr`, into `target`, a u64 vector.
 ///
-/// It waits to check that `target` has an element for each. For weights, use IW_UPDATE_ADD on zeros.
+/// It waits to check that `target` has an element for each. For weights, use IW_SCATTER_RULE_ADD
+/// on zeros.
 #[unsafe(no_mangle)]
 pub extern "C" fn iw_bincount(expr: Option<&Expr>, target: Option<&Array>) -> Status {
     guard("iw_bincount", || {
@@ -127,7 +129,7 @@ pub extern "C" fn iw_bincount(expr: Option<&Expr>, target: Option<&Array>) -> St
     })
 }
 
-/// As iw_histogram, but adds each element's weight to its bin, as IW_UPDATE_ADD does.
+/// As iw_histogram, but adds each element's weight to its bin, as IW_SCATTER_RULE_ADD does.
 ///
 /// `weights` are broadcast to the shape of `expr`. The result has the type of their IW_REDUCTION_SUM.
 #[unsafe(no_mangle)]

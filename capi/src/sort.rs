@@ -74,8 +74,8 @@ pub extern "C" fn iw_argsort(
 pub extern "C" fn iw_sort_pairs(
     order: i32,
     keys: Option<&Expr>,
-    values: Option<&Expr>,
     axis: usize,
+    values: Option<&Expr>,
     sorted_keys: Option<&Array>,
     sorted_values: Option<&Array>,
 ) -> Status {
@@ -134,9 +134,9 @@ pub extern "C" fn iw_top_k(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn iw_quantile(
     expr: Option<&Expr>,
-    level: f64,
     axis_count: usize,
     axes: *const usize,
+    level: f64,
     target: Option<&Array>,
 ) -> Status {
     guard("iw_quantile", || {
@@ -150,10 +150,10 @@ pub unsafe extern "C" fn iw_quantile(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn iw_quantiles(
     expr: Option<&Expr>,
-    level_count: usize,
-    levels: *const f64,
     axis_count: usize,
     axes: *const usize,
+    level_count: usize,
+    levels: *const f64,
     target: Option<&Array>,
 ) -> Status {
     guard("iw_quantiles", || {

@@ -13,7 +13,7 @@ from PIL import Image
 
 # From ironwarp.h.
 NEAREST, BILINEAR, TRIANGLE, CATMULL_ROM, LANCZOS3, AREA = range(1, 7)
-ERODE, MEDIAN, DILATE = range(1, 4)
+EROSION, MEDIAN, DILATION = range(1, 4)
 CONSTANT, REPLICATE, REFLECT, REFLECT101 = range(1, 5)
 BORDERS = {
     CONSTANT: cv2.BORDER_CONSTANT,
@@ -100,19 +100,19 @@ class References(unittest.TestCase):
             rest = (c_size_t(side), c_size_t(side), None, REPLICATE, c_double(0))
             self.assert_within(
                 0,
-                ours(iw.iw_image_rank, source, shape, MEDIAN, *rest),
+                ours(iw.iw_image_rank_filter, source, shape, MEDIAN, *rest),
                 cv2.medianBlur(source, side),
                 side,
             )
         for border, theirs in BORDERS.items():
-            for rank, function in [(ERODE, cv2.erode), (DILATE, cv2.dilate)]:
+            for rank, function in [(EROSION, cv2.erode), (DILATION, cv2.dilate)]:
                 for mask in (ellipse, numpy.ones((3, 4), numpy.uint8)):
                     width, height, flags = window(mask)
                     arguments = (width, height, None if mask.all() else flags, border, c_double(7))
                     expected = function(source, mask, borderType=theirs, borderValue=(7, 7, 7))
                     self.assert_within(
                         0,
-                        ours(iw.iw_image_rank, source, shape, rank, *arguments),
+                        ours(iw.iw_image_rank_filter, source, shape, rank, *arguments),
                         expected,
                         rank,
                         border,
@@ -123,7 +123,7 @@ class References(unittest.TestCase):
         source, side = noise(shape), c_size_t(73)
         for border, theirs in BORDERS.items():
             rest = (border, c_double(0))
-            found = ours(iw.iw_image_filter_2d, source, shape, *window(weights), *rest)
+            found = ours(iw.iw_image_filter_weights, source, shape, *window(weights), *rest)
             self.assert_within(
                 1, found, cv2.filter2D(source, -1, weights, borderType=theirs), border
             )

@@ -186,7 +186,8 @@ pub use api::expr::{
 pub use api::graph::{ArrayList, Arrays, Graph};
 pub use api::image::{
     AsImage, AsImageMut, ColorRange, ColorStandard, Filter, Flip, Image, ImageView, ImageViewMut,
-    IndexPixel, Interpolation, Pixel, Rect, Size, Threshold, Turn, resize_normalize_all,
+    IndexPixel, Interpolation, Pixel, Rect, Size, Threshold, Turn,
+    resize_normalize_planar_all_into,
 };
 #[cfg(feature = "cuda")]
 pub use api::interop::cust;
@@ -199,8 +200,8 @@ pub use api::interop::npz;
 pub use api::kernel::{Grid, Module};
 pub use api::order::{Descending, Levels, SortAxis, Unique};
 pub use api::product::{Narrow, einsum};
-pub use api::reduce::{Axes, Keep, pending as reduce, reduce_all};
-pub use api::transform::fft;
+pub use api::reduce::{Axes, Keep, pending as reduce, reduce_all_into};
+pub use api::transform::{Convolution, fft};
 pub use api::{blas, kernel, linalg};
 pub use dispatch::offload;
 pub use error::{Error, ErrorKind, Result};

@@ -110,7 +110,8 @@ fn a_filter_with_its_formulas_and_a_list_of_crops_are_one_kernel_each() {
             },
             12.0,
         );
-        let blurred = (frames.cast::<f32>() * 0.5 + 1.0).filtered::<f32>(filter, Border::Reflect);
+        let blurred =
+            (frames.cast::<f32>() * 0.5 + 1.0).filter_image::<f32>(filter, Border::Reflect);
         assert_eq!(launches(&(frames.cast::<f32>() - blurred * 2.0)), 1);
         let frame = ImageView::from_array(frames.index_axis(0, 0).unwrap()).unwrap();
         let crops = Vec::from_iter((0..128).map(|x| {
@@ -125,7 +126,7 @@ fn a_filter_with_its_formulas_and_a_list_of_crops_are_one_kernel_each() {
         }));
         let mut batch = Array::<f32>::zeros(frames.device(), [128, 3, 8, 8]).unwrap();
         let calls = control::trace(|| {
-            ironwarp::resize_normalize_all(
+            ironwarp::resize_normalize_planar_all_into(
                 &crops,
                 &mut batch,
                 Interpolation::Triangle,

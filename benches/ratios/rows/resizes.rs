@@ -3,7 +3,7 @@
 use anyhow::Result;
 use ironwarp::Interpolation::{self, Bilinear, CatmullRom, Triangle};
 use ironwarp::prelude::*;
-use ironwarp::{Border, ImageView, resize_normalize_all};
+use ironwarp::{Border, ImageView, resize_normalize_planar_all_into};
 
 use super::frames::{UHD, size};
 use crate::bench::Bench;
@@ -107,7 +107,7 @@ fn crops(bench: &Bench, kind: Interpolation) -> Result<Timing> {
         .collect::<Result<_>>()?;
     let out = bench.output::<f32>([count, 3, to.height, to.width])?;
     Contest::new(bench, 3 * count * crop * crop + 4 * out.len(), out)
-        .ours(|out| resize_normalize_all(&list, out, kind, &MEAN, &DEVIATION))
+        .ours(|out| resize_normalize_planar_all_into(&list, out, kind, &MEAN, &DEVIATION))
         .run(|out| {
             check::elements(out, Within::Absolute(1e-4), |i| {
                 Ok(

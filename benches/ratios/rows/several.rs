@@ -1,7 +1,7 @@
 //! Several results from one pass, beside the card's copy rate.
 
 use anyhow::Result;
-use ironwarp::{Array, assign_all, reduce, reduce_all};
+use ironwarp::{Array, assign_all, reduce, reduce_all_into};
 
 use super::rates::rows_of;
 use super::reductions::check_total;
@@ -45,10 +45,10 @@ fn two_sums(bench: &Bench) -> Result<Timing> {
     let terms = x.to_vec()?;
     Contest::new(bench, F32 * x.len(), (bench.output([])?, bench.output([])?))
         .ours(|(sum, squares)| {
-            reduce_all(
+            reduce_all_into(
+                (reduce::sum(&x), reduce::sum(x.square())),
                 0,
                 (sum, squares),
-                (reduce::sum(&x), reduce::sum(x.square())),
             )
         })
         .run(|(sum, squares)| {

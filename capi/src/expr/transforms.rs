@@ -2,7 +2,6 @@
 
 use std::mem::MaybeUninit;
 
-use ironwarp::fft::Mode;
 use strum::FromRepr;
 
 use super::{Expr, Formula};
@@ -138,9 +137,9 @@ fn convolve(
     correlates: bool,
 ) -> Result<Expr> {
     let mode = match constant("iw_convolution", convolution, Convolution::from_repr)? {
-        Convolution::Full => Mode::Full,
-        Convolution::Same => Mode::Same,
-        Convolution::Valid => Mode::Valid,
+        Convolution::Full => ironwarp::Convolution::Full,
+        Convolution::Same => ironwarp::Convolution::Same,
+        Convolution::Valid => ironwarp::Convolution::Valid,
     };
     let (a, b) = (given("a", a)?, given("b", b)?);
     let formula = for_type!(signal, "a", a.element_type(), T => {

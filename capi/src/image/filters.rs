@@ -16,13 +16,13 @@ const MAX_AREA: usize = 1 << 20;
 /// Which sample of a window to keep.
 #[repr(C)]
 #[derive(Clone, Copy, FromRepr)]
-pub enum Rank {
+pub enum RankFilter {
     /// The lowest. NaN wins.
-    Erode = 1,
+    Erosion = 1,
     /// The middle one, of a window with odd sides. NaN counts as the highest.
     Median = 2,
     /// The highest. NaN wins.
-    Dilate = 3,
+    Dilation = 3,
 }
 
 fn apply(
@@ -67,7 +67,7 @@ pub unsafe extern "C" fn iw_image_filter(
 
 /// The sum of a window of `width` by `height`, with a weight for each tap, row by row.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn iw_image_filter_2d(
+pub unsafe extern "C" fn iw_image_filter_weights(
     source: Option<&Array>,
     width: usize,
     height: usize,
@@ -76,7 +76,7 @@ pub unsafe extern "C" fn iw_image_filter_2d(
     border_value: f64,
     target: Option<&Array>,
 ) -> Status {
-    guard("iw_image_filter_2d", || {
+    guard("iw_image_filter_weights", || {
         // SAFETY: the header requires a weight for each tap, or null.
         let weights = unsafe { list("weights", weights, width.saturating_mul(height), MAX_AREA) }?;
         apply(
@@ -129,12 +129,12 @@ pub extern "C" fn iw_image_gaussian_blur(
     })
 }
 
-/// The sample of a window of `width` by `height` that an iw_rank picks. `mask` is null, or but for a median, has a
-/// byte for each tap, row by row. Taps under a 0 don't count.
+/// The sample of a window of `width` by `height` that an iw_rank_filter picks. `mask` is null, or but for a median,
+/// has a byte for each tap, row by row. Taps under a 0 don't count.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn iw_image_rank(
+pub unsafe extern "C" fn iw_image_rank_filter(
     source: Option<&Array>,
-    rank: i32,
+    filter: i32,
     width: usize,
     height: usize,
     mask: *const u8,
@@ -142,7 +142,7 @@ pub unsafe extern "C" fn iw_image_rank(
     border_value: f64,
     target: Option<&Array>,
 ) -> Status {
-    guard("iw_image_rank", || {
+    guard("iw_image_rank_filter", || {
         let (window, len) = (
             Size { width, height },
             if mask.is_null() {
@@ -157,13 +157,16 @@ pub unsafe extern "C" fn iw_image_rank(
                 .iter()
                 .map(|&byte| byte != 0),
         );
-        let filter = match (constant("iw_rank", rank, Rank::from_repr)?, mask.is_null()) {
-            (Rank::Erode, true) => Filter::Erosion(window),
-            (Rank::Erode, false) => Filter::MaskedErosion(window, &flags),
-            (Rank::Median, true) => Filter::Median(window),
-            (Rank::Median, false) => fail!(InvalidArgument, "a median takes no `mask`"),
-            (Rank::Dilate, true) => Filter::Dilation(window),
-            (Rank::Dilate, false) => Filter::MaskedDilation(window, &flags),
+        let filter = match (
+            constant("iw_rank_filter", filter, RankFilter::from_repr)?,
+            mask.is_null(),
+        ) {
+            (RankFilter::Erosion, true) => Filter::Erosion(window),
+            (RankFilter::Erosion, false) => Filter::MaskedErosion(window, &flags),
+            (RankFilter::Median, true) => Filter::Median(window),
+            (RankFilter::Median, false) => fail!(InvalidArgument, "a median takes no `mask`"),
+            (RankFilter::Dilation, true) => Filter::Dilation(window),
+            (RankFilter::Dilation, false) => Filter::MaskedDilation(window, &flags),
         };
         apply(source, filter, (border, border_value), target)
     })

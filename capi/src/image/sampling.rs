@@ -144,7 +144,7 @@ pub unsafe extern "C" fn iw_image_resize_normalize_planar(
 /// iw_image_resize_normalize_planar of `count` images or regions of any sizes, which have one type, in one pass.
 /// `target` has the shape `[count, channels, height, width]`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn iw_image_resize_normalize_all(
+pub unsafe extern "C" fn iw_image_resize_normalize_planar_all(
     count: usize,
     sources: *const Option<&Array>,
     interpolation: i32,
@@ -153,7 +153,7 @@ pub unsafe extern "C" fn iw_image_resize_normalize_all(
     deviation: *const f64,
     target: Option<&Array>,
 ) -> Status {
-    guard("iw_image_resize_normalize_all", || {
+    guard("iw_image_resize_normalize_planar_all", || {
         let interpolation = interpolation_of(interpolation)?;
         // SAFETY: the header requires each list to have as many values as its count, or be null.
         let (sources, mean, deviation) = unsafe {
@@ -175,7 +175,7 @@ pub unsafe extern "C" fn iw_image_resize_normalize_all(
         for_type!(pixel, "sources", sources.first().map_or(Type::U8, |first| first.element_type()), T => {
             let images: Vec<_> = sources.iter().map(|source| pixels::<T>(source, "sources")).collect::<Result<_>>()?;
             for_type!(float, "target", target.element_type(), U => {
-                Ok(ironwarp::resize_normalize_all(&images, &mut target.view::<U>()?, interpolation, &mean, &deviation)?)
+                Ok(ironwarp::resize_normalize_planar_all_into(&images, &mut target.view::<U>()?, interpolation, &mean, &deviation)?)
             })
         })
     })

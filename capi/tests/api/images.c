@@ -141,16 +141,16 @@ static void filters(void) {
 static void ranks_and_weights(void) {
     iw_array *row = image(4, 1, VALUES(10, 90, 30, 20)), *target = blank(IW_TYPE_I16, 4, 1, 1);
     const double picked[][4] = {{10, 10, 20, 20}, {10, 30, 30, 20}, {90, 90, 90, 30}};
-    for (int rank = IW_RANK_ERODE; rank <= IW_RANK_DILATE; rank++) {
-        const double *wanted = picked[rank - IW_RANK_ERODE];
-        OK(iw_image_rank(row, rank, 3, 1, NULL, IW_BORDER_REPLICATE, 0, target));
+    for (int rank = IW_RANK_FILTER_EROSION; rank <= IW_RANK_FILTER_DILATION; rank++) {
+        const double *wanted = picked[rank - IW_RANK_FILTER_EROSION];
+        OK(iw_image_rank_filter(row, rank, 3, 1, NULL, IW_BORDER_REPLICATE, 0, target));
         HOLDS(target, wanted[0], wanted[1], wanted[2], wanted[3]);
     }
     const uint8_t ends[] = {1, 0, 2};
-    OK(iw_image_rank(row, IW_RANK_DILATE, 3, 1, ends, IW_BORDER_CONSTANT, 0, target));
-    CHECK(iw_image_rank(row, IW_RANK_MEDIAN, 3, 1, ends, IW_BORDER_CONSTANT, 0, target) == IW_ERROR_INVALID_ARGUMENT);
+    OK(iw_image_rank_filter(row, IW_RANK_FILTER_DILATION, 3, 1, ends, IW_BORDER_CONSTANT, 0, target));
+    CHECK(iw_image_rank_filter(row, IW_RANK_FILTER_MEDIAN, 3, 1, ends, IW_BORDER_CONSTANT, 0, target) == IW_ERROR_INVALID_ARGUMENT);
     HOLDS(target, 90, 30, 90, 30);
-    OK(iw_image_filter_2d(row, 2, 1, (double[]){-1, 1}, IW_BORDER_REPLICATE, 0, target));
+    OK(iw_image_filter_weights(row, 2, 1, (double[]){-1, 1}, IW_BORDER_REPLICATE, 0, target));
     HOLDS(target, 0, 80, -60, -10);
 }
 
@@ -170,7 +170,7 @@ static void warps_and_batches(void) {
     OK(iw_image_resize(batch, IW_INTERPOLATION_AREA, means));
     HOLDS(means, 15, 60);
     const iw_array *crops[] = {ARRAY(iw_image_roi, row, 1, 0, 2, 1), row};
-    OK(iw_image_resize_normalize_all(2, crops, IW_INTERPOLATION_AREA, VALUES(10), (double[]){5}, means));
+    OK(iw_image_resize_normalize_planar_all(2, crops, IW_INTERPOLATION_AREA, VALUES(10), (double[]){5}, means));
     HOLDS(means, 4, 5.5);
 }
 

@@ -47,10 +47,10 @@ static void scatters(int type, int index_type) {
         int update;
         double rows[6], along[6];
     } cases[] = {
-        {IW_UPDATE_REPLACE, {4, 4, 5, 3, 4, 4}, {4, 7, 5, 3, 4, 4}},
-        {IW_UPDATE_ADD, {4, 4, 10, 14, 4, 4}, {4, 11, 10, 7, 4, 4}},
-        {IW_UPDATE_MIN, {4, 4, 1, 3, 4, 4}, {4, 4, 1, 3, 4, 4}},
-        {IW_UPDATE_MAX, {4, 4, 5, 7, 4, 4}, {4, 7, 5, 4, 4, 4}},
+        {IW_SCATTER_RULE_REPLACE, {4, 4, 5, 3, 4, 4}, {4, 7, 5, 3, 4, 4}},
+        {IW_SCATTER_RULE_ADD, {4, 4, 10, 14, 4, 4}, {4, 11, 10, 7, 4, 4}},
+        {IW_SCATTER_RULE_MIN, {4, 4, 1, 3, 4, 4}, {4, 4, 1, 3, 4, 4}},
+        {IW_SCATTER_RULE_MAX, {4, 4, 5, 7, 4, 4}, {4, 7, 5, 4, 4, 4}},
     };
     iw_expr *values = of(reshaped(vector(type, VALUES(1, 7, 5, 3)), SIZES(2, 2)));
     iw_expr *rows = of(vector(index_type, VALUES(1, 1))), *four = EXPR(iw_expr_number, type, 4);
@@ -70,7 +70,7 @@ static void sums(void) {
     iw_expr *positions = EXPR(iw_expr_index, device, SIZES(10000));
     iw_expr *parity = EXPR(iw_expr_binary, IW_BINARY_REM, positions, EXPR(iw_expr_number, IW_TYPE_U64, 2));
     iw_array *two = zeros(IW_TYPE_F64, SIZES(2));
-    OK(iw_scatter(IW_UPDATE_ADD, 0, parity, EXPR(iw_expr_number, IW_TYPE_F64, 1), two));
+    OK(iw_scatter(IW_SCATTER_RULE_ADD, 0, parity, EXPR(iw_expr_number, IW_TYPE_F64, 1), two));
     HOLDS(two, 5000, 5000);
     OK(iw_segment_sum(of(vector(IW_TYPE_F64, VALUES(1e17, 1))), INTS(0, 1, 2), two));
     HOLDS(two, 1e17, 1);
@@ -116,9 +116,9 @@ static void bad_scatters(void) {
     iw_array *y = vector(IW_TYPE_F32, VALUES(7, 8)), *counts = vector(IW_TYPE_U64, VALUES(5, 6)), *out = NULL;
     iw_array *flags = zeros(IW_TYPE_BOOL, SIZES(2));
     iw_expr *x = FLOATS(1, 2), *both = INTS(0, 1), *huge = of(vector(IW_TYPE_U64, VALUES(0, 0x1p63)));
-    const int add = IW_UPDATE_ADD;
+    const int add = IW_SCATTER_RULE_ADD;
 
-    GIVES(INVALID, "5 is not an iw_update", iw_scatter(5, 0, both, x, y));
+    GIVES(INVALID, "5 is not an iw_scatter_rule", iw_scatter(5, 0, both, x, y));
     GIVES(OUTSIDE, "iw_scatter: index -3, at position 1", iw_scatter(add, 0, INTS(0, -3), x, y));
     GIVES(OUTSIDE, "index 9223372036854775808,", iw_scatter_along(add, 0, huge, x, y));
     GIVES(IW_ERROR_SHAPE, "[3]", iw_scatter(add, 0, both, FLOATS(1, 2, 3), y));

@@ -13,7 +13,7 @@ static void solves(int type) {
     HOLDS(ARRAY(iw_linalg_solve_triangular, a, b, IW_TRIANGLE_UNIT_UPPER, NULL), -16, 12);
     HOLDS(ARRAY(iw_linalg_inv, a, NULL), 0.3125, -0.125, -0.125, 0.25);
     HOLDS(ARRAY(iw_linalg_det, a, NULL), 16);
-    OK(iw_linalg_ln_det(a, NULL, &sign, &ln));
+    OK(iw_linalg_log_det(a, NULL, &sign, &ln));
     HOLDS(keep_array(sign), 1);
     NEAR(keep_array(ln), 1e-6, 2.7725887);
 }

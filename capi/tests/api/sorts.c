@@ -30,10 +30,10 @@ static void of_type(int type) {
     for (int other = IW_TYPE_U8; other <= IW_TYPE_F64; other++) {
         iw_expr *labels = of(vector(other, VALUES(10, 20, 30)));
         iw_array *moved = zeros(other, SIZES(2, 3));
-        OK(iw_sort_pairs(UP, x, labels, 1, sorted, moved));
+        OK(iw_sort_pairs(UP, x, 1, labels, sorted, moved));
         HOLDS(sorted, 1, 3, 3, 0, 2, 9);
         HOLDS(moved, 20, 10, 30, 30, 10, 20);
-        OK(iw_sort_pairs(DOWN, x, labels, 1, sorted, moved));
+        OK(iw_sort_pairs(DOWN, x, 1, labels, sorted, moved));
         HOLDS(moved, 10, 30, 20, 20, 10, 30);
     }
 }
@@ -62,17 +62,17 @@ static void a_long_formula(void) {
 static void quantiles(int type) {
     iw_expr *x = of(reshaped(vector(type, VALUES(4, 1, 3, 2, 40, 10, 20, 30)), SIZES(2, 4)));
     iw_array *one = zeros(type, 0, NULL), *kept = zeros(type, SIZES(2, 1));
-    OK(iw_quantile(x, 0.5, IW_ALL_AXES, NULL, one));
+    OK(iw_quantile(x, IW_ALL_AXES, NULL, 0.5, one));
     HOLDS(one, 7);
-    OK(iw_quantile(x, 0.25, SIZES(1), kept));
+    OK(iw_quantile(x, SIZES(1), 0.25, kept));
     HOLDS(kept, 1.75, 17.5);
     iw_array *ends = zeros(type, SIZES(2)), *table = zeros(type, SIZES(3, 2));
-    OK(iw_quantiles(x, VALUES(1, 0), IW_ALL_AXES, NULL, ends));
+    OK(iw_quantiles(x, IW_ALL_AXES, NULL, VALUES(1, 0), ends));
     HOLDS(ends, 40, 1);
-    OK(iw_quantiles(x, VALUES(0, 0.5, 1), SIZES(1), table));
+    OK(iw_quantiles(x, SIZES(1), VALUES(0, 0.5, 1), table));
     HOLDS(table, 1, 10, 2.5, 25, 4, 40);
-    OK(iw_quantiles(x, 0, NULL, SIZES(1), zeros(type, SIZES(0, 2))));
-    OK(iw_quantile(of(vector(type, VALUES(1, NAN, 2))), 0, IW_ALL_AXES, NULL, one));
+    OK(iw_quantiles(x, SIZES(1), 0, NULL, zeros(type, SIZES(0, 2))));
+    OK(iw_quantile(of(vector(type, VALUES(1, NAN, 2))), IW_ALL_AXES, NULL, 0, one));
     HOLDS(one, NAN);
 }
 
@@ -87,20 +87,20 @@ static void refusals(void) {
     GIVES(IW_ERROR_OUT_OF_BOUNDS, "axis 1", iw_sort(UP, x, 1, y));
     GIVES(IW_ERROR_OUT_OF_BOUNDS, "k is 4", iw_top_k(DOWN, x, 0, 4, y, at));
     GIVES(IW_ERROR_SHAPE, "[2]", iw_sort(UP, x, 0, pair));
-    GIVES(IW_ERROR_SHAPE, "[2]", iw_sort_pairs(UP, x, x, 0, y, pair));
-    GIVES(IW_ERROR_SHAPE, "[2]", iw_sort_pairs(UP, integers, of(pair), 0, at, y));
+    GIVES(IW_ERROR_SHAPE, "[2]", iw_sort_pairs(UP, x, 0, x, y, pair));
+    GIVES(IW_ERROR_SHAPE, "[2]", iw_sort_pairs(UP, integers, 0, of(pair), at, y));
     GIVES(IW_ERROR_TYPE, "`target` is of type f32, but must be u64", iw_argsort(UP, x, 0, y));
-    GIVES(IW_ERROR_TYPE, "`sorted_values` is of type u64", iw_sort_pairs(UP, x, x, 0, y, at));
+    GIVES(IW_ERROR_TYPE, "`sorted_values` is of type u64", iw_sort_pairs(UP, x, 0, x, y, at));
     GIVES(IW_ERROR_OVERLAP, "`target` overlaps `expr`", iw_sort(UP, x, 0, input));
-    GIVES(IW_ERROR_OVERLAP, "`sorted_values` overlaps `sorted_keys`", iw_sort_pairs(UP, x, x, 0, y, y));
+    GIVES(IW_ERROR_OVERLAP, "`sorted_values` overlaps `sorted_keys`", iw_sort_pairs(UP, x, 0, x, y, y));
     GIVES(IW_ERROR_OVERLAP, "`indices` overlaps `values`", iw_top_k(UP, integers, 0, 3, at, at));
 
-    GIVES(invalid, "1.5, at position 2", iw_quantiles(x, VALUES(0, 1, 1.5), IW_ALL_AXES, NULL, y));
-    GIVES(invalid, "NaN", iw_quantile(x, NAN, 0, NULL, y));
-    GIVES(invalid, "`levels` is null", iw_quantiles(x, 3, NULL, IW_ALL_AXES, NULL, y));
-    GIVES(IW_ERROR_TOO_LARGE, "overflows", iw_quantiles(x, SIZE_MAX, (double[]){0}, 0, NULL, y));
-    GIVES(IW_ERROR_SHAPE, "[3]", iw_quantile(x, 0.5, SIZES(0), y));
-    GIVES(IW_ERROR_TYPE, "must be a float", iw_quantile(integers, 0.5, 0, NULL, at));
+    GIVES(invalid, "1.5, at position 2", iw_quantiles(x, IW_ALL_AXES, NULL, VALUES(0, 1, 1.5), y));
+    GIVES(invalid, "NaN", iw_quantile(x, 0, NULL, NAN, y));
+    GIVES(invalid, "`levels` is null", iw_quantiles(x, IW_ALL_AXES, NULL, 3, NULL, y));
+    GIVES(IW_ERROR_TOO_LARGE, "overflows", iw_quantiles(x, 0, NULL, SIZE_MAX, (double[]){0}, y));
+    GIVES(IW_ERROR_SHAPE, "[3]", iw_quantile(x, SIZES(0), 0.5, y));
+    GIVES(IW_ERROR_TYPE, "must be a float", iw_quantile(integers, 0, NULL, 0.5, at));
     HOLDS(y, 7, 8, 9);
     HOLDS(at, 4, 5, 6);
 }

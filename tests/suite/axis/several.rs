@@ -1,7 +1,7 @@
 //! Several reductions in one pass.
 
 use ironwarp::prelude::*;
-use ironwarp::{ErrorKind, Graph, reduce, reduce_all};
+use ironwarp::{ErrorKind, Graph, reduce, reduce_all_into};
 use test_support::{Outcome, Random, Sample, assert_bits, assert_fails, devices, host_devices};
 
 fn numbers<T: Sample>(device: &Device, shape: &[usize], seed: u64) -> ironwarp::Result<Array<T>> {
@@ -15,7 +15,7 @@ macro_rules! check {
         $(let mut $out = Expr::clone(&$x).$alone($axes)?;)*
         let expected = [$(Vec::from_iter($out.to_vec()?.into_iter().map(Sample::pattern))),*];
         $($out.fill(Sample::of(7.0))?;)*
-        reduce_all($axes, ($(&mut $out),*), ($(reduce::$name(&$x)),*))?;
+        reduce_all_into(($(reduce::$name(&$x)),*), $axes, ($(&mut $out),*))?;
         let found = [$(Vec::from_iter($out.to_vec()?.into_iter().map(Sample::pattern))),*];
         for (nth, (found, expected)) in found.iter().zip(expected).enumerate() {
             assert_bits(found, &expected, format_args!("output {nth} along {:?} on {}", $axes, $device));
@@ -87,10 +87,10 @@ fn a_line_that_threads_share_is_counted_once() -> Outcome {
     for device in devices() {
         let x = Array::arange(&device, 0i64, 1_000_001, 1)?;
         let (mut sum, mut at) = (Array::zeros(&device, [])?, Array::zeros(&device, [])?);
-        reduce_all(
+        reduce_all_into(
+            (reduce::sum(&x), reduce::argmax(&x % 777_777)),
             0,
             (&mut sum, &mut at),
-            (reduce::sum(&x), reduce::argmax(&x % 777_777)),
         )?;
         assert_eq!((sum.get([])?, at.get([])?), (500_000_500_000, 777_776));
         assert_eq!(x.sum_axis(0)?.get([])?, 500_000_500_000);
@@ -122,10 +122,10 @@ fn a_graph_replays_them_into_views_with_no_races() -> Outcome {
         let mut graph = Graph::new(&device, arrays);
         graph.capture(|(x, out)| {
             x.update(|x| x + 1)?;
-            reduce_all(
+            reduce_all_into(
+                (reduce::sum(&*x), reduce::min(&*x)),
                 0,
                 out.split_at_mut(0, 1)?,
-                (reduce::sum(&*x), reduce::min(&*x)),
             )
         })?;
         (0..2).try_for_each(|_| graph.replay())?;
@@ -141,8 +141,8 @@ fn nothing_is_written_if_any_argument_is_refused() -> Outcome {
         let (x, row, empty) = (ones(&[2, 3])?, ones(&[3])?, ones(&[2, 0])?);
         let (mut a, mut b, mut long) = (ones(&[2])?, ones(&[2, 1])?, ones(&[3])?);
         let mut refused = |axis, (x, y), out, kind, quote| {
-            let result = reduce_all(axis, (&mut a, out), (reduce::sum(x), reduce::max(y)));
-            assert_fails(result, kind, &["reduce_all", quote]);
+            let result = reduce_all_into((reduce::sum(x), reduce::max(y)), axis, (&mut a, out));
+            assert_fails(result, kind, &["reduce_all_into", quote]);
         };
         let (mut c, mut d) = (ones(&[2])?, ones(&[2])?);
         refused(1, (&x, &row), &mut b, ErrorKind::Shape, "formula 1 has [3]");
@@ -160,10 +160,10 @@ fn nothing_is_written_if_any_argument_is_refused() -> Outcome {
             [1.0; 7]
         );
 
-        reduce_all(
+        reduce_all_into(
+            (reduce::sum(&empty), reduce::mean(&empty)),
             1,
             (&mut a, &mut b),
-            (reduce::sum(&empty), reduce::mean(&empty)),
         )?;
         assert_bits(&[a.get([1])?, b.get([1, 0])?], &[0.0, f32::NAN], &device);
     }

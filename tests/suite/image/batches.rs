@@ -5,7 +5,9 @@ use ironwarp::ColorStandard::Bt601;
 use ironwarp::ErrorKind::{OutOfBounds, Shape};
 use ironwarp::Interpolation::{Area, Bilinear, CatmullRom, Nearest, Triangle};
 use ironwarp::prelude::*;
-use ironwarp::{Border, Flip, Graph, ImageView, ImageViewMut, Turn, resize_normalize_all};
+use ironwarp::{
+    Border, Flip, Graph, ImageView, ImageViewMut, Turn, resize_normalize_planar_all_into,
+};
 use test_support::{Outcome, Random, assert_bits, assert_fails, devices};
 
 use super::harness::{Picture, region, size};
@@ -144,7 +146,7 @@ fn a_list_gives_what_each_of_its_images_does() -> Outcome {
                 Array::<f32>::zeros(&device, [len, 3, 9, 12])?,
                 Array::<f32>::zeros(&device, [len, 3, 9, 12])?,
             );
-            resize_normalize_all(&crops, &mut together, interpolation, mean, std)?;
+            resize_normalize_planar_all_into(&crops, &mut together, interpolation, mean, std)?;
             for (nth, crop) in crops.iter().enumerate() {
                 crop.resize_normalize_planar_into(
                     &mut alone.index_axis_mut(0, nth)?,
@@ -223,12 +225,12 @@ fn what_does_not_match_is_named_and_nothing_is_written() -> Outcome {
         ];
         for (list, quote) in lists {
             assert_fails(
-                resize_normalize_all(&list, &mut planes, Area, mean, std),
+                resize_normalize_planar_all_into(&list, &mut planes, Area, mean, std),
                 Shape,
-                &["resize_normalize_all", quote],
+                &["resize_normalize_planar_all_into", quote],
             );
         }
-        resize_normalize_all(
+        resize_normalize_planar_all_into(
             &[one.view()][..0],
             &mut planes.slice_mut(..0)?,
             Area,

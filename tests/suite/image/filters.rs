@@ -242,7 +242,7 @@ fn a_huge_row_is_cut_into_pieces() -> Outcome {
             .cast::<u8>()
             .eval()?;
         let found = row
-            .filtered::<u8>(Filter::Dilation(size(3, 1)), Border::Replicate)
+            .filter_image::<u8>(Filter::Dilation(size(3, 1)), Border::Replicate)
             .eval()?;
         let padded = row.pad(1, 1, 1, Border::Replicate);
         let [left, own, right] =

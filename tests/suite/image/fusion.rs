@@ -38,7 +38,7 @@ fn formulas_on_either_side_change_no_bit() -> Outcome {
         let last = Expr::<f32>::uniform(device, &shape[shape.len() - 1..], 2).eval()?;
         assert_bits(
             &bytes
-                .filtered::<f32>(filter, Border::Constant(3.0))
+                .filter_image::<f32>(filter, Border::Constant(3.0))
                 .eval()?
                 .to_vec()?,
             &eagerly(bytes.cast(), filter)?.to_vec()?,
@@ -53,7 +53,7 @@ fn formulas_on_either_side_change_no_bit() -> Outcome {
             let (lazy, eager) = (
                 operand
                     .clone()
-                    .filtered::<f32>(filter, Border::Constant(3.0)),
+                    .filter_image::<f32>(filter, Border::Constant(3.0)),
                 eagerly(operand, filter)?,
             );
             let [found, expected] = [lazy, eager.expr()]
@@ -74,7 +74,7 @@ fn any_consumer_takes_a_filter() -> Outcome {
     for device in devices() {
         let mut x = Expr::<f32>::uniform(&device, [13, 21], 1).eval()?;
         let (lazy, once) = (
-            x.filtered::<f32>(filter, Border::Constant(3.0)),
+            x.filter_image::<f32>(filter, Border::Constant(3.0)),
             eagerly(x.expr(), filter)?,
         );
         assert_eq!(
@@ -90,14 +90,14 @@ fn any_consumer_takes_a_filter() -> Outcome {
         assert_bits(&turned.to_vec()?, &once.t().to_vec()?, "transposed");
         assert_bits(
             &lazy
-                .filtered::<f32>(filter, Border::Constant(3.0))
+                .filter_image::<f32>(filter, Border::Constant(3.0))
                 .eval()?
                 .to_vec()?,
             &eagerly(once.expr(), filter)?.to_vec()?,
             "twice",
         );
         let expected = (&x - &once).eval()?;
-        x.update(|x| x.clone() - x.filtered(filter, Border::Constant(3.0)))?;
+        x.update(|x| x.clone() - x.filter_image(filter, Border::Constant(3.0)))?;
         assert_bits(&x.to_vec()?, &expected.to_vec()?, "in place");
     }
     Ok(())
@@ -107,10 +107,10 @@ fn any_consumer_takes_a_filter() -> Outcome {
 fn evaluation_reports_a_bad_shape_or_window() -> Outcome {
     let filtered = |shape: &[usize], side| {
         Array::<u8>::zeros(&Device::cpu(), shape)?
-            .filtered::<u8>(Filter::Median(size(side, 1)), Border::Reflect)
+            .filter_image::<u8>(Filter::Median(size(side, 1)), Border::Reflect)
             .eval()
     };
-    assert_fails(filtered(&[4], 3), Shape, &["filtered", "[4]"]);
+    assert_fails(filtered(&[4], 3), Shape, &["filter_image", "[4]"]);
     assert_fails(filtered(&[4, 4, 5], 3), InvalidArgument, &["channels", "5"]);
     assert_fails(filtered(&[4, 4], 2), InvalidArgument, &["odd"]);
     assert_eq!(filtered(&[0, 4, 4, 3], 3)?.shape(), [0, 4, 4, 3]);

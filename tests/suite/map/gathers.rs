@@ -1,7 +1,7 @@
 //! Lazy gathers. `tests/wild.rs` has the indices that are out of range.
 
 use ironwarp::prelude::*;
-use ironwarp::{Border, ErrorKind, Graph, Integer, bf16, reduce, reduce_all, s, update_all};
+use ironwarp::{Border, ErrorKind, Graph, Integer, bf16, reduce, reduce_all_into, s, update_all};
 
 use test_support::{Operand, Outcome, Random, Sample, assert_bits, assert_fails, devices};
 
@@ -257,10 +257,10 @@ fn several_outputs_share_a_gather() -> Outcome {
         let (ids, _) = ids::<u8>(&device, &mut Random::new(7), &[30, 6], 30)?;
         let (rows, copy) = (table.gather(0, &ids), table.take(0, &ids)?);
         let (mut sums, mut totals) = (table.to_array()?, table.to_array()?);
-        reduce_all(
+        reduce_all_into(
+            (reduce::sum(&rows), reduce::log_sum_exp(&rows)),
             1,
             (&mut sums, &mut totals),
-            (reduce::sum(&rows), reduce::log_sum_exp(&rows)),
         )?;
         assert_bits(&sums.to_vec()?, &copy.sum_axis(1)?.to_vec()?, &device);
         assert_bits(

@@ -28,7 +28,7 @@ fn of_sorts_and_quantiles() -> Outcome {
         );
         assert_fails(x.sort_pairs_axis(0, &at), Shape, &["[3, 2]"]);
         assert_fails(
-            x.quantiles([0.5, 1.5]),
+            x.quantile_axis([0, 1], [0.5, 1.5]),
             InvalidArgument,
             &["1.5", "position 1"],
         );

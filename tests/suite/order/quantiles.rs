@@ -66,7 +66,7 @@ fn infinities_nan_and_zeros_in_short_and_long_rows() -> Outcome {
             for copies in [1, 2001] {
                 let x = Array::from_slice(&device, &values.repeat(copies))?;
                 assert_bits(
-                    &x.quantiles([0.0, 0.5, 1.0])?.to_vec()?,
+                    &x.quantile_axis(0, [0.0, 0.5, 1.0])?.to_vec()?,
                     &expected,
                     format!("{values:?}"),
                 );

@@ -38,7 +38,7 @@ fn results(x: &Array<f32>, ids: &Array<u32>) -> Result<Array<f32>> {
         sums,
         of_rows.into_shape([2000])?,
         x.segment_sum(offsets)?,
-        x.quantiles([0.1, 0.5, 0.7])?,
+        x.quantile_axis(0, [0.1, 0.5, 0.7])?,
         rows.median_axis(1)?,
         Array::concatenate(0, &indices)?.cast().eval()?,
         sorted,

@@ -95,7 +95,7 @@ fn distinct_elements<T: Sample>() -> Outcome {
             assert_eq!(
                 (
                     x.unique_counts()?.1.to_vec()?,
-                    x.unique_inverse()?.1.to_vec()?
+                    x.unique()?.search_sorted(&x).eval()?.to_vec()?
                 ),
                 (counts.clone(), inverse.clone())
             );

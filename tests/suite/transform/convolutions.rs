@@ -1,13 +1,13 @@
 //! Convolutions and correlations, beside plain sums.
 
 use ironwarp::Complex;
-use ironwarp::fft::Mode;
+use ironwarp::Convolution;
 use ironwarp::prelude::*;
 use test_support::{Outcome, devices, for_types};
 
 use crate::complex::{Part, assert_near, assert_parts, filled, widened};
 
-fn summed(x: &[Complex<f64>], taps: &[Complex<f64>], mode: Mode) -> Vec<Complex<f64>> {
+fn summed(x: &[Complex<f64>], taps: &[Complex<f64>], mode: Convolution) -> Vec<Complex<f64>> {
     let mut all = vec![Complex::default(); x.len() + taps.len() - 1];
     for (i, x) in x.iter().enumerate() {
         all[i..]
@@ -17,20 +17,21 @@ fn summed(x: &[Complex<f64>], taps: &[Complex<f64>], mode: Mode) -> Vec<Complex<
     }
     let (long, short) = (x.len().max(taps.len()), x.len().min(taps.len()));
     match mode {
-        Mode::Full => all,
-        Mode::Same => all[(short - 1) / 2..][..long].to_vec(),
-        Mode::Valid => all[short - 1..long].to_vec(),
+        Convolution::Full => all,
+        Convolution::Same => all[(short - 1) / 2..][..long].to_vec(),
+        Convolution::Valid => all[short - 1..long].to_vec(),
+        _ => unreachable!("{mode:?} has no model"),
     }
 }
 
 fn both_methods_give_the_sums<P: Part>() -> Outcome {
     let cases = [
-        (1, 1, Mode::Full),
-        (50, 32, Mode::Same),
-        (4, 9, Mode::Valid),
-        (50, 33, Mode::Full),
-        (3000, 40, Mode::Same),
-        (300, 2500, Mode::Valid),
+        (1, 1, Convolution::Full),
+        (50, 32, Convolution::Same),
+        (4, 9, Convolution::Valid),
+        (50, 33, Convolution::Full),
+        (3000, 40, Convolution::Same),
+        (300, 2500, Convolution::Valid),
     ];
     for (len, count, mode) in cases {
         let mut first = None;
@@ -78,22 +79,25 @@ fn correlations_are_numpys() -> Outcome {
             Array::from_slice(&device, &[1.0, 2.0, 3.0])?,
         );
         assert_eq!(
-            a.correlate(&v, Mode::Full).eval()?.to_vec()?,
+            a.correlate(&v, Convolution::Full).eval()?.to_vec()?,
             [3.0, 8.0, 5.0, 2.0]
         );
         assert_eq!(
-            a.correlate(&v, Mode::Same).eval()?.to_vec()?,
+            a.correlate(&v, Convolution::Same).eval()?.to_vec()?,
             [8.0, 5.0, 2.0]
         );
         assert_eq!(
-            v.correlate(&a, Mode::Same).eval()?.to_vec()?,
+            v.correlate(&a, Convolution::Same).eval()?.to_vec()?,
             [2.0, 5.0, 8.0]
         );
         let unbounded = Array::from_slice(&device, &[f32::INFINITY, 1.0])?;
-        assert_eq!(v.convolve(&unbounded, Mode::Full).eval()?.get([3])?, 3.0);
+        assert_eq!(
+            v.convolve(&unbounded, Convolution::Full).eval()?.get([3])?,
+            3.0
+        );
         let z = Array::from_slice(&device, &[Complex::new(3.0f32, 4.0)])?;
         assert_eq!(
-            z.correlate(&z, Mode::Valid).eval()?.to_vec()?,
+            z.correlate(&z, Convolution::Valid).eval()?.to_vec()?,
             [Complex::new(25.0, 0.0)]
         );
     }

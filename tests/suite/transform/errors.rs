@@ -1,8 +1,8 @@
 //! Bad input.
 
 use ironwarp::ErrorKind::{InvalidArgument, OutOfBounds, Shape, TooLarge};
-use ironwarp::fft::Mode;
 use ironwarp::prelude::*;
+use ironwarp::{Convolution, Keep};
 use test_support::{Outcome, assert_fails, devices};
 
 use crate::complex::filled;
@@ -51,7 +51,7 @@ fn name_their_cause_and_write_nothing() -> Outcome {
         for shape in [&[1 << 62][..], &[1, 1, 1, 1, 1, 1, 1, 40]] {
             let x = Expr::index(&device, shape).cast::<f32>();
             assert_fails(
-                x.clone().convolve(x, Mode::Valid).eval(),
+                x.clone().convolve(x, Convolution::Valid).eval(),
                 TooLarge,
                 &["over 32 taps"],
             );
@@ -61,15 +61,33 @@ fn name_their_cause_and_write_nothing() -> Outcome {
             assert_fails(long.fft(0).eval(), TooLarge, &["axis 0", "limit"]);
         }
         assert_fails(
-            z.convolve(z.t(), Mode::Full).eval(),
+            z.convolve(z.t(), Convolution::Full).eval(),
             Shape,
             &["convolve", "[3, 5] and [5, 3]"],
         );
         assert_fails(
-            z.re().correlate(1.0, Mode::Full).eval(),
+            z.re().correlate(1.0, Convolution::Full).eval(),
             Shape,
             &["correlate", "[3, 5] and []"],
         );
+    }
+    Ok(())
+}
+
+#[test]
+fn kept_axes_are_refused() -> Outcome {
+    for device in devices() {
+        let z = filled::<f32>(&device, 1, &[3, 5])?;
+        for (name, formula) in [
+            ("fft", z.fft(Keep(0))),
+            ("ifft", z.ifft(Keep([0, 1]))),
+            ("rfft", z.re().rfft(Keep(1))),
+            ("irfft", z.irfft(Keep(1), 8).cast()),
+            ("fft_shift", z.fft_shift(Keep(0))),
+            ("ifft_shift", z.ifft_shift(Keep(0))),
+        ] {
+            assert_fails(formula.eval(), InvalidArgument, &[name, "`Keep`"]);
+        }
     }
     Ok(())
 }

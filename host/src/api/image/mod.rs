@@ -26,7 +26,7 @@ pub use filter::Filter;
 pub use geometry::{Rect, Size};
 pub use orientation::{Flip, Turn};
 pub use pointwise::Threshold;
-pub use resize::{Interpolation, resize_normalize_all};
+pub use resize::{Interpolation, resize_normalize_planar_all_into};
 
 use crate::api::array::Elements;
 use crate::error::{during, fail};

@@ -168,24 +168,24 @@ unsafe fn normalized<T: Pixel, U: Float>(
 /// in one pass. `out` has the shape `[images, channels, height, width]`.
 ///
 /// ```
-/// use ironwarp::{Interpolation, prelude::*, resize_normalize_all};
+/// use ironwarp::{Interpolation, prelude::*, resize_normalize_planar_all_into};
 ///
 /// let frame = Image::from_slice(&Device::best(), &[10u8, 30, 50, 70], Size { width: 4, height: 1 }, 1)?;
 /// let crops = [frame.roi(Rect { x: 0, y: 0, width: 2, height: 1 })?, frame.view()];
 /// let mut batch = Array::<f32>::zeros(frame.device(), [2, 1, 1, 1])?;
-/// resize_normalize_all(&crops, &mut batch, Interpolation::Area, &[20.0], &[4.0])?;
+/// resize_normalize_planar_all_into(&crops, &mut batch, Interpolation::Area, &[20.0], &[4.0])?;
 /// assert_eq!(batch.to_vec()?, [0.0, 5.0]);
 /// # Ok::<(), ironwarp::Error>(())
 /// ```
 #[doc(alias = "crop_and_resize")]
-pub fn resize_normalize_all<T: Pixel, U: Float>(
+pub fn resize_normalize_planar_all_into<T: Pixel, U: Float>(
     images: &[impl AsImage<T>],
     out: &mut impl AsViewMut<U>,
     interpolation: Interpolation,
     mean: &[f64],
     std: &[f64],
 ) -> Result<()> {
-    during("resize_normalize_all", || {
+    during("resize_normalize_planar_all_into", || {
         let (images, out) = (
             Vec::from_iter(images.iter().map(AsImage::as_image)),
             out.as_view_mut(),

@@ -8,6 +8,7 @@ use crate::{Array, ArrayView, ArrayViewMut, Result};
 
 /// The part of a matrix that [`solve_triangular`](super::solve_triangular) reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Triangle {
     /// The diagonal, and what is below it.
     Lower,

@@ -224,25 +224,20 @@ macro_rules! of_floats {
         /// # use ironwarp::prelude::*;
         /// let x = Array::from_slice(&Device::best(), &[4.0f32, 1.0, 3.0, 2.0])?;
         /// assert_eq!((x.median()?, x.quantile(0.25)?), (2.5, 1.75));
-        /// assert_eq!(x.quantiles([0.0, 1.0])?.to_vec()?, [1.0, 4.0]);
         /// # Ok::<(), ironwarp::Error>(())
         /// ```
         #[doc(alias = "percentile")]
         pub fn quantile($($receiver)*, q: f64) -> Result<T> {
-            during("quantile", || $this.quantiles(q)?.get([]))
+            during("quantile", || Quantiles::new($this.into_formula(), None, &q)?.new_array(false)?.get([]))
         }
 
-        /// The [`quantile`](Self::quantile) at each of some levels. It does not wait.
-        pub fn quantiles($($receiver)*, q: impl Levels) -> Result<Array<T>> {
-            during("quantiles", || Quantiles::new($this.into_formula(), None, &q)?.new_array(false))
-        }
-
-        /// [`quantiles`](Self::quantiles) into `out`.
+        /// The [`quantile`](Self::quantile) at one level or several into `out`. It does not wait.
         pub fn quantile_into($($receiver)*, q: impl Levels, out: &mut impl AsViewMut<T>) -> Result<()> {
             during("quantile_into", || Quantiles::new($this.into_formula(), None, &q)?.store(output(out)))
         }
 
         /// The [`quantile`](Self::quantile) along `axes`, at one level or several.
+        #[doc(alias = "quantiles")]
         pub fn quantile_axis($($receiver)*, axes: impl Axes, q: impl Levels) -> Result<Array<T>> {
             during("quantile_axis", || Quantiles::new($this.into_formula(), Some(axes.list()), &q)?.new_array(axes.are_kept()))
         }

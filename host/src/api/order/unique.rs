@@ -83,7 +83,6 @@ macro_rules! of_elements {
         /// let x = Array::from_slice(&Device::best(), &[7, 3, 7, 7])?;
         /// assert_eq!(x.unique()?.to_vec()?, [3, 7]);
         /// assert_eq!(x.unique_counts()?.1.to_vec()?, [1, 3]);
-        /// assert_eq!(x.unique_inverse()?.1.to_vec()?, [1, 0, 1, 1]);
         /// assert_eq!(x.unique_all()?.first.to_vec()?, [1, 0]);
         /// # Ok::<(), ironwarp::Error>(())
         /// ```
@@ -100,17 +99,8 @@ macro_rules! of_elements {
             })
         }
 
-        /// The [`unique`](Self::unique) elements, and for each of this shape its index among them.
-        pub fn unique_inverse($($receiver)*) -> Result<(Array<T>, Array<u64>)> {
-            during("unique_inverse", || {
-                let x = Packed::of($this.into_formula())?.0;
-                let values = Runs::among(&x)?.values;
-                let inverse = values.search_sorted(x).eval()?;
-                Ok((values, inverse))
-            })
-        }
-
         /// The [`unique`](Self::unique) elements, with their first indices, the inverse and their counts.
+        #[doc(alias = "unique_inverse")]
         pub fn unique_all($($receiver)*) -> Result<Unique<T>> {
             during("unique_all", || unique_all($this.into_formula()))
         }

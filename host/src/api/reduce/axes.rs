@@ -19,7 +19,9 @@ pub(crate) trait List {
 
 /// One axis, as a `usize`, or several, as an array or a slice. This trait is sealed.
 ///
-/// The order in which they are named does not matter. The result lacks them, unless they are in a [`Keep`].
+/// The result of a reduction lacks them, unless they are in a [`Keep`], and their order does not matter.
+/// A [transform](crate::Expr::fft) refuses `Keep`, and takes its axes from the last listed to the first.
+/// That last one is the axis that [`rfft`](crate::Expr::rfft) halves.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an axis or a list of axes",
     note = "write `1`, `[0, 2]` or `Keep(1)`; axes are `usize`, so the last one is `x.rank() - 1` and not `-1`"

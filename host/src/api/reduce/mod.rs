@@ -21,7 +21,7 @@ pub use axes::{Axes, Keep};
 pub(crate) use histogram::{bin_count, equal_bins};
 pub(crate) use indexed::check_indices;
 pub(crate) use kinds::{max, norm, working_sum};
-pub use several::reduce_all;
+pub use several::reduce_all_into;
 
 use crate::api::array::fill;
 use crate::api::expr::{Finish, Foldable};

@@ -1,4 +1,4 @@
-//! The reductions that [`reduce_all`](crate::reduce_all) can run together. Each is the method of the
+//! The reductions that [`reduce_all_into`](crate::reduce_all_into) can run together. Each is the method of the
 //! same name, not yet run.
 
 use super::kinds;

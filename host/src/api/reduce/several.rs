@@ -48,8 +48,8 @@ pub(crate) struct Part<'a> {
     ending: Box<dyn Ending>,
 }
 
-/// A reduction to elements of type `T`, which waits for [`reduce_all`] to give it axes and an output.
-#[must_use = "a reduction computes nothing until it is given to `reduce_all`"]
+/// A reduction to elements of type `T`, which waits for [`reduce_all_into`] to give it axes and an output.
+#[must_use = "a reduction computes nothing until it is given to `reduce_all_into`"]
 pub struct Pending<'a, T>(pub(super) Part<'a>, PhantomData<T>);
 
 impl<'a, T: Element> Pending<'a, T> {
@@ -104,22 +104,22 @@ each_tuple!(tuple);
 /// [`Device::auto`](crate::Device::auto) keeps a shared pass on the CPU.
 ///
 /// ```
-/// use ironwarp::{prelude::*, reduce, reduce_all};
+/// use ironwarp::{prelude::*, reduce, reduce_all_into};
 ///
 /// let x = Array::from_slice(&Device::best(), &[0.0f32, 1.0, 4.0])?;
 /// let gaps = (&x - x.insert_axis(1)?).abs(); // between all pairs, and never stored
 /// let mut mean = Array::zeros(x.device(), [3])?;
 /// let mut furthest = Array::zeros(x.device(), [3])?;
-/// reduce_all(1, (&mut mean, &mut furthest), (reduce::mean(&gaps * 3.0), reduce::argmax(&gaps)))?;
+/// reduce_all_into((reduce::mean(&gaps * 3.0), reduce::argmax(&gaps)), 1, (&mut mean, &mut furthest))?;
 /// assert_eq!((mean.to_vec()?, furthest.to_vec()?), (vec![5.0, 4.0, 7.0], vec![2, 2, 0]));
 /// # Ok::<(), ironwarp::Error>(())
 /// ```
-pub fn reduce_all<'a, T>(
+pub fn reduce_all_into<'a, T>(
+    reductions: impl Reductions<'a, T>,
     axes: impl Axes,
     mut outputs: impl Outputs<T>,
-    reductions: impl Reductions<'a, T>,
 ) -> Result<()> {
-    during("reduce_all", || {
+    during("reduce_all_into", || {
         store(&reductions.parts(), axes.list(), &outputs.list())
     })
 }

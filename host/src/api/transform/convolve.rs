@@ -1,6 +1,5 @@
 //! Convolution along the last axis: a sum of shifted views, or by overlap-save.
 
-use super::fft::Mode;
 use super::signal::{Signal, reciprocal};
 use crate::error::fail;
 use crate::plan::layout::{Layout, MAX_RANK, broadcast_together};
@@ -12,10 +11,22 @@ const MOST_DIRECT: usize = 32;
 /// A block has this many points, or four times the taps.
 const SHORTEST_BLOCK: usize = 1024;
 
+/// How much of a [convolution](Expr::convolve) of `n` points with `m` or fewer is kept, as in NumPy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Convolution {
+    /// All `n + m - 1` points at which the two overlap.
+    Full,
+    /// The `n` in the middle.
+    Same,
+    /// The `n - m + 1` at which they overlap wholly.
+    Valid,
+}
+
 /// If it `correlates`, the second operand is reversed and conjugated.
 pub(super) fn convolve<'a, T: Inexact<Part: Component>>(
     mut operands: [Expr<'a, T>; 2],
-    mode: Mode,
+    mode: Convolution,
     correlates: bool,
 ) -> Result<Expr<'a, T>> {
     let layouts = [operands[0].layout()?, operands[1].layout()?];
@@ -46,9 +57,9 @@ pub(super) fn convolve<'a, T: Inexact<Part: Component>>(
     }
     let (len, taps, is_swapped) = (first.max(second), first.min(second), second > first);
     let (start, count) = match mode {
-        Mode::Full => (0, len + taps - 1),
-        Mode::Same => ((taps - 1 + usize::from(correlates && is_swapped)) / 2, len),
-        Mode::Valid => (taps - 1, len - taps + 1),
+        Convolution::Full => (0, len + taps - 1),
+        Convolution::Same => ((taps - 1 + usize::from(correlates && is_swapped)) / 2, len),
+        Convolution::Valid => (taps - 1, len - taps + 1),
     };
     let [(signal, axis), (filter, filter_axis)] = [is_swapped, !is_swapped].map(|nth| {
         (

@@ -1,17 +1,6 @@
-//! What goes with [Fourier transforms](crate::Expr::fft): their frequencies, and the modes of a convolution.
+//! The frequencies of [Fourier transforms](crate::Expr::fft).
 
 use crate::{Device, Expr, Float};
-
-/// How much of a [convolution](Expr::convolve) of `n` points with `m` or fewer is kept, as in NumPy.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Mode {
-    /// All `n + m - 1` points at which the two overlap.
-    Full,
-    /// The `n` in the middle.
-    Same,
-    /// The `n - m + 1` at which they overlap wholly.
-    Valid,
-}
 
 /// The frequency of each result of [`fft`](Expr::fft), for `len` samples that are `spacing` apart.
 ///

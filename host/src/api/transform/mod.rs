@@ -5,7 +5,7 @@ pub mod fft;
 mod signal;
 mod tables;
 
-use fft::Mode;
+pub use convolve::Convolution;
 use signal::{Signal, reciprocal};
 
 use crate::api::expr::on_operands;
@@ -13,6 +13,18 @@ use crate::api::reduce::AxisSet;
 use crate::error::fail;
 use crate::plan::layout::Layout;
 use crate::{Axes, Complex, Component, Expr, Inexact, Operand, Result, Storable};
+
+/// Refuses a [`Keep`](crate::Keep), which would otherwise be ignored.
+fn listed(axes: &dyn Axes) -> Result<&[usize]> {
+    if axes.are_kept() {
+        fail!(
+            InvalidArgument,
+            "`Keep` is only for reductions: give the axes {:?} without it",
+            axes.list()
+        );
+    }
+    Ok(axes.list())
+}
 
 /// Refuses an axis that is missing, repeated or empty.
 fn checked<'a, P>(
@@ -57,15 +69,17 @@ fn real_axis(axes: &[usize]) -> Result<(usize, &[usize])> {
     Ok((last, others))
 }
 
-fn forward<'a, P: Component>(z: Expr<'a, Complex<P>>, axes: &[usize]) -> Expr<'a, Complex<P>> {
+fn forward<'a, P: Component>(z: Expr<'a, Complex<P>>, axes: &dyn Axes) -> Expr<'a, Complex<P>> {
     z.lazily("fft", |layout| {
+        let axes = listed(axes)?;
         Ok(along_each(checked(&z, layout, axes)?, axes)?.values)
     })
 }
 
 /// With the parts exchanged on both sides, a forward transform is an inverse one.
-fn inverse<'a, P: Component>(z: Expr<'a, Complex<P>>, axes: &[usize]) -> Expr<'a, Complex<P>> {
+fn inverse<'a, P: Component>(z: Expr<'a, Complex<P>>, axes: &dyn Axes) -> Expr<'a, Complex<P>> {
     z.lazily("ifft", |layout| {
+        let axes = listed(axes)?;
         let sums = along_each(checked(&z, layout, axes)?.map(Expr::swapped), axes)?;
         Ok(sums
             .values
@@ -74,15 +88,17 @@ fn inverse<'a, P: Component>(z: Expr<'a, Complex<P>>, axes: &[usize]) -> Expr<'a
     })
 }
 
-fn from_real<'a, P: Component>(z: Expr<'a, Complex<P>>, axes: &[usize]) -> Expr<'a, Complex<P>> {
+fn from_real<'a, P: Component>(z: Expr<'a, Complex<P>>, axes: &dyn Axes) -> Expr<'a, Complex<P>> {
     z.lazily("rfft", |layout| {
+        let axes = listed(axes)?;
         let (signal, (last, others)) = (checked(&z, layout, axes)?, real_axis(axes)?);
         Ok(along_each(signal.half_spectrum(last, layout.shape()[last])?, others)?.values)
     })
 }
 
-fn to_real<'a, P: Component>(z: Expr<'a, Complex<P>>, axes: &[usize], len: usize) -> Expr<'a, P> {
+fn to_real<'a, P: Component>(z: Expr<'a, Complex<P>>, axes: &dyn Axes, len: usize) -> Expr<'a, P> {
     z.lazily("irfft", |layout| {
+        let axes = listed(axes)?;
         let (signal, (last, others)) = (checked(&z, layout, axes)?, real_axis(axes)?);
         let (shape, extent) = (layout.shape(), layout.shape()[last]);
         if len == 0 || len / 2 + 1 != extent {
@@ -101,10 +117,11 @@ fn to_real<'a, P: Component>(z: Expr<'a, Complex<P>>, axes: &[usize], len: usize
 fn shifted<'a, T: Storable>(
     x: Expr<'a, T>,
     name: &'static str,
-    axes: &[usize],
+    axes: &dyn Axes,
     direction: isize,
 ) -> Expr<'a, T> {
     x.lazily(name, |layout| {
+        let axes = listed(axes)?;
         AxisSet::new(&layout, Some(axes))?;
         let roll = |x: Expr<'a, T>, &axis: &usize| {
             x.roll(axis, direction * (layout.shape()[axis] / 2) as isize)
@@ -119,7 +136,7 @@ macro_rules! of_signals {
         ///
         /// It is lazy. The formulas before and after it run in its own loads and stores, and change no
         /// bit of it. Nor do the device, the strides or the other lines. Evaluation reports an axis that
-        /// is missing, repeated or empty.
+        /// is missing, repeated or empty, or in a [`Keep`](crate::Keep).
         ///
         /// ```
         /// use ironwarp::{Complex, prelude::*};
@@ -131,13 +148,13 @@ macro_rules! of_signals {
         /// ```
         #[doc(alias = "fft2", alias = "fftn")]
         pub fn fft($($receiver)*, axes: impl Axes) -> Expr<'a, Complex<T::Part>> {
-            forward($this.cast(), axes.list())
+            forward($this.cast(), &axes)
         }
 
         /// The inverse of [`fft`](Self::fft). It is divided by the number of points, as in NumPy.
         #[doc(alias = "ifft2", alias = "ifftn")]
         pub fn ifft($($receiver)*, axes: impl Axes) -> Expr<'a, Complex<T::Part>> {
-            inverse($this.cast(), axes.list())
+            inverse($this.cast(), &axes)
         }
 
         /// The convolution along the last axes. Earlier ones are batches, and broadcast.
@@ -146,22 +163,22 @@ macro_rules! of_signals {
         /// it. Otherwise it goes through transforms, where a NaN or an infinity spoils a whole block.
         ///
         /// ```
-        /// use ironwarp::{fft::Mode, prelude::*};
+        /// use ironwarp::{Convolution, prelude::*};
         ///
         /// let x = Array::from_slice(&Device::best(), &[1.0f32, 2.0, 3.0])?;
         /// let taps = Array::from_slice(x.device(), &[1.0, -1.0])?;
-        /// assert_eq!(x.convolve(&taps, Mode::Full).eval()?.to_vec()?, [1.0, 1.0, 1.0, -3.0]);
-        /// assert_eq!(x.correlate(&taps, Mode::Valid).eval()?.to_vec()?, [-1.0, -1.0]);
+        /// assert_eq!(x.convolve(&taps, Convolution::Full).eval()?.to_vec()?, [1.0, 1.0, 1.0, -3.0]);
+        /// assert_eq!(x.correlate(&taps, Convolution::Valid).eval()?.to_vec()?, [-1.0, -1.0]);
         /// # Ok::<(), ironwarp::Error>(())
         /// ```
         #[doc(alias = "fftconvolve", alias = "oaconvolve")]
-        pub fn convolve($($receiver)*, other: impl Operand<'a, T>, mode: Mode) -> Expr<'a, T> {
+        pub fn convolve($($receiver)*, other: impl Operand<'a, T>, mode: Convolution) -> Expr<'a, T> {
             let x = $this.into_formula();
             x.lazily("convolve", |_| convolve::convolve([x.clone(), other.into_formula()], mode, false))
         }
 
         /// [`convolve`](Self::convolve) with `other` reversed and conjugated, as NumPy's `correlate`.
-        pub fn correlate($($receiver)*, other: impl Operand<'a, T>, mode: Mode) -> Expr<'a, T> {
+        pub fn correlate($($receiver)*, other: impl Operand<'a, T>, mode: Convolution) -> Expr<'a, T> {
             let x = $this.into_formula();
             x.lazily("correlate", |_| convolve::convolve([x.clone(), other.into_formula()], mode, true))
         }
@@ -183,7 +200,7 @@ macro_rules! of_reals {
         /// ```
         #[doc(alias = "rfft2", alias = "rfftn")]
         pub fn rfft($($receiver)*, axes: impl Axes) -> Expr<'a, Complex<P>> {
-            from_real($this.cast(), axes.list())
+            from_real($this.cast(), &axes)
         }
     };
 }
@@ -197,7 +214,7 @@ macro_rules! of_spectra {
         /// As in NumPy, it ignores the imaginary parts there of frequency 0, and of the highest if `len` is even.
         #[doc(alias = "irfft2", alias = "irfftn")]
         pub fn irfft($($receiver)*, axes: impl Axes, len: usize) -> Expr<'a, P> {
-            to_real($this.into_formula(), axes.list(), len)
+            to_real($this.into_formula(), &axes, len)
         }
     };
 }
@@ -215,13 +232,13 @@ macro_rules! of_all {
         /// ```
         #[doc(alias = "fftshift")]
         pub fn fft_shift($($receiver)*, axes: impl Axes) -> Expr<'a, T> {
-            shifted($this.into_formula(), "fft_shift", axes.list(), 1)
+            shifted($this.into_formula(), "fft_shift", &axes, 1)
         }
 
         /// The inverse of [`fft_shift`](Self::fft_shift).
         #[doc(alias = "ifftshift")]
         pub fn ifft_shift($($receiver)*, axes: impl Axes) -> Expr<'a, T> {
-            shifted($this.into_formula(), "ifft_shift", axes.list(), -1)
+            shifted($this.into_formula(), "ifft_shift", &axes, -1)
         }
     };
 }

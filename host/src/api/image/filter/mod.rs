@@ -66,7 +66,7 @@ macro_rules! reading {
         /// Writes what `filter` makes of each pixel's window to `out`, which has the same size and channels.
         ///
         /// Sums are in `f32` unless either type is `f64`. Results become pixels as in
-        /// [`convert_into`](Self::convert_into). To fuse a formula with a filter, use [`Expr::filtered`].
+        /// [`convert_into`](Self::convert_into). To fuse a formula with a filter, use [`Expr::filter_image`].
         pub fn filter_into<U: Pixel>(
             &self,
             out: &mut impl AsImageMut<U>,
@@ -218,13 +218,13 @@ macro_rules! of_formulas {
         /// use ironwarp::{Border, Filter, prelude::*};
         ///
         /// let image = Array::from_slice(&Device::best(), &[10u8, 10, 40, 10])?.into_shape([1, 4])?;
-        /// let blurred = image.filtered::<f32>(Filter::Box(Size { width: 3, height: 1 }), Border::Replicate);
+        /// let blurred = image.filter_image::<f32>(Filter::Box(Size { width: 3, height: 1 }), Border::Replicate);
         /// let sharpened = (2.0 * image.cast::<f32>() - blurred).saturating_cast::<u8>().eval()?; // one pass
         /// assert_eq!(sharpened.to_vec()?, [10, 0, 60, 0]);
         /// # Ok::<(), ironwarp::Error>(())
         /// ```
-        pub fn filtered<U: Pixel>($($receiver)*, filter: Filter<'_>, border: Border) -> Expr<'a, U> {
-            stage::filtered($this.into_formula(), filter, border)
+        pub fn filter_image<U: Pixel>($($receiver)*, filter: Filter<'_>, border: Border) -> Expr<'a, U> {
+            stage::filter_image($this.into_formula(), filter, border)
         }
     };
 }

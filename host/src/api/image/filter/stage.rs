@@ -29,12 +29,12 @@ struct Filtering<T, U> {
     types: PhantomData<fn(T) -> U>,
 }
 
-pub(super) fn filtered<'a, T: Pixel, U: Pixel>(
+pub(super) fn filter_image<'a, T: Pixel, U: Pixel>(
     x: Expr<'a, T>,
     filter: Filter<'_>,
     border: Border,
 ) -> Expr<'a, U> {
-    x.lazily("filtered", |layout| {
+    x.lazily("filter_image", |layout| {
         if !(2..=4).contains(&layout.rank()) {
             fail!(Shape, "shape {:?} is not [height, width], [height, width, channels] or [n, height, width, channels]", layout.shape());
         }
