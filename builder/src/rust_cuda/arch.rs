@@ -12,6 +12,11 @@ macro_rules! arches {
         /// The oldest GPU that a [`CudaBuilder`](super::CudaBuilder)'s PTX is for.
         ///
         /// One before `Compute70` counts as that: older cards lack the barrier that rustc's PTX needs.
+        ///
+        /// ```
+        /// # use ironwarp_build::NvvmArch;
+        /// assert_eq!("compute_75".parse(), Ok(NvvmArch::Compute75));
+        /// ```
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
         #[allow(missing_docs)]
         #[non_exhaustive]
@@ -36,6 +41,11 @@ impl NvvmArch {
     }
 
     /// 90 for `Compute90` and `Compute90a`.
+    ///
+    /// ```
+    /// # use ironwarp_build::NvvmArch;
+    /// assert_eq!(NvvmArch::Compute90a.capability_value(), 90);
+    /// ```
     pub fn capability_value(&self) -> u32 {
         let number = self.suffix().replace(['a', 'f'], "").parse();
         number.expect("every name has a number")

@@ -30,6 +30,12 @@ use crate::packaged::Names;
 /// ```
 ///
 /// Each field has a method of its name, or of the name that it gives.
+///
+/// ```
+/// # use ironwarp_build::CudaBuilder;
+/// let builder = CudaBuilder::new("kernels").fast_div(true);
+/// assert!(builder.fast_div && !builder.fast_sqrt);
+/// ```
 #[derive(Clone, Debug)]
 #[must_use = "nothing is compiled until `build` is called"]
 pub struct CudaBuilder {
@@ -73,6 +79,11 @@ pub struct CudaBuilder {
 }
 
 /// The debug information that a [`CudaBuilder`] is asked for.
+///
+/// ```
+/// # use ironwarp_build::{CudaBuilder, DebugInfo};
+/// assert_eq!(CudaBuilder::new("kernels").debug, DebugInfo::None);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub enum DebugInfo {
@@ -81,6 +92,12 @@ pub enum DebugInfo {
 }
 
 /// A form of the linked module that a [`CudaBuilder`] writes along with the PTX.
+///
+/// ```
+/// # use ironwarp_build::{CudaBuilder, EmitOption};
+/// let builder = CudaBuilder::new("kernels").emit_llvm_ir(true).emit_llvm_bitcode(true);
+/// assert_eq!(builder.emit, Some(EmitOption::Bitcode)); // the last one counts
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EmitOption {
     /// Text, in a `.ll` file.
@@ -90,6 +107,12 @@ pub enum EmitOption {
 }
 
 /// Why a [`CudaBuilder`] gave no PTX.
+///
+/// ```
+/// # use ironwarp_build::{CudaBuilder, CudaBuilderError};
+/// let built = CudaBuilder::new(".").optix(true).build();
+/// assert!(matches!(built, Err(CudaBuilderError::Unsupported(_))));
+/// ```
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum CudaBuilderError {
@@ -103,9 +126,16 @@ pub enum CudaBuilderError {
     Unsupported(&'static str),
 }
 
+/// Each value is for the setter's example.
 macro_rules! setters {
-    ($($field:ident: $kind:ty),*) => {$(
+    ($($field:ident: $kind:ty = $value:expr),*) => {$(
         #[doc = concat!("Sets [`", stringify!($field), "`](field@Self::", stringify!($field), ").")]
+        ///
+        /// ```
+        /// # use ironwarp_build::*;
+        #[doc = concat!("let builder = CudaBuilder::new(\"kernels\").", stringify!($field), "(", stringify!($value), ");")]
+        #[doc = concat!("assert_eq!(builder.", stringify!($field), ", ", stringify!($value), ");")]
+        /// ```
         pub fn $field(mut self, $field: $kind) -> Self {
             self.$field = $field;
             self
@@ -115,6 +145,12 @@ macro_rules! setters {
 
 impl CudaBuilder {
     /// For the library crate in this folder. A relative path starts at the build script's package.
+    ///
+    /// ```
+    /// # use ironwarp_build::CudaBuilder;
+    /// let builder = CudaBuilder::new("kernels");
+    /// assert!(builder.release && builder.fma_contraction);
+    /// ```
     pub fn new(path_to_crate_root: impl AsRef<Path>) -> Self {
         Self {
             path_to_crate: path_to_crate_root.as_ref().to_owned(),
@@ -139,36 +175,66 @@ impl CudaBuilder {
     }
 
     setters! {
-        release: bool, nvptx_32: bool, generate_line_info: bool, nvvm_opts: bool, arch: NvvmArch,
-        ftz: bool, fast_sqrt: bool, fast_div: bool, fma_contraction: bool, optix: bool,
-        override_libm: bool, use_constant_memory_space: bool, debug: DebugInfo
+        release: bool = false, nvptx_32: bool = false, generate_line_info: bool = false,
+        nvvm_opts: bool = false, arch: NvvmArch = NvvmArch::Compute80, ftz: bool = true,
+        fast_sqrt: bool = true, fast_div: bool = true, fma_contraction: bool = false,
+        optix: bool = false, override_libm: bool = false, use_constant_memory_space: bool = true,
+        debug: DebugInfo = DebugInfo::LineTables
     }
 
     /// Adds to [`build_args`](field@Self::build_args).
+    ///
+    /// ```
+    /// # use ironwarp_build::CudaBuilder;
+    /// let builder = CudaBuilder::new("kernels").build_args(&["--features", "wide"]);
+    /// assert_eq!(builder.build_args, ["--features", "wide"]);
+    /// ```
     pub fn build_args(mut self, args: &[impl AsRef<str>]) -> Self {
         (self.build_args).extend(args.iter().map(|word| word.as_ref().to_owned()));
         self
     }
 
     /// Whether to write the linked module as a `.ll` file too.
+    ///
+    /// ```
+    /// # use ironwarp_build::{CudaBuilder, EmitOption};
+    /// assert_eq!(CudaBuilder::new("kernels").emit_llvm_ir(true).emit, Some(EmitOption::LlvmIr));
+    /// ```
     pub fn emit_llvm_ir(mut self, emit_llvm_ir: bool) -> Self {
         self.emit = emit_llvm_ir.then_some(EmitOption::LlvmIr);
         self
     }
 
     /// Whether to write the linked module as a `.bc` file too.
+    ///
+    /// ```
+    /// # use ironwarp_build::{CudaBuilder, EmitOption};
+    /// assert_eq!(CudaBuilder::new("kernels").emit_llvm_bitcode(true).emit, Some(EmitOption::Bitcode));
+    /// ```
     pub fn emit_llvm_bitcode(mut self, emit_llvm_bitcode: bool) -> Self {
         self.emit = emit_llvm_bitcode.then_some(EmitOption::Bitcode);
         self
     }
 
     /// Copies the PTX to this file, and makes its folder if need be.
+    ///
+    /// ```
+    /// # use ironwarp_build::CudaBuilder;
+    /// let builder = CudaBuilder::new("kernels").copy_to("kernels.ptx");
+    /// assert_eq!(builder.ptx_file_copy_path, Some("kernels.ptx".into()));
+    /// ```
     pub fn copy_to(mut self, path: impl AsRef<Path>) -> Self {
         self.ptx_file_copy_path = Some(path.as_ref().to_owned());
         self
     }
 
     /// Sets [`final_module_path`](field@Self::final_module_path).
+    ///
+    /// ```
+    /// # use ironwarp_build::CudaBuilder;
+    /// let builder = CudaBuilder::new("kernels").final_module_path("kernels.ll");
+    /// assert_eq!(builder.final_module_path, Some("kernels.ll".into()));
+    /// ```
     pub fn final_module_path(mut self, path: impl AsRef<Path>) -> Self {
         self.final_module_path = Some(path.as_ref().to_owned());
         self
@@ -180,6 +246,12 @@ impl CudaBuilder {
     /// # Errors
     ///
     /// See [`CudaBuilderError`].
+    ///
+    /// ```
+    /// # use ironwarp_build::CudaBuilder;
+    /// let error = CudaBuilder::new("missing").build().unwrap_err();
+    /// assert_eq!(error.to_string(), "there is no crate at missing");
+    /// ```
     pub fn build(self) -> Result<PathBuf, CudaBuilderError> {
         if !self.path_to_crate.exists() {
             return Err(CudaBuilderError::CratePathDoesntExist(self.path_to_crate));

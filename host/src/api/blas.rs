@@ -170,6 +170,15 @@ pub fn dot<T: Float>(x: &impl AsView<T>, y: &impl AsView<T>) -> Result<T> {
 }
 
 /// [`dot`] into an array of rank 0, without waiting.
+///
+/// ```
+/// # use ironwarp::prelude::*;
+/// let x = Array::from_slice(&Device::best(), &[3.0f32, 4.0])?;
+/// let mut out = Array::zeros(x.device(), [])?;
+/// blas::dot_into(&x, &x, &mut out)?;
+/// assert_eq!(out.get([])?, 25.0);
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
 pub fn dot_into<T: Float>(
     x: &impl AsView<T>,
     y: &impl AsView<T>,

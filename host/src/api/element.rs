@@ -91,6 +91,16 @@ pub trait Float:
 
 /// What an array can hold: an [`Element`], `Complex<f32>` or `Complex<f64>`. This trait is sealed.
 ///
+/// ```
+/// # use ironwarp::{Complex, Storable, prelude::*};
+/// fn last<T: Storable>(x: &Array<T>) -> ironwarp::Result<T> {
+///     x.flip(0)?.get([0])
+/// }
+/// let z = Array::from_slice(&Device::best(), &[Complex::new(3.0f32, 4.0)])?;
+/// assert_eq!(last(&z)?, Complex::new(3.0, 4.0));
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
+///
 /// Complex numbers have no order:
 ///
 /// ```compile_fail,E0599
@@ -109,12 +119,42 @@ pub trait Storable:
 }
 
 /// A [`Number`] or a complex number.
+///
+/// ```
+/// # use ironwarp::{Complex, Numeric, prelude::*};
+/// fn twice<T: Numeric>(x: &Array<T>) -> Expr<'_, T> {
+///     x + x
+/// }
+/// let z = Array::from_slice(&Device::best(), &[Complex::new(3.0f32, 4.0)])?;
+/// assert_eq!(twice(&z).sum()?, Complex::new(6.0, 8.0));
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
 pub trait Numeric: Storable<Part: Number> {}
 
 /// A [`Float`] or a complex number.
+///
+/// ```
+/// # use ironwarp::{Complex, Inexact, prelude::*};
+/// fn mean_square<T: Inexact>(x: &Array<T>) -> ironwarp::Result<T> {
+///     x.square().mean()
+/// }
+/// let z = Array::from_slice(&Device::best(), &[Complex::new(3.0f32, 4.0)])?;
+/// assert_eq!(mean_square(&z)?, Complex::new(-7.0, 24.0));
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
 pub trait Inexact: Numeric + Storable<Part: Float> {}
 
 /// What complex numbers are made of: `f32` or `f64`.
+///
+/// ```
+/// # use ironwarp::{Complex, Component, prelude::*};
+/// fn energy<P: Component>(z: &Array<Complex<P>>) -> ironwarp::Result<P> {
+///     z.norm_sqr().sum()
+/// }
+/// let z = Array::from_slice(&Device::best(), &[Complex::new(3.0f32, 4.0)])?;
+/// assert_eq!(energy(&z)?, 25.0);
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
 pub trait Component: Float + Half + num_traits::Num {}
 
 impl Component for f32 {}

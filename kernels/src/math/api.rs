@@ -1,7 +1,7 @@
 //! The public functions, stamped out once for each width.
 
 macro_rules! functions {
-    ($float:ty) => {
+    ($module:ident, $float:ty) => {
         use crate::arch::Ieee;
         use crate::functions::{self, Function};
         use crate::math::{cbrt, erf, exp, hyperbolic, hypot, inverse_hyperbolic, inverse_trig};
@@ -209,18 +209,33 @@ macro_rules! functions {
         }
 
         /// The inverse hyperbolic sine.
+        ///
+        /// ```
+        #[doc = concat!("# use ironwarp_kernels::math::", stringify!($module), "::*;")]
+        /// assert!((asinh(0.75) - ln(2.0)).abs() < 1e-6);
+        /// ```
         #[inline(always)]
         pub fn asinh(x: $float) -> $float {
             inverse_hyperbolic::asinh(x)
         }
 
         /// The inverse hyperbolic cosine.
+        ///
+        /// ```
+        #[doc = concat!("# use ironwarp_kernels::math::", stringify!($module), "::*;")]
+        /// assert!((acosh(1.25) - ln(2.0)).abs() < 1e-6);
+        /// ```
         #[inline(always)]
         pub fn acosh(x: $float) -> $float {
             inverse_hyperbolic::acosh(x)
         }
 
         /// The inverse hyperbolic tangent.
+        ///
+        /// ```
+        #[doc = concat!("# use ironwarp_kernels::math::", stringify!($module), "::*;")]
+        /// assert!((atanh(0.6) - ln(2.0)).abs() < 1e-6);
+        /// ```
         #[inline(always)]
         pub fn atanh(x: $float) -> $float {
             inverse_hyperbolic::atanh(x)

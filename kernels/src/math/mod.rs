@@ -31,10 +31,10 @@ mod trig;
 
 /// Elementary functions of `f32`.
 pub mod single {
-    super::api::functions!(f32);
+    super::api::functions!(single, f32);
 }
 
 /// Elementary functions of `f64`.
 pub mod double {
-    super::api::functions!(f64);
+    super::api::functions!(double, f64);
 }

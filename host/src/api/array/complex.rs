@@ -24,6 +24,15 @@ on_arrays!(impl[P: Component] Complex<P>, shared);
 
 impl<'a, P: Component> ArrayViewMut<'a, Complex<P>> {
     /// The mutable form of [`split_complex`](Self::split_complex).
+    ///
+    /// ```
+    /// # use ironwarp::{Complex, prelude::*};
+    /// let mut z = Array::from_slice(&Device::best(), &[Complex::new(1.0f32, 2.0)])?;
+    /// let (mut re, im) = z.slice_mut(..1)?.split_complex_mut();
+    /// re.assign(&im)?;
+    /// assert_eq!(z.get([0])?, Complex::new(2.0, 2.0));
+    /// # Ok::<(), ironwarp::Error>(())
+    /// ```
     pub fn split_complex_mut(self) -> (ArrayViewMut<'a, P>, ArrayViewMut<'a, P>) {
         self.raw.halves().map(ArrayViewMut::new).into()
     }
@@ -31,6 +40,15 @@ impl<'a, P: Component> ArrayViewMut<'a, Complex<P>> {
 
 impl<P: Component> Array<Complex<P>> {
     /// The mutable form of [`split_complex`](Self::split_complex).
+    ///
+    /// ```
+    /// # use ironwarp::{Complex, prelude::*};
+    /// let mut z = Array::from_slice(&Device::best(), &[Complex::new(1.0f32, 2.0)])?;
+    /// let (mut re, im) = z.split_complex_mut();
+    /// re.assign(&im)?;
+    /// assert_eq!(z.get([0])?, Complex::new(2.0, 2.0));
+    /// # Ok::<(), ironwarp::Error>(())
+    /// ```
     pub fn split_complex_mut(&mut self) -> (ArrayViewMut<'_, P>, ArrayViewMut<'_, P>) {
         self.view_mut().split_complex_mut()
     }

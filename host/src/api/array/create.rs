@@ -94,6 +94,14 @@ impl<T: Storable> Array<T> {
     }
 
     /// `parts`, which have one shape and one device, along a new axis at position `axis`.
+    ///
+    /// ```
+    /// # use ironwarp::prelude::*;
+    /// let x = Array::from_slice(&Device::best(), &[1, 2])?;
+    /// let y = Array::from_slice(x.device(), &[3, 4])?;
+    /// assert_eq!(Array::stack(1, &[&x, &y])?.to_vec()?, [1, 3, 2, 4]);
+    /// # Ok::<(), ironwarp::Error>(())
+    /// ```
     pub fn stack(axis: usize, parts: &[impl AsView<T>]) -> Result<Self> {
         during("stack", || {
             let widened = parts.iter().map(|part| {
@@ -105,6 +113,12 @@ impl<T: Storable> Array<T> {
     }
 
     /// A matrix of zeros, with ones on its main diagonal.
+    ///
+    /// ```
+    /// # use ironwarp::prelude::*;
+    /// assert_eq!(Array::<i32>::eye(&Device::best(), [2, 3])?.to_vec()?, [1, 0, 0, 0, 1, 0]);
+    /// # Ok::<(), ironwarp::Error>(())
+    /// ```
     #[doc(alias = "identity")]
     pub fn eye(device: &Device, shape: [usize; 2]) -> Result<Self> {
         during("eye", || {

@@ -29,7 +29,7 @@ fn run_by<'a>(
 macro_rules! derivations {
     ($(
         $(#[$doc:meta])*
-        fn $name:ident, $name_mut:ident($($argument:ident: $kind:ty),*) = $derive:expr;
+        fn $name:ident, $(#[$mut_doc:meta])* $name_mut:ident($($argument:ident: $kind:ty),*) = $derive:expr;
     )*) => {
         macro_rules! shared {
             ($receiver:tt $this:ident) => {$(
@@ -45,6 +45,7 @@ macro_rules! derivations {
 
         impl<'a, T: Storable> ArrayViewMut<'a, T> {$(
             #[doc = concat!("The mutable form of [`", stringify!($name), "`](Self::", stringify!($name), ").")]
+            $(#[$mut_doc])*
             pub fn $name_mut(self, $($argument: $kind),*) -> Result<Self> {
                 derive(self.raw, stringify!($name_mut), $derive).map(Self::new)
             }
@@ -52,6 +53,7 @@ macro_rules! derivations {
 
         impl<T: Storable> Array<T> {$(
             #[doc = concat!("The mutable form of [`", stringify!($name), "`](Self::", stringify!($name), ").")]
+            $(#[$mut_doc])*
             pub fn $name_mut(&mut self, $($argument: $kind),*) -> Result<ArrayViewMut<'_, T>> {
                 self.view_mut().$name_mut($($argument),*)
             }
@@ -87,7 +89,23 @@ derivations! {
     /// With a new axis of extent 1 at position `axis`.
     fn insert_axis, insert_axis_mut(axis: usize) = |layout| layout.insert_axis(axis);
     /// The main diagonal of the last two axes, as one last axis. For another, slice first.
-    fn diagonal, diagonal_mut() = Layout::diagonal;
+    ///
+    /// ```
+    /// # use ironwarp::prelude::*;
+    /// let x = Array::from_slice(&Device::best(), &[1, 2, 3, 4])?.into_shape([2, 2])?;
+    /// assert_eq!(x.diagonal()?.to_vec()?, [1, 4]);
+    /// # Ok::<(), ironwarp::Error>(())
+    /// ```
+    fn diagonal,
+    ///
+    /// ```
+    /// # use ironwarp::prelude::*;
+    /// let mut x = Array::from_slice(&Device::best(), &[1, 2, 3, 4])?.into_shape([2, 2])?;
+    /// x.diagonal_mut()?.fill(0)?;
+    /// assert_eq!(x.to_vec()?, [0, 2, 3, 0]);
+    /// # Ok::<(), ironwarp::Error>(())
+    /// ```
+    diagonal_mut() = Layout::diagonal;
 }
 
 macro_rules! shared_only {

@@ -39,10 +39,25 @@ macro_rules! s {
 }
 
 /// In [`s!`](crate::s), a new axis of extent 1.
+///
+/// ```
+/// # use ironwarp::{NewAxis, prelude::*, s};
+/// let x = Array::from_slice(&Device::best(), &[1, 2, 3])?;
+/// assert_eq!(x.slice(s![.., NewAxis])?.shape(), [3, 1]);
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct NewAxis;
 
 /// What [`s!`](crate::s) makes of `N` items.
+///
+/// ```
+/// # use ironwarp::{Slices, prelude::*, s};
+/// let x = Array::from_slice(&Device::best(), &[1, 2, 3, 4])?.into_shape([2, 2])?;
+/// let last_column: Slices<2> = s![.., -1];
+/// assert_eq!(x.slice(last_column)?.to_vec()?, [2, 4]);
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Slices<const N: usize>([Pick; N]);
 
@@ -59,6 +74,16 @@ pub(crate) trait Select {
 
 /// The argument of [`slice`](crate::Array::slice): a range of the first axis, or [`s!`](crate::s).
 /// This trait is sealed.
+///
+/// ```
+/// # use ironwarp::{Slicing, prelude::*, s};
+/// fn total(x: &Array<i32>, part: impl Slicing) -> ironwarp::Result<i64> {
+///     x.slice(part)?.sum()
+/// }
+/// let x = Array::from_slice(&Device::best(), &[1, 2, 4])?;
+/// assert_eq!((total(&x, 1..)?, total(&x, s![..;2])?), (6, 5));
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not describe a slice",
     note = "for negative bounds, steps, indices or several axes, write `ironwarp::s![1..-1, ..;2, 0]`"

@@ -118,12 +118,33 @@ macro_rules! of_floats {
             /// The hyperbolic tangent.
             tanh() -> T = Tanh | elementary::tanh;
             /// The inverse hyperbolic sine.
+            ///
+            /// ```
+            /// # use ironwarp::prelude::*;
+            /// let x = Array::from_slice(&Device::best(), &[0.75f32])?;
+            /// assert!((x.asinh().eval()?.get([0])? - std::f32::consts::LN_2).abs() < 1e-6);
+            /// # Ok::<(), ironwarp::Error>(())
+            /// ```
             #[doc(alias = "arcsinh")]
             asinh() -> T = Asinh | elementary::asinh;
             /// The inverse hyperbolic cosine.
+            ///
+            /// ```
+            /// # use ironwarp::prelude::*;
+            /// let x = Array::from_slice(&Device::best(), &[1.25f32])?;
+            /// assert!((x.acosh().eval()?.get([0])? - std::f32::consts::LN_2).abs() < 1e-6);
+            /// # Ok::<(), ironwarp::Error>(())
+            /// ```
             #[doc(alias = "arccosh")]
             acosh() -> T = Acosh | elementary::acosh;
             /// The inverse hyperbolic tangent.
+            ///
+            /// ```
+            /// # use ironwarp::prelude::*;
+            /// let x = Array::from_slice(&Device::best(), &[0.6f32])?;
+            /// assert!((x.atanh().eval()?.get([0])? - std::f32::consts::LN_2).abs() < 1e-6);
+            /// # Ok::<(), ironwarp::Error>(())
+            /// ```
             #[doc(alias = "arctanh")]
             atanh() -> T = Atanh | elementary::atanh;
         }

@@ -76,10 +76,24 @@ macro_rules! of_numbers {
             /// `self / divisor`, rounded down, as NumPy's `//`. An integer divided by 0 gives 0.
             ///
             /// For floats it belongs to the exact [`rem_floor`](Self::rem_floor), so 1.0 by 0.1 gives 9.
+            ///
+            /// ```
+            /// # use ironwarp::prelude::*;
+            /// let x = Array::from_slice(&Device::best(), &[7, -7])?;
+            /// assert_eq!(x.div_floor(2).eval()?.to_vec()?, [3, -4]);
+            /// # Ok::<(), ironwarp::Error>(())
+            /// ```
             #[doc(alias = "floor_divide")]
             div_floor(divisor: T) -> T = DivFloor;
             /// The remainder of [`div_floor`](Self::div_floor), as NumPy's `%`. It has the sign of
             /// `divisor`, where that of our `%` has the sign of `self`.
+            ///
+            /// ```
+            /// # use ironwarp::prelude::*;
+            /// let x = Array::from_slice(&Device::best(), &[7, -7])?;
+            /// assert_eq!(x.rem_floor(3).eval()?.to_vec()?, [1, 2]);
+            /// # Ok::<(), ironwarp::Error>(())
+            /// ```
             #[doc(alias = "remainder", alias = "mod")]
             rem_floor(divisor: T) -> T = RemFloor;
         }
@@ -123,6 +137,13 @@ macro_rules! of_floats {
             /// The magnitude of `self` with the sign of `sign`. A NaN `sign` counts as positive.
             copysign(sign: T) -> T = Copysign;
             /// The least number above each element. NaN and +∞ stay.
+            ///
+            /// ```
+            /// # use ironwarp::prelude::*;
+            /// let x = Array::from_slice(&Device::best(), &[1.0f32])?;
+            /// assert_eq!(x.next_up().eval()?.to_vec()?, [1.0 + f32::EPSILON]);
+            /// # Ok::<(), ironwarp::Error>(())
+            /// ```
             #[doc(alias = "nextafter")]
             next_up() -> T = NextUp;
             /// `2^self`.
@@ -161,23 +182,51 @@ macro_rules! of_floats {
         }
 
         /// The greatest number below each element. NaN and -∞ stay.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[2.0f32])?;
+        /// assert_eq!(x.next_down().eval()?.to_vec()?, [2.0 - f32::EPSILON]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         pub fn next_down($($receiver)*) -> Expr<'a, T> {
             -(-$this.into_formula()).next_up()
         }
 
         /// Whether each element is +∞ or -∞.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[f32::MAX, -f32::INFINITY, f32::NAN])?;
+        /// assert_eq!(x.is_infinite().eval()?.to_vec()?, [false, true, false]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         #[doc(alias = "isinf")]
         pub fn is_infinite($($receiver)*) -> Expr<'a, bool> {
             $this.abs().eq(T::TOP)
         }
 
         /// Whether each element is below zero, or -0. A NaN counts as positive, as devices differ in its sign.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[-1.0f32, -0.0, 0.0])?;
+        /// assert_eq!(x.is_sign_negative().eval()?.to_vec()?, [true, true, false]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         #[doc(alias = "signbit")]
         pub fn is_sign_negative($($receiver)*) -> Expr<'a, bool> {
             T::TOP.into_formula().copysign($this).eq(T::BOTTOM)
         }
 
         /// `ln(e^self + e^other)`, with no overflow or underflow on the way. 16-bit floats round once.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[1000.0f32, -f32::INFINITY])?;
+        /// assert_eq!(x.ln_add_exp(0.0).eval()?.to_vec()?, [1000.0, 0.0]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         #[doc(alias = "logaddexp")]
         pub fn ln_add_exp($($receiver)*, other: impl Operand<'a, T>) -> Expr<'a, T> {
             ln_add_exp::<T::Wide>($this.cast(), other.into_formula().cast()).cast()

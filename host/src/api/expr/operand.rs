@@ -17,6 +17,16 @@ pub(crate) trait HostSlice<T: Storable> {
 /// An operand of a formula: a scalar, an array, a view or an expression. This trait is sealed.
 ///
 /// An array that is passed by value moves into the formula, and is freed with it.
+///
+/// ```
+/// # use ironwarp::{Operand, prelude::*};
+/// fn twice<'a>(x: impl Operand<'a, i32>) -> Expr<'a, i32> {
+///     x.into_formula() * 2
+/// }
+/// let x = Array::from_slice(&Device::best(), &[1, 2])?;
+/// assert_eq!((twice(&x) + twice(&x + 1) + twice(5)).eval()?.to_vec()?, [16, 20]);
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an operand for a formula of `{T}`",
     label = "not a scalar, an array, a view or an expression of `{T}`",
@@ -26,6 +36,14 @@ pub(crate) trait HostSlice<T: Storable> {
 )]
 pub trait Operand<'a, T: Storable>: HostSlice<T> {
     /// The operand as an expression.
+    ///
+    /// ```
+    /// # use ironwarp::{Operand, prelude::*};
+    /// let x = Array::from_slice(&Device::best(), &[1, 2])?;
+    /// let owning: Expr<'static, i32> = x.into_formula();
+    /// assert_eq!(owning.sum()?, 3);
+    /// # Ok::<(), ironwarp::Error>(())
+    /// ```
     fn into_formula(self) -> Expr<'a, T>;
 }
 

@@ -34,6 +34,15 @@ pub(crate) trait Placeholders: Sized {
 
 /// A tuple of 2 to 8 outputs, whose element types are the tuple `T`. Each is a `&mut` array, or a
 /// mutable view. This trait is sealed.
+///
+/// ```
+/// # use ironwarp::{assign_all, prelude::*};
+/// let x = Array::from_slice(&Device::best(), &[1, 2])?;
+/// let mut out = Array::zeros(x.device(), [4])?;
+/// assign_all(out.split_at_mut(0, 2)?, (&x, -&x))?; // two views
+/// assert_eq!(out.to_vec()?, [1, 2, -1, -2]);
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a tuple of 2 to 8 outputs",
     note = "write `(&mut a, &mut b)`; for one output, use its own `assign` or `update`"
@@ -44,6 +53,15 @@ pub trait Outputs<T>: OutputList<T> {
 }
 
 /// A tuple of 2 to 8 [operands](Operand), whose element types are the tuple `T`. This trait is sealed.
+///
+/// ```
+/// # use ironwarp::{assign_all, prelude::*};
+/// let x = Array::from_slice(&Device::best(), &[1, 2])?;
+/// # let (mut odd, mut ones) = (Array::zeros(x.device(), [2])?, Array::zeros(x.device(), [2])?);
+/// assign_all((&mut odd, &mut ones), ((&x % 2).eq(1), 1.0f32))?; // a formula and a scalar
+/// assert_eq!((odd.to_vec()?, ones.to_vec()?), (vec![true, false], vec![1.0, 1.0]));
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a tuple of formulas for outputs of `{T}`",
     note = "give one formula for each output, in the same order and of its element type"

@@ -98,6 +98,14 @@ impl<'a, T: Float> Expr<'a, T> {
     }
 
     /// [`normal`](Self::normal), with a seed as for [`uniform_from`](Self::uniform_from).
+    ///
+    /// ```
+    /// # use ironwarp::prelude::*;
+    /// let seed = Array::full(&Device::best(), [], 7u64)?;
+    /// let drawn = Expr::<f32>::normal_from(seed.device(), [4], &seed).eval()?;
+    /// assert_eq!(drawn.to_vec()?, Expr::<f32>::normal(seed.device(), [4], 7).eval()?.to_vec()?);
+    /// # Ok::<(), ironwarp::Error>(())
+    /// ```
     pub fn normal_from(
         device: &Device,
         shape: impl AsRef<[usize]>,

@@ -369,6 +369,14 @@ macro_rules! reading {
         }
 
         /// The number of images, if it is a batch.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let (device, size) = (Device::best(), Size { width: 4, height: 2 });
+        /// assert_eq!(Image::<u8>::zeros_batch(&device, 5, size, 3)?.batch_len(), Some(5));
+        /// assert_eq!(Image::<u8>::zeros(&device, size, 3)?.batch_len(), None);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         pub fn batch_len(&self) -> Option<usize> {
             form_of(self.pixels.shape()).0
         }

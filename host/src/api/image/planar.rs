@@ -105,7 +105,7 @@ on_arrays!(impl[T: Pixel] T, of_batches);
 macro_rules! reading {
     ($receiver:tt $this:ident) => {
         /// Writes the samples to `out`, of shape `[channels, height, width]`, converted as by
-        /// [`convert_into`](Self::convert_into).
+        /// [`convert_into`](Self::convert_into). For a batch, its length comes first.
         pub fn planar_into<U: Pixel>(&self, out: &mut impl AsViewMut<U>) -> Result<()> {
             during("planar_into", || {
                 interleaved(self.pixels.shape(), out.as_view_mut())?

@@ -1,14 +1,14 @@
 //! Views of the buffers of [`cust`] 0.3, for programs that use both libraries.
 //!
-//! ```no_run
+//! ```
 //! use cust::memory::DeviceBuffer;
 //! use ironwarp::cust::Borrowed;
 //! use ironwarp::{Device, blas};
 //!
+//! let Ok(gpu) = Device::cuda(0) else { return Ok(()) };
 //! let _context = cust::quick_init()?;
 //! let x = DeviceBuffer::from_slice(&[1.0f32, 2.0, 3.0])?;
 //! let mut y = DeviceBuffer::from_slice(&[1.0f32; 3])?;
-//! let gpu = Device::cuda(0)?;
 //! {
 //!     let (x, mut y) = (Borrowed::new(&gpu, &x)?, Borrowed::new_mut(&gpu, &mut y)?);
 //!     blas::axpy(2.0, &x.view(), &mut y.view_mut())?;
@@ -35,6 +35,16 @@ use crate::{ArrayView, ArrayViewMut, Device, Element, Result};
 /// `cust` keeps no record of the streams that use a buffer. So the loan waits for all work on the GPU,
 /// once when it starts and once when it is dropped: take one for a stretch of calls, not for each.
 /// To order the streams yourself, use [`ArrayView::from_raw_parts`].
+///
+/// ```
+/// # use {cust::memory::DeviceBuffer, ironwarp::{Device, cust::Borrowed}};
+/// # let Ok(gpu) = Device::cuda(0) else { return Ok(()) };
+/// # let _context = cust::quick_init()?;
+/// let buffer = DeviceBuffer::from_slice(&[1.0f32, 2.0])?;
+/// let loan = Borrowed::new(&gpu, &buffer)?;
+/// assert_eq!((loan.view().sum()?, loan.view().max()?), (3.0, Some(2.0)));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Borrowed<'a, B> {
     elements: Strided<'a>,
     gpu: &'static Gpu,
@@ -71,11 +81,30 @@ impl<'a, T: Element + DeviceCopy> Borrowed<'a, &'a T> {
     /// # Errors
     ///
     /// The buffer is not memory of that device, or earlier work on the GPU has failed.
+    ///
+    /// ```
+    /// # use {cust::memory::DeviceBuffer, ironwarp::{Device, cust::Borrowed}};
+    /// # let Ok(gpu) = Device::cuda(0) else { return Ok(()) };
+    /// # let _context = cust::quick_init()?;
+    /// let buffer = DeviceBuffer::from_slice(&[1.0f32, 2.0])?;
+    /// assert!(Borrowed::new(&gpu, &buffer).is_ok());
+    /// assert!(Borrowed::new(&Device::cpu(), &buffer).is_err());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn new(device: &'a Device, buffer: &'a DeviceBuffer<T>) -> Result<Self> {
         during("Borrowed::new", || Self::start(device, buffer))
     }
 
     /// Its elements, with one axis.
+    ///
+    /// ```
+    /// # use {cust::memory::DeviceBuffer, ironwarp::{Device, cust::Borrowed}};
+    /// # let Ok(gpu) = Device::cuda(0) else { return Ok(()) };
+    /// # let _context = cust::quick_init()?;
+    /// let buffer = DeviceBuffer::from_slice(&[1.0f32, 2.0])?;
+    /// assert_eq!(Borrowed::new(&gpu, &buffer)?.view().to_vec()?, [1.0, 2.0]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn view(&self) -> ArrayView<'_, T> {
         ArrayView::new(self.elements)
     }
@@ -83,16 +112,46 @@ impl<'a, T: Element + DeviceCopy> Borrowed<'a, &'a T> {
 
 impl<'a, T: Element + DeviceCopy> Borrowed<'a, &'a mut T> {
     /// As [`new`](Borrowed::new), to be written too.
+    ///
+    /// ```
+    /// # use {cust::memory::DeviceBuffer, ironwarp::{Device, cust::Borrowed}};
+    /// # let Ok(gpu) = Device::cuda(0) else { return Ok(()) };
+    /// # let _context = cust::quick_init()?;
+    /// let mut buffer = DeviceBuffer::from_slice(&[1.0f32, 2.0])?;
+    /// Borrowed::new_mut(&gpu, &mut buffer)?.view_mut().fill(0.0)?;
+    /// assert_eq!(buffer.as_host_vec()?, [0.0, 0.0]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn new_mut(device: &'a Device, buffer: &'a mut DeviceBuffer<T>) -> Result<Self> {
         during("Borrowed::new_mut", || Self::start(device, buffer))
     }
 
     /// Its elements, with one axis.
+    ///
+    /// ```
+    /// # use {cust::memory::DeviceBuffer, ironwarp::{Device, cust::Borrowed}};
+    /// # let Ok(gpu) = Device::cuda(0) else { return Ok(()) };
+    /// # let _context = cust::quick_init()?;
+    /// let mut buffer = DeviceBuffer::from_slice(&[1.0f32, 2.0])?;
+    /// assert_eq!(Borrowed::new_mut(&gpu, &mut buffer)?.view().to_vec()?, [1.0, 2.0]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn view(&self) -> ArrayView<'_, T> {
         ArrayView::new(self.elements)
     }
 
     /// The same, to be written.
+    ///
+    /// ```
+    /// # use {cust::memory::DeviceBuffer, ironwarp::{Device, cust::Borrowed}};
+    /// # let Ok(gpu) = Device::cuda(0) else { return Ok(()) };
+    /// # let _context = cust::quick_init()?;
+    /// let mut buffer = DeviceBuffer::from_slice(&[1.0f32, 2.0])?;
+    /// let mut loan = Borrowed::new_mut(&gpu, &mut buffer)?;
+    /// loan.view_mut().update(|x| x * 2.0)?;
+    /// assert_eq!(loan.view().to_vec()?, [2.0, 4.0]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn view_mut(&mut self) -> ArrayViewMut<'_, T> {
         ArrayViewMut::new(self.elements)
     }

@@ -20,6 +20,15 @@ use crate::{Array, ArrayView, ArrayViewMut, AsView, Expr, Float, Result};
 const MOST_ROWS: usize = 1 << f32::MANTISSA_DIGITS;
 
 /// The factors from [`lu`](super::lu()): row `order()[i]` of a matrix is row `i` of `lower()` times `upper()`.
+///
+/// ```
+/// # use ironwarp::{linalg, prelude::*};
+/// let a = Array::from_slice(&Device::best(), &[1.0, 3.0, 2.0, 4.0])?.into_shape([2, 2])?;
+/// let lu = linalg::lu(&a)?;
+/// let product = lu.lower()?.matmul(lu.upper()?).eval()?;
+/// assert_eq!(product.to_vec()?, a.gather(0, lu.order()?).eval()?.to_vec()?);
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
 pub struct Lu<T> {
     batch: Batch,
     /// The columns of L and U, and then one with each row's first place, so that the two move together.
@@ -94,6 +103,14 @@ impl<T: Field> Lu<T> {
     }
 
     /// The `x` for which `a x = b`, as from [`solve`](super::solve). It does not wait.
+    ///
+    /// ```
+    /// # use ironwarp::{linalg, prelude::*};
+    /// let a = Array::from_slice(&Device::best(), &[1.0, 3.0, 2.0, 4.0])?.into_shape([2, 2])?;
+    /// let b = Array::from_slice(a.device(), &[4.0, 6.0])?;
+    /// assert_eq!(linalg::lu(&a)?.solve(&b)?.to_vec()?, [1.0, 1.0]);
+    /// # Ok::<(), ironwarp::Error>(())
+    /// ```
     pub fn solve(&self, b: &impl AsView<T>) -> Result<Array<T>> {
         during("solve", || {
             let [factors, order] = self.parts()?;
@@ -127,6 +144,13 @@ impl<T: Field> Lu<T> {
     }
 
     /// L, with ones on its diagonal. It has as many columns as the shorter side.
+    ///
+    /// ```
+    /// # use ironwarp::{linalg, prelude::*};
+    /// let a = Array::from_slice(&Device::best(), &[1.0, 3.0, 2.0, 4.0])?.into_shape([2, 2])?;
+    /// assert_eq!(linalg::lu(&a)?.lower()?.to_vec()?, [1.0, 0.0, 0.5, 1.0]);
+    /// # Ok::<(), ironwarp::Error>(())
+    /// ```
     pub fn lower(&self) -> Result<Array<T>> {
         let [factors, _] = self.parts()?;
         let [_, rows, width] = sizes(&factors);
@@ -136,6 +160,13 @@ impl<T: Field> Lu<T> {
     }
 
     /// U. It has as many rows as the shorter side.
+    ///
+    /// ```
+    /// # use ironwarp::{linalg, prelude::*};
+    /// let a = Array::from_slice(&Device::best(), &[1.0, 3.0, 2.0, 4.0])?.into_shape([2, 2])?;
+    /// assert_eq!(linalg::lu(&a)?.upper()?.to_vec()?, [2.0, 4.0, 0.0, 1.0]);
+    /// # Ok::<(), ironwarp::Error>(())
+    /// ```
     pub fn upper(&self) -> Result<Array<T>> {
         let [factors, _] = self.parts()?;
         let [_, rows, width] = sizes(&factors);
@@ -144,6 +175,13 @@ impl<T: Field> Lu<T> {
     }
 
     /// For each row of the factors, the row of the matrix that it stands for.
+    ///
+    /// ```
+    /// # use ironwarp::{linalg, prelude::*};
+    /// let a = Array::from_slice(&Device::best(), &[1.0, 3.0, 2.0, 4.0])?.into_shape([2, 2])?;
+    /// assert_eq!(linalg::lu(&a)?.order()?.to_vec()?, [1, 0]);
+    /// # Ok::<(), ironwarp::Error>(())
+    /// ```
     #[doc(alias = "permutation", alias = "pivots")]
     pub fn order(&self) -> Result<Array<u64>> {
         let [_, order] = self.parts()?;

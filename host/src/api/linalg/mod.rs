@@ -4,6 +4,14 @@
 //! has a *fault*, and then return [`ErrorKind::Numerical`](crate::ErrorKind::Numerical) with its place in the
 //! batch. An element that is not finite is always one. Those in [`queued`] leave a status on the device instead.
 //! The manual's page on linear algebra has the methods and their limits.
+//!
+//! ```
+//! # use ironwarp::{ErrorKind, linalg, prelude::*};
+//! let a = Array::from_slice(&Device::best(), &[2.0, 4.0])?.into_shape([2, 1, 1])?; // two matrices
+//! assert_eq!(linalg::inv(&a)?.to_vec()?, [0.5, 0.25]);
+//! assert_eq!(linalg::inv(&(&a - 2.0).eval()?).unwrap_err().kind(), ErrorKind::Numerical);
+//! # Ok::<(), ironwarp::Error>(())
+//! ```
 
 mod band;
 mod batch;
@@ -26,6 +34,15 @@ use crate::error::during;
 use crate::{Array, ArrayView, ArrayViewMut, AsView, AsViewMut, Component, Inexact, Result};
 
 /// `f32`, `f64`, or a complex number.
+///
+/// ```
+/// # use ironwarp::{linalg, prelude::*};
+/// fn det<T: linalg::Field>(a: &Array<T>) -> ironwarp::Result<T> {
+///     linalg::det(a)?.get([])
+/// }
+/// assert_eq!(det(&Array::<f64>::eye(&Device::best(), [2, 2])?)?, 1.0);
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
 pub trait Field: Inexact<Part: Component> {}
 
 impl<T: Inexact<Part: Component>> Field for T {}
@@ -43,11 +60,13 @@ fn reported<T: Field, R>(
     })
 }
 
-/// Declares each call once, in the form that waits and the form that does not.
+/// Declares each call once, in the form that waits and the form that does not. The braces hold the middle of the
+/// second one's example.
 macro_rules! calls {
     ($(
         $(#[$doc:meta])*
-        fn $name:ident<T: $class:ident>($a:ident $(, $b:ident)? $(; $option:ident: $kind:ty)?) -> $result:ty = $work:path;
+        fn $name:ident<T: $class:ident>($a:ident $(, $b:ident)? $(; $option:ident: $kind:ty)?) -> $result:ty = $work:path,
+        queued { $($example:literal)* }
     )*) => {
         $(
             $(#[$doc])*
@@ -82,6 +101,15 @@ macro_rules! calls {
 
             $(
                 #[doc = concat!("[`linalg::", stringify!($name), "`](super::", stringify!($name), "()), with a status for each matrix.")]
+                ///
+                /// ```
+                /// # use ironwarp::{linalg, prelude::*};
+                /// let a = Array::from_slice(&Device::best(), &[4.0, f64::NAN])?.into_shape([2, 1, 1])?; // two matrices
+                /// let mut status = Array::zeros(a.device(), [2])?;
+                $(#[doc = $example])*
+                /// assert_eq!(status.to_vec()?, [0, -1]);
+                /// # Ok::<(), ironwarp::Error>(())
+                /// ```
                 pub fn $name<T: $class>(
                     $a: &impl AsView<T>,
                     $($b: &impl AsView<T>,)?
@@ -107,7 +135,12 @@ calls! {
     /// assert_eq!(linalg::solve(&a, &b)?.to_vec()?, [1.0, 2.0]);
     /// # Ok::<(), ironwarp::Error>(())
     /// ```
-    fn solve<T: Field>(a, b) -> Array<T> = lu::solve;
+    fn solve<T: Field>(a, b) -> Array<T> = lu::solve,
+    queued {
+        "let b = Array::from_slice(a.device(), &[8.0])?;"
+        "let x = linalg::queued::solve(&a, &b, &mut status)?;"
+        "assert_eq!(x.get([0, 0])?, 2.0);"
+    }
 
     /// [`solve`] with one triangle of `a`. The rest is not read.
     ///
@@ -120,7 +153,12 @@ calls! {
     /// # Ok::<(), ironwarp::Error>(())
     /// ```
     #[doc(alias = "trsm")]
-    fn solve_triangular<T: Field>(a, b; triangle: Triangle) -> Array<T> = triangular::solve;
+    fn solve_triangular<T: Field>(a, b; triangle: Triangle) -> Array<T> = triangular::solve,
+    queued {
+        "let b = Array::from_slice(a.device(), &[8.0])?;"
+        "let x = linalg::queued::solve_triangular(&a, &b, linalg::Triangle::Lower, &mut status)?;"
+        "assert_eq!(x.get([0, 0])?, 2.0);"
+    }
 
     /// The factors of Gaussian elimination, for many solves. A pivot of zero is a fault.
     ///
@@ -134,7 +172,11 @@ calls! {
     /// # Ok::<(), ironwarp::Error>(())
     /// ```
     #[doc(alias = "lu_factor", alias = "getrf")]
-    fn lu<T: Field>(a) -> Lu<T> = lu::factor;
+    fn lu<T: Field>(a) -> Lu<T> = lu::factor,
+    queued {
+        "let factors = linalg::queued::lu(&a, &mut status)?;"
+        "assert_eq!(factors.upper()?.get([0, 0, 0])?, 4.0);"
+    }
 
     /// The lower triangle L for which `a = L Lᴴ`. It reads only the lower triangle of `a`. A matrix that is not
     /// positive definite is a fault.
@@ -146,7 +188,11 @@ calls! {
     /// # Ok::<(), ironwarp::Error>(())
     /// ```
     #[doc(alias = "potrf")]
-    fn cholesky<T: Field>(a) -> Array<T> = cholesky::factor;
+    fn cholesky<T: Field>(a) -> Array<T> = cholesky::factor,
+    queued {
+        "let lower = linalg::queued::cholesky(&a, &mut status)?;"
+        "assert_eq!(lower.get([0, 0, 0])?, 2.0);"
+    }
 
     /// [`solve`] for the matrix whose [`cholesky`](cholesky()) factor is `lower`.
     ///
@@ -159,7 +205,12 @@ calls! {
     /// # Ok::<(), ironwarp::Error>(())
     /// ```
     #[doc(alias = "cho_solve", alias = "potrs")]
-    fn cholesky_solve<T: Field>(lower, b) -> Array<T> = cholesky::solve;
+    fn cholesky_solve<T: Field>(lower, b) -> Array<T> = cholesky::solve,
+    queued {
+        "let b = Array::from_slice(a.device(), &[8.0])?;"
+        "let x = linalg::queued::cholesky_solve(&a, &b, &mut status)?;"
+        "assert_eq!(x.get([0, 0])?, 0.5);"
+    }
 
     /// The inverse. To multiply by it, [`solve`] is faster and more accurate. A pivot of zero is a fault.
     ///
@@ -170,7 +221,11 @@ calls! {
     /// # Ok::<(), ironwarp::Error>(())
     /// ```
     #[doc(alias = "inverse")]
-    fn inv<T: Field>(a) -> Array<T> = lu::inverse;
+    fn inv<T: Field>(a) -> Array<T> = lu::inverse,
+    queued {
+        "let inverse = linalg::queued::inv(&a, &mut status)?;"
+        "assert_eq!(inverse.get([0, 0, 0])?, 0.25);"
+    }
 
     /// The determinant. The product of the pivots does not overflow on the way.
     ///
@@ -181,7 +236,11 @@ calls! {
     /// # Ok::<(), ironwarp::Error>(())
     /// ```
     #[doc(alias = "determinant")]
-    fn det<T: Field>(a) -> Array<T> = lu::determinant;
+    fn det<T: Field>(a) -> Array<T> = lu::determinant,
+    queued {
+        "let det = linalg::queued::det(&a, &mut status)?;"
+        "assert_eq!(det.get([0])?, 4.0);"
+    }
 
     /// The determinant's sign, and the logarithm of its magnitude. A pivot of zero gives 0 and minus infinity.
     ///
@@ -193,7 +252,11 @@ calls! {
     /// # Ok::<(), ironwarp::Error>(())
     /// ```
     #[doc(alias = "slogdet", alias = "logdet")]
-    fn ln_det<T: Field>(a) -> (Array<T>, Array<T::Part>) = lu::ln_determinant;
+    fn ln_det<T: Field>(a) -> (Array<T>, Array<T::Part>) = lu::ln_determinant,
+    queued {
+        "let (sign, ln) = linalg::queued::ln_det(&a, &mut status)?;"
+        "assert!((sign.get([0])? * ln.get([0])?.exp() - 4.0).abs() < 1e-6);"
+    }
 
     /// Q with orthonormal columns, as many as the shorter side, and the upper triangle R for which `a = Q R`.
     /// R's diagonal is not negative.
@@ -206,7 +269,11 @@ calls! {
     /// # Ok::<(), ironwarp::Error>(())
     /// ```
     #[doc(alias = "geqrf")]
-    fn qr<T: Component>(a) -> (Array<T>, Array<T>) = qr::factor;
+    fn qr<T: Component>(a) -> (Array<T>, Array<T>) = qr::factor,
+    queued {
+        "let (q, r) = linalg::queued::qr(&a, &mut status)?;"
+        "assert_eq!((q.get([0, 0, 0])?, r.get([0, 0, 0])?), (1.0, 4.0));"
+    }
 
     /// The `x` that brings `a x` nearest to `b`, and of several, the shortest. The rank is that of [`matrix_rank`].
     ///
@@ -218,7 +285,12 @@ calls! {
     /// # Ok::<(), ironwarp::Error>(())
     /// ```
     #[doc(alias = "least_squares")]
-    fn lstsq<T: Component>(a, b) -> Array<T> = svd::least_squares;
+    fn lstsq<T: Component>(a, b) -> Array<T> = svd::least_squares,
+    queued {
+        "let b = Array::from_slice(a.device(), &[8.0])?;"
+        "let x = linalg::queued::lstsq(&a, &b, &mut status)?;"
+        "assert_eq!(x.get([0, 0])?, 2.0);"
+    }
 
     /// The eigenvalues of a symmetric matrix, ascending, and their vectors as columns. It reads only the lower
     /// triangle. The largest element of each vector is positive.
@@ -232,7 +304,11 @@ calls! {
     /// # Ok::<(), ironwarp::Error>(())
     /// ```
     #[doc(alias = "syevd")]
-    fn eigh<T: Component>(a) -> (Array<T>, Array<T>) = eigh::decompose;
+    fn eigh<T: Component>(a) -> (Array<T>, Array<T>) = eigh::decompose,
+    queued {
+        "let (values, vectors) = linalg::queued::eigh(&a, &mut status)?;"
+        "assert_eq!((values.get([0, 0])?, vectors.get([0, 0, 0])?), (4.0, 1.0));"
+    }
 
     /// The values of [`eigh`](eigh()) alone.
     ///
@@ -243,7 +319,11 @@ calls! {
     /// # Ok::<(), ironwarp::Error>(())
     /// ```
     #[doc(alias = "eigenvalues")]
-    fn eigvalsh<T: Component>(a) -> Array<T> = eigh::values;
+    fn eigvalsh<T: Component>(a) -> Array<T> = eigh::values,
+    queued {
+        "let values = linalg::queued::eigvalsh(&a, &mut status)?;"
+        "assert_eq!(values.get([0, 0])?, 4.0);"
+    }
 
     /// U, the singular values from the largest down, and Vᵀ. There are as many as the shorter side. The largest
     /// element of each row of Vᵀ is positive.
@@ -257,7 +337,11 @@ calls! {
     /// # Ok::<(), ironwarp::Error>(())
     /// ```
     #[doc(alias = "gesvd")]
-    fn svd<T: Component>(a) -> (Array<T>, Array<T>, Array<T>) = svd::decompose;
+    fn svd<T: Component>(a) -> (Array<T>, Array<T>, Array<T>) = svd::decompose,
+    queued {
+        "let (u, values, vt) = linalg::queued::svd(&a, &mut status)?;"
+        "assert_eq!((u.get([0, 0, 0])?, values.get([0, 0])?, vt.get([0, 0, 0])?), (1.0, 4.0, 1.0));"
+    }
 
     /// The values of [`svd`](svd()) alone.
     ///
@@ -268,7 +352,11 @@ calls! {
     /// # Ok::<(), ironwarp::Error>(())
     /// ```
     #[doc(alias = "singular_values")]
-    fn svdvals<T: Component>(a) -> Array<T> = svd::values;
+    fn svdvals<T: Component>(a) -> Array<T> = svd::values,
+    queued {
+        "let values = linalg::queued::svdvals(&a, &mut status)?;"
+        "assert_eq!(values.get([0, 0])?, 4.0);"
+    }
 
     /// The pseudoinverse. The rank is that of [`matrix_rank`].
     ///
@@ -278,7 +366,11 @@ calls! {
     /// assert_eq!(linalg::pinv(&a)?.to_vec()?, [0.5, 0.0, 0.0, 0.0]);
     /// # Ok::<(), ironwarp::Error>(())
     /// ```
-    fn pinv<T: Component>(a) -> Array<T> = svd::pseudoinverse;
+    fn pinv<T: Component>(a) -> Array<T> = svd::pseudoinverse,
+    queued {
+        "let inverse = linalg::queued::pinv(&a, &mut status)?;"
+        "assert_eq!(inverse.get([0, 0, 0])?, 0.25);"
+    }
 
     /// How many singular values are above the largest times a tolerance: the longer side times epsilon, but at
     /// most the square root of epsilon.
@@ -289,5 +381,9 @@ calls! {
     /// assert_eq!(linalg::matrix_rank(&a)?.get([])?, 1);
     /// # Ok::<(), ironwarp::Error>(())
     /// ```
-    fn matrix_rank<T: Component>(a) -> Array<u64> = svd::rank;
+    fn matrix_rank<T: Component>(a) -> Array<u64> = svd::rank,
+    queued {
+        "let ranks = linalg::queued::matrix_rank(&a, &mut status)?;"
+        "assert_eq!(ranks.get([0])?, 1);"
+    }
 }

@@ -7,6 +7,15 @@ use super::{Field, steps};
 use crate::{Array, ArrayView, ArrayViewMut, Result};
 
 /// The part of a matrix that [`solve_triangular`](super::solve_triangular) reads.
+///
+/// ```
+/// # use ironwarp::{linalg::{self, Triangle}, prelude::*};
+/// let a = Array::from_slice(&Device::best(), &[2.0, 1.0, 9.0, 4.0])?.into_shape([2, 2])?;
+/// let b = Array::from_slice(a.device(), &[4.0, 4.0])?;
+/// assert_eq!(linalg::solve_triangular(&a, &b, Triangle::Upper)?.to_vec()?, [1.5, 1.0]);
+/// assert_eq!(linalg::solve_triangular(&a, &b, Triangle::UnitUpper)?.to_vec()?, [0.0, 4.0]);
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Triangle {

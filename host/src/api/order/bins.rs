@@ -102,6 +102,15 @@ macro_rules! of_integers {
         }
 
         /// [`bincount`](Self::bincount) into `out`, a vector with an element for each bin.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[2, 0, 2])?;
+        /// let mut out = Array::zeros(x.device(), [4])?;
+        /// x.bincount_into(&mut out)?;
+        /// assert_eq!(out.to_vec()?, [1, 0, 2, 0]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         pub fn bincount_into($($receiver)*, out: &mut impl AsViewMut<u64>) -> Result<()> {
             during("bincount_into", || {
                 let out = output(out);
@@ -119,6 +128,13 @@ macro_rules! of_numbers {
     ([$($receiver:tt)*] $this:ident) => {
         /// [`histogram`](Self::histogram) that adds each element's weight to its bin, as
         /// [`scatter_add`](crate::Array::scatter_add) does. The weights are broadcast to this shape.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[0.5f32, 3.0, 10.0, 11.0])?;
+        /// assert_eq!(x.histogram_weighted(2, 0.0..=10.0, &x)?.to_vec()?, [3.5, 10.0]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         pub fn histogram_weighted<W: Element>(
             $($receiver)*,
             bins: usize,
@@ -138,7 +154,6 @@ macro_rules! of_numbers {
         /// let x = Array::from_slice(&Device::best(), &[0.5f32, 3.0, 10.0, 11.0])?;
         /// let edges = Array::from_slice(x.device(), &[0.0, 1.0, 10.0])?;
         /// assert_eq!(x.histogram_edges(&edges)?.to_vec()?, [1, 2]);
-        /// assert_eq!(x.histogram_edges_weighted(&edges, &x)?.to_vec()?, [0.5, 13.0]);
         /// # Ok::<(), ironwarp::Error>(())
         /// ```
         pub fn histogram_edges($($receiver)*, edges: impl Operand<'a, T>) -> Result<Array<u64>> {
@@ -146,6 +161,14 @@ macro_rules! of_numbers {
         }
 
         /// [`histogram_edges`](Self::histogram_edges) with weights, as for [`histogram_weighted`](Self::histogram_weighted).
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[0.5f32, 3.0, 10.0, 11.0])?;
+        /// let edges = Array::from_slice(x.device(), &[0.0, 1.0, 10.0])?;
+        /// assert_eq!(x.histogram_edges_weighted(&edges, &x)?.to_vec()?, [0.5, 13.0]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         pub fn histogram_edges_weighted<W: Element>(
             $($receiver)*,
             edges: impl Operand<'a, T>,

@@ -32,6 +32,14 @@ pub(crate) trait LevelList {
 
 /// The level of one quantile, as an `f64` from 0 to 1, or several, as an array or a slice. Several give
 /// the result a new first axis. This trait is sealed.
+///
+/// ```
+/// # use ironwarp::prelude::*;
+/// let x = Array::<f32>::zeros(&Device::best(), [5, 3])?;
+/// assert_eq!(x.quantile_axis(0, 0.5)?.shape(), [3]);
+/// assert_eq!(x.quantile_axis(0, [0.1, 0.9])?.shape(), [2, 3]);
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
 pub trait Levels: LevelList {}
 
 impl LevelList for f64 {
@@ -196,21 +204,53 @@ fn between<'a>(low: Expr<'a, f64>, high: Expr<'a, f64>, share: Expr<'a, f64>) ->
 macro_rules! of_floats {
     ([$($receiver:tt)*] $this:ident) => {
         /// The [`quantile`](Self::quantile) at 0.5. Waits for it.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[4.0f32, 1.0, 3.0, 2.0])?;
+        /// assert_eq!(x.median()?, 2.5);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         pub fn median($($receiver)*) -> Result<T> {
             during("median", || $this.quantile(0.5))
         }
 
         /// [`median`](Self::median) into `out`, which has one element. It does not wait.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[4.0f32, 1.0, 3.0, 2.0])?;
+        /// let mut out = Array::zeros(x.device(), [])?;
+        /// x.median_into(&mut out)?;
+        /// assert_eq!(out.get([])?, 2.5);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         pub fn median_into($($receiver)*, out: &mut impl AsViewMut<T>) -> Result<()> {
             during("median_into", || $this.quantile_into(0.5, out))
         }
 
         /// The [`median`](Self::median) along `axes`.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[4.0f32, 1.0, 3.0, 2.0])?.into_shape([2, 2])?;
+        /// assert_eq!(x.median_axis(0)?.to_vec()?, [3.5, 1.5]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         pub fn median_axis($($receiver)*, axes: impl Axes) -> Result<Array<T>> {
             during("median_axis", || $this.quantile_axis(axes, 0.5))
         }
 
         /// [`median_axis`](Self::median_axis) into `out`, which may keep those axes with extent 1.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[4.0f32, 1.0, 3.0, 2.0])?.into_shape([2, 2])?;
+        /// let mut out = Array::zeros(x.device(), [1, 2])?;
+        /// x.median_axis_into(0, &mut out)?;
+        /// assert_eq!(out.to_vec()?, [3.5, 1.5]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         pub fn median_axis_into($($receiver)*, axes: impl Axes, out: &mut impl AsViewMut<T>) -> Result<()> {
             during("median_axis_into", || $this.quantile_axis_into(axes, 0.5, out))
         }
@@ -223,7 +263,7 @@ macro_rules! of_floats {
         /// ```
         /// # use ironwarp::prelude::*;
         /// let x = Array::from_slice(&Device::best(), &[4.0f32, 1.0, 3.0, 2.0])?;
-        /// assert_eq!((x.median()?, x.quantile(0.25)?), (2.5, 1.75));
+        /// assert_eq!(x.quantile(0.25)?, 1.75);
         /// # Ok::<(), ironwarp::Error>(())
         /// ```
         #[doc(alias = "percentile")]
@@ -232,17 +272,43 @@ macro_rules! of_floats {
         }
 
         /// The [`quantile`](Self::quantile) at one level or several into `out`. It does not wait.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[4.0f32, 1.0, 3.0, 2.0])?;
+        /// let mut out = Array::zeros(x.device(), [2])?;
+        /// x.quantile_into([0.25, 0.75], &mut out)?;
+        /// assert_eq!(out.to_vec()?, [1.75, 3.25]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         pub fn quantile_into($($receiver)*, q: impl Levels, out: &mut impl AsViewMut<T>) -> Result<()> {
             during("quantile_into", || Quantiles::new($this.into_formula(), None, &q)?.store(output(out)))
         }
 
         /// The [`quantile`](Self::quantile) along `axes`, at one level or several.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[4.0f32, 1.0, 3.0, 2.0])?.into_shape([2, 2])?;
+        /// assert_eq!(x.quantile_axis(1, 0.25)?.to_vec()?, [1.75, 2.25]);
+        /// assert_eq!(x.quantile_axis([0, 1], [0.0, 1.0])?.to_vec()?, [1.0, 4.0]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         #[doc(alias = "quantiles")]
         pub fn quantile_axis($($receiver)*, axes: impl Axes, q: impl Levels) -> Result<Array<T>> {
             during("quantile_axis", || Quantiles::new($this.into_formula(), Some(axes.list()), &q)?.new_array(axes.are_kept()))
         }
 
         /// [`quantile_axis`](Self::quantile_axis) into `out`, which may keep those axes with extent 1.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[4.0f32, 1.0, 3.0, 2.0])?.into_shape([2, 2])?;
+        /// let mut out = Array::zeros(x.device(), [2])?;
+        /// x.quantile_axis_into(1, 0.25, &mut out)?;
+        /// assert_eq!(out.to_vec()?, [1.75, 2.25]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         pub fn quantile_axis_into($($receiver)*, axes: impl Axes, q: impl Levels, out: &mut impl AsViewMut<T>) -> Result<()> {
             during("quantile_axis_into", || Quantiles::new($this.into_formula(), Some(axes.list()), &q)?.store(output(out)))
         }

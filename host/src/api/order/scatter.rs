@@ -225,6 +225,15 @@ macro_rules! on_outputs {
                 /// ```
                 #[doc(alias = "put", alias = "index_put", alias = "index_copy")]
                 scatter,
+                ///
+                /// ```
+                /// # use ironwarp::prelude::*;
+                /// let mut y = Array::from_slice(&Device::best(), &[1, 2, 3, 8])?.into_shape([2, 2])?;
+                /// let columns = Array::from_slice(y.device(), &[1, 0])?.into_shape([2, 1])?;
+                /// y.scatter_along(1, &columns, 0)?;
+                /// assert_eq!(y.to_vec()?, [1, 0, 0, 8]);
+                /// # Ok::<(), ironwarp::Error>(())
+                /// ```
                 #[doc(alias = "put_along_axis")]
                 scatter_along = Tallying::picking::<T::Part>(Update::Replace)
             }
@@ -233,11 +242,51 @@ macro_rules! on_outputs {
         impl<T: Element> $output {
             scatter! {
                 /// [`scatter`](Self::scatter) that keeps the [`minimum`](Self::minimum) of an element and all its values.
-                scatter_min, scatter_min_along = Tallying::picking::<T>(Update::Min)
+                ///
+                /// ```
+                /// # use ironwarp::prelude::*;
+                /// let mut y = Array::from_slice(&Device::best(), &[5, 5])?;
+                /// let ids = Array::from_slice(y.device(), &[0, 0, 1])?;
+                /// let values = Array::from_slice(y.device(), &[3, 4, 7])?;
+                /// y.scatter_min(0, &ids, &values)?;
+                /// assert_eq!(y.to_vec()?, [3, 5]);
+                /// # Ok::<(), ironwarp::Error>(())
+                /// ```
+                scatter_min,
+                ///
+                /// ```
+                /// # use ironwarp::prelude::*;
+                /// let mut y = Array::from_slice(&Device::best(), &[1, 2, 3, 8])?.into_shape([2, 2])?;
+                /// let columns = Array::from_slice(y.device(), &[1, 0])?.into_shape([2, 1])?;
+                /// y.scatter_min_along(1, &columns, 2)?;
+                /// assert_eq!(y.to_vec()?, [1, 2, 2, 8]);
+                /// # Ok::<(), ironwarp::Error>(())
+                /// ```
+                scatter_min_along = Tallying::picking::<T>(Update::Min)
             }
             scatter! {
                 /// [`scatter`](Self::scatter) that keeps the [`maximum`](Self::maximum) of an element and all its values.
-                scatter_max, scatter_max_along = Tallying::picking::<T>(Update::Max)
+                ///
+                /// ```
+                /// # use ironwarp::prelude::*;
+                /// let mut y = Array::from_slice(&Device::best(), &[5, 5])?;
+                /// let ids = Array::from_slice(y.device(), &[0, 0, 1])?;
+                /// let values = Array::from_slice(y.device(), &[3, 4, 7])?;
+                /// y.scatter_max(0, &ids, &values)?;
+                /// assert_eq!(y.to_vec()?, [5, 7]);
+                /// # Ok::<(), ironwarp::Error>(())
+                /// ```
+                scatter_max,
+                ///
+                /// ```
+                /// # use ironwarp::prelude::*;
+                /// let mut y = Array::from_slice(&Device::best(), &[1, 2, 3, 8])?.into_shape([2, 2])?;
+                /// let columns = Array::from_slice(y.device(), &[1, 0])?.into_shape([2, 1])?;
+                /// y.scatter_max_along(1, &columns, 5)?;
+                /// assert_eq!(y.to_vec()?, [1, 5, 5, 8]);
+                /// # Ok::<(), ironwarp::Error>(())
+                /// ```
+                scatter_max_along = Tallying::picking::<T>(Update::Max)
             }
         }
 
@@ -256,7 +305,17 @@ macro_rules! on_outputs {
                 /// # Ok::<(), ironwarp::Error>(())
                 /// ```
                 #[doc(alias = "index_add", alias = "add_at")]
-                scatter_add, scatter_add_along = Tallying::adding::<T::Part>()
+                scatter_add,
+                ///
+                /// ```
+                /// # use ironwarp::prelude::*;
+                /// let mut y = Array::from_slice(&Device::best(), &[1, 2, 3, 8])?.into_shape([2, 2])?;
+                /// let columns = Array::from_slice(y.device(), &[1, 0])?.into_shape([2, 1])?;
+                /// y.scatter_add_along(1, &columns, 10)?;
+                /// assert_eq!(y.to_vec()?, [1, 12, 13, 8]);
+                /// # Ok::<(), ironwarp::Error>(())
+                /// ```
+                scatter_add_along = Tallying::adding::<T::Part>()
             }
         }
     )*};

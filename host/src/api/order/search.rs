@@ -132,7 +132,6 @@ macro_rules! of_elements {
         /// let edges = Array::from_slice(&Device::best(), &[10, 20, 30])?;
         /// let x = Array::from_slice(edges.device(), &[5, 20, 35])?;
         /// assert_eq!(edges.search_sorted(&x).eval()?.to_vec()?, [0, 1, 3]);
-        /// assert_eq!(edges.search_sorted_right(&x).eval()?.to_vec()?, [0, 2, 3]);
         /// # Ok::<(), ironwarp::Error>(())
         /// ```
         #[doc(alias = "searchsorted", alias = "bucketize", alias = "lower_bound")]
@@ -141,6 +140,14 @@ macro_rules! of_elements {
         }
 
         /// [`search_sorted`](Self::search_sorted) that counts equal elements too, and so gives the last place.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let edges = Array::from_slice(&Device::best(), &[10, 20, 30])?;
+        /// let x = Array::from_slice(edges.device(), &[5, 20, 35])?;
+        /// assert_eq!(edges.search_sorted_right(&x).eval()?.to_vec()?, [0, 2, 3]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         #[doc(alias = "digitize", alias = "upper_bound")]
         pub fn search_sorted_right($($receiver)*, values: impl Operand<'a, T>) -> Expr<'a, u64> {
             search($this.into_formula(), values.into_formula(), true)

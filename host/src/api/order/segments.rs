@@ -288,6 +288,16 @@ macro_rules! of_elements {
         }
 
         /// [`segment_sum`](Self::segment_sum) into `out`.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[1.0f32, 2.0, 4.0])?;
+        /// let offsets = Array::from_slice(x.device(), &[0, 2, 3])?;
+        /// let mut out = Array::zeros(x.device(), [2])?;
+        /// x.segment_sum_into(&offsets, &mut out)?;
+        /// assert_eq!(out.to_vec()?, [3.0, 4.0]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         pub fn segment_sum_into<I: Integer>(
             $($receiver)*,
             offsets: impl Operand<'a, I>,

@@ -22,6 +22,14 @@ pub(crate) trait Direction {
 }
 
 /// The axis of a sort: a `usize` for an ascending one, or a [`Descending`]. This trait is sealed.
+///
+/// ```
+/// # use ironwarp::{Descending, prelude::*};
+/// let x = Array::from_slice(&Device::best(), &[5, 9, 1])?;
+/// assert_eq!(x.sort_axis(0)?.to_vec()?, [1, 5, 9]);
+/// assert_eq!(x.sort_axis(Descending(0))?.to_vec()?, [9, 5, 1]);
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not the axis of a sort",
     note = "write `1` or `Descending(1)`; axes are `usize`, so the last one is `x.rank() - 1` and not `-1`"
@@ -179,13 +187,14 @@ impl<'a, T: Element> Sorting<'a, T> {
 
 /// The two forms of a selection of the first `k` elements of a sort.
 macro_rules! first_k {
-    ([$($receiver:tt)*] $this:ident; $(#[$doc:meta])* [$name:ident $into:ident]: $along:path) => {
+    ([$($receiver:tt)*] $this:ident; $(#[$doc:meta])* [$name:ident $(#[$example:meta])* $into:ident]: $along:path) => {
         $(#[$doc])*
         pub fn $name($($receiver)*, axis: usize, k: usize) -> Result<(Array<T>, Array<u64>)> {
             during(stringify!($name), || Sorting::new($this.into_formula(), $along(axis), Some(k))?.with_positions())
         }
 
         #[doc = concat!("[`", stringify!($name), "`](Self::", stringify!($name), ") into `values` and `indices`.")]
+        $(#[$example])*
         pub fn $into(
             $($receiver)*,
             axis: usize,
@@ -210,7 +219,6 @@ macro_rules! of_elements {
         /// # use ironwarp::prelude::*;
         /// let x = Array::from_slice(&Device::best(), &[3, 1, 2, 9, 8, 7])?.into_shape([2, 3])?;
         /// assert_eq!(x.sort_axis(1)?.to_vec()?, [1, 2, 3, 7, 8, 9]);
-        /// assert_eq!(x.argsort_axis(1)?.to_vec()?, [1, 2, 0, 2, 1, 0]);
         /// # Ok::<(), ironwarp::Error>(())
         /// ```
         #[doc(alias = "sort")]
@@ -219,6 +227,15 @@ macro_rules! of_elements {
         }
 
         /// [`sort_axis`](Self::sort_axis) into `out`, which has the same shape.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[5, 9, 1])?;
+        /// let mut out = Array::zeros(x.device(), [3])?;
+        /// x.sort_axis_into(0, &mut out)?;
+        /// assert_eq!(out.to_vec()?, [1, 5, 9]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         pub fn sort_axis_into($($receiver)*, axis: impl SortAxis, out: &mut impl AsViewMut<T>) -> Result<()> {
             during("sort_axis_into", || {
                 Sorting::new($this.into_formula(), axis, None)?.store::<false>(Some(output(out)), (None, None))
@@ -226,6 +243,13 @@ macro_rules! of_elements {
         }
 
         /// Where along `axis` each element of [`sort_axis`](Self::sort_axis) comes from.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[5, 9, 1])?;
+        /// assert_eq!(x.argsort_axis(0)?.to_vec()?, [2, 0, 1]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         #[doc(alias = "argsort")]
         pub fn argsort_axis($($receiver)*, axis: impl SortAxis) -> Result<Array<u64>> {
             during("argsort_axis", || {
@@ -235,6 +259,15 @@ macro_rules! of_elements {
         }
 
         /// [`argsort_axis`](Self::argsort_axis) into `out`, which has the same shape.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[5, 9, 1])?;
+        /// let mut out = Array::zeros(x.device(), [3])?;
+        /// x.argsort_axis_into(0, &mut out)?;
+        /// assert_eq!(out.to_vec()?, [2, 0, 1]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         pub fn argsort_axis_into($($receiver)*, axis: impl SortAxis, out: &mut impl AsViewMut<u64>) -> Result<()> {
             during("argsort_axis_into", || {
                 Sorting::new($this.into_formula(), axis, None)?.store::<true>(None, (None, Some(output(out))))
@@ -261,6 +294,15 @@ macro_rules! of_elements {
         }
 
         /// [`sort_pairs_axis`](Self::sort_pairs_axis) into two outputs of the keys' shape.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[5, 9, 1])?;
+        /// # let (mut keys, mut values) = (Array::zeros(x.device(), [3])?, Array::zeros(x.device(), [3])?);
+        /// x.sort_pairs_axis_into(0, -&x, &mut keys, &mut values)?;
+        /// assert_eq!((keys.to_vec()?, values.to_vec()?), (vec![1, 5, 9], vec![-1, -5, -9]));
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         pub fn sort_pairs_axis_into<V: Element>(
             $($receiver)*,
             axis: impl SortAxis,
@@ -286,13 +328,41 @@ macro_rules! of_elements {
             /// # Ok::<(), ironwarp::Error>(())
             /// ```
             #[doc(alias = "topk", alias = "argpartition", alias = "nlargest")]
-            [top_k_axis top_k_axis_into]: Descending
+            [top_k_axis
+            ///
+            /// ```
+            /// # use ironwarp::prelude::*;
+            /// let x = Array::from_slice(&Device::best(), &[5, 9, 1])?;
+            /// # let (mut values, mut at) = (Array::zeros(x.device(), [2])?, Array::zeros(x.device(), [2])?);
+            /// x.top_k_axis_into(0, 2, &mut values, &mut at)?;
+            /// assert_eq!((values.to_vec()?, at.to_vec()?), (vec![9, 5], vec![1, 0]));
+            /// # Ok::<(), ironwarp::Error>(())
+            /// ```
+            top_k_axis_into]: Descending
         }
         first_k! { [$($receiver)*] $this;
             /// The `k` lowest elements along `axis`, from the lowest up, and their indices. All else is as for
             /// [`top_k_axis`](Self::top_k_axis).
+            ///
+            /// ```
+            /// # use ironwarp::prelude::*;
+            /// let x = Array::from_slice(&Device::best(), &[5, 9, 1])?;
+            /// let (lowest, at) = x.bottom_k_axis(0, 2)?;
+            /// assert_eq!((lowest.to_vec()?, at.to_vec()?), (vec![1, 5], vec![2, 0]));
+            /// # Ok::<(), ironwarp::Error>(())
+            /// ```
             #[doc(alias = "partition", alias = "nsmallest")]
-            [bottom_k_axis bottom_k_axis_into]: usize::from
+            [bottom_k_axis
+            ///
+            /// ```
+            /// # use ironwarp::prelude::*;
+            /// let x = Array::from_slice(&Device::best(), &[5, 9, 1])?;
+            /// # let (mut values, mut at) = (Array::zeros(x.device(), [2])?, Array::zeros(x.device(), [2])?);
+            /// x.bottom_k_axis_into(0, 2, &mut values, &mut at)?;
+            /// assert_eq!((values.to_vec()?, at.to_vec()?), (vec![1, 5], vec![2, 0]));
+            /// # Ok::<(), ironwarp::Error>(())
+            /// ```
+            bottom_k_axis_into]: usize::from
         }
     };
 }

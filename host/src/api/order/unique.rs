@@ -7,6 +7,14 @@ use crate::error::during;
 use crate::{Array, Element, Expr, Operand, Result};
 
 /// What [`unique_all`](Array::unique_all) finds.
+///
+/// ```
+/// # use ironwarp::{Unique, prelude::*};
+/// let x = Array::from_slice(&Device::best(), &[7, 3, 7, 7])?;
+/// let Unique { values, inverse, .. } = x.unique_all()?;
+/// assert_eq!(values.gather(0, &inverse).eval()?.to_vec()?, x.to_vec()?);
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Unique<T: Element> {
@@ -82,8 +90,6 @@ macro_rules! of_elements {
         /// # use ironwarp::prelude::*;
         /// let x = Array::from_slice(&Device::best(), &[7, 3, 7, 7])?;
         /// assert_eq!(x.unique()?.to_vec()?, [3, 7]);
-        /// assert_eq!(x.unique_counts()?.1.to_vec()?, [1, 3]);
-        /// assert_eq!(x.unique_all()?.first.to_vec()?, [1, 0]);
         /// # Ok::<(), ironwarp::Error>(())
         /// ```
         #[doc(alias = "unique_values")]
@@ -92,6 +98,14 @@ macro_rules! of_elements {
         }
 
         /// The [`unique`](Self::unique) elements, and how often each occurs.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[7, 3, 7, 7])?;
+        /// let (values, counts) = x.unique_counts()?;
+        /// assert_eq!((values.to_vec()?, counts.to_vec()?), (vec![3, 7], vec![1, 3]));
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         pub fn unique_counts($($receiver)*) -> Result<(Array<T>, Array<u64>)> {
             during("unique_counts", || {
                 let runs = Runs::among(&$this.into_formula())?;
@@ -100,6 +114,14 @@ macro_rules! of_elements {
         }
 
         /// The [`unique`](Self::unique) elements, with their first indices, the inverse and their counts.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[7, 3, 7, 7])?;
+        /// let found = x.unique_all()?;
+        /// assert_eq!((found.first.to_vec()?, found.inverse.to_vec()?), (vec![1, 0], vec![1, 0, 1, 1]));
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         #[doc(alias = "unique_inverse")]
         pub fn unique_all($($receiver)*) -> Result<Unique<T>> {
             during("unique_all", || unique_all($this.into_formula()))

@@ -15,6 +15,15 @@ use crate::{Expr, Number, Numeric, Operand};
 use contraction::Contraction;
 
 /// An element whose products can be summed in a wider type: [`f16`](struct@f16), [`bf16`] or `i8`.
+///
+/// ```
+/// # use ironwarp::{Narrow, prelude::*};
+/// fn sum_of_squares<T: Narrow>(x: &Array<T>) -> ironwarp::Result<T::Widened> {
+///     x.widening_matmul(x).eval()?.get([])
+/// }
+/// assert_eq!(sum_of_squares(&Array::full(&Device::best(), [2], 100i8)?)?, 20_000);
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
 pub trait Narrow: Number {
     /// The result of [`widening_matmul`](Expr::widening_matmul): `f32`, or `i32` for `i8`.
     type Widened: Number;

@@ -14,15 +14,22 @@ use crate::{Array, AsViewMut, Element, Float, Inexact, Number, Operand, Result, 
 macro_rules! reductions {
     ($receiver:tt $this:ident; $(
         $(#[$doc:meta])*
-        [$($names:ident)*]: $kind:expr => $element:ty, $whole:ty = $to_host:expr $(, unless $fast_path:ident)?;
+        [$($names:tt)*]: $kind:expr => $element:ty, $whole:ty = $to_host:expr $(, unless $fast_path:ident)?;
     )*) => {$(
         reductions!(@one $receiver $this [$(#[$doc])*] [$($names)*] $kind, $element, $whole, $to_host $(, $fast_path)?);
     )*};
-    (@one [$($receiver:tt)*] $this:ident [$($doc:tt)*] [$name:ident $into:ident $axis:ident $axis_into:ident]
+    (@one [$($receiver:tt)*] $this:ident [$($doc:tt)*]
+        [
+            $(#[$example:meta])* $name:ident
+            $(#[$into_example:meta])* $into:ident
+            $(#[$axis_example:meta])* $axis:ident
+            $(#[$axis_into_example:meta])* $axis_into:ident
+        ]
         $kind:expr, $element:ty, $whole:ty, $to_host:expr $(, $fast_path:ident)?) => {
         $($doc)*
         ///
         /// One pass over the inputs, with the same bits on every device. Waits for the result.
+        $(#[$example])*
         #[inline]
         pub fn $name($($receiver)*) -> Result<$whole> {
             $(if let Some(result) = $fast_path::<T>(&$this) {
@@ -32,16 +39,19 @@ macro_rules! reductions {
         }
 
         #[doc = concat!("[`", stringify!($name), "`](Self::", stringify!($name), ") into an array of rank 0, without waiting.")]
+        $(#[$into_example])*
         pub fn $into($($receiver)*, out: &mut impl AsViewMut<$element>) -> Result<()> {
             during(stringify!($into), || $kind($this.into_formula()).store(None, output(out)))
         }
 
         #[doc = concat!("[`", stringify!($name), "`](Self::", stringify!($name), ") along one or more axes, which the result lacks unless they are in a [`Keep`](crate::Keep).")]
+        $(#[$axis_example])*
         pub fn $axis($($receiver)*, axes: impl Axes) -> Result<Array<$element>> {
             during(stringify!($axis), || $kind($this.into_formula()).along(axes.list(), axes.are_kept()))
         }
 
         #[doc = concat!("[`", stringify!($axis), "`](Self::", stringify!($axis), ") into `out`, which may keep those axes with extent 1.")]
+        $(#[$axis_into_example])*
         pub fn $axis_into($($receiver)*, axes: impl Axes, out: &mut impl AsViewMut<$element>) -> Result<()> {
             during(stringify!($axis_into), || $kind($this.into_formula()).store(Some(axes.list()), output(out)))
         }
@@ -113,8 +123,44 @@ macro_rules! of_floats {
             /// `ln(sum(exp(x)))`, with no overflow or underflow on the way. It is -∞ of no elements or
             /// only -∞, NaN with any NaN, and otherwise +∞ with any +∞.
             #[doc(alias = "logsumexp")]
-            [log_sum_exp log_sum_exp_into log_sum_exp_axis log_sum_exp_axis_into]:
-                kinds::log_sum_exp => T, T = Option::unwrap_or_default;
+            [
+                ///
+                /// ```
+                /// # use ironwarp::prelude::*;
+                /// let x = Array::from_slice(&Device::best(), &[1000.0f32, 0.0])?;
+                /// assert_eq!(x.log_sum_exp()?, 1000.0);
+                /// # Ok::<(), ironwarp::Error>(())
+                /// ```
+                log_sum_exp
+                ///
+                /// ```
+                /// # use ironwarp::prelude::*;
+                /// let x = Array::from_slice(&Device::best(), &[1000.0f32, 0.0])?;
+                /// let mut out = Array::zeros(x.device(), [])?;
+                /// x.log_sum_exp_into(&mut out)?;
+                /// assert_eq!(out.get([])?, 1000.0);
+                /// # Ok::<(), ironwarp::Error>(())
+                /// ```
+                log_sum_exp_into
+                ///
+                /// ```
+                /// # use ironwarp::prelude::*;
+                /// let x = Array::from_slice(&Device::best(), &[1000.0f32, 0.0, 0.0, 500.0])?.into_shape([2, 2])?;
+                /// assert_eq!(x.log_sum_exp_axis(1)?.to_vec()?, [1000.0, 500.0]);
+                /// # Ok::<(), ironwarp::Error>(())
+                /// ```
+                log_sum_exp_axis
+                ///
+                /// ```
+                /// # use ironwarp::prelude::*;
+                /// let x = Array::from_slice(&Device::best(), &[1000.0f32, 0.0, 0.0, 500.0])?.into_shape([2, 2])?;
+                /// let mut out = Array::zeros(x.device(), [2])?;
+                /// x.log_sum_exp_axis_into(1, &mut out)?;
+                /// assert_eq!(out.to_vec()?, [1000.0, 500.0]);
+                /// # Ok::<(), ironwarp::Error>(())
+                /// ```
+                log_sum_exp_axis_into
+            ]: kinds::log_sum_exp => T, T = Option::unwrap_or_default;
             /// The variance, with the count as divisor. A large mean does not cancel it away.
             [var var_into var_axis var_axis_into]: kinds::spread::<T, 0, false> => T, T = Option::unwrap_or_default;
             /// The variance, with one less than the count as divisor.

@@ -214,6 +214,13 @@ macro_rules! along_rows {
 
         /// The logarithm of [`softmax`](Self::softmax), which stays finite where that is 0. An element of
         /// -∞ gives -∞. Rows are read, and give NaN, as there.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[1000.0f32, 0.0])?;
+        /// assert_eq!(x.log_softmax()?.to_vec()?, [0.0, -1000.0]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         pub fn log_softmax($($receiver)*) -> Result<Array<T>> {
             during("log_softmax", || {
                 let [x] = settled([$this.into_formula()], None)?;
@@ -222,6 +229,15 @@ macro_rules! along_rows {
         }
 
         /// [`log_softmax`](Self::log_softmax) into `out`, which has the same shape.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[1000.0f32, 0.0])?;
+        /// let mut out = Array::zeros(x.device(), [2])?;
+        /// x.log_softmax_into(&mut out)?;
+        /// assert_eq!(out.to_vec()?, [0.0, -1000.0]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         pub fn log_softmax_into($($receiver)*, out: &mut impl AsViewMut<T>) -> Result<()> {
             during("log_softmax_into", || {
                 let out = output(out);

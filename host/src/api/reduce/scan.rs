@@ -54,13 +54,14 @@ fn new_array<T: Element, S: Scalar, U: Element>(
 
 /// The two forms of a scan: returned and stored.
 macro_rules! scan {
-    ([$($receiver:tt)*] $this:ident; $(#[$doc:meta])* [$name:ident $into:ident]: $kind:path => $element:ty) => {
+    ([$($receiver:tt)*] $this:ident; $(#[$doc:meta])* [$name:ident $(#[$example:meta])* $into:ident]: $kind:path => $element:ty) => {
         $(#[$doc])*
         pub fn $name($($receiver)*, axis: usize) -> Result<Array<$element>> {
             during(stringify!($name), || new_array($kind, $this.into_formula(), axis))
         }
 
         #[doc = concat!("[`", stringify!($name), "`](Self::", stringify!($name), ") into `out`, which has the same shape.")]
+        $(#[$example])*
         pub fn $into($($receiver)*, axis: usize, out: &mut impl AsViewMut<$element>) -> Result<()> {
             during(stringify!($into), || scan($kind, &$this.into_formula(), axis, output(out)))
         }
@@ -96,13 +97,47 @@ macro_rules! of_elements {
         }
         scan! { $receiver $this;
             /// The highest element so far along `axis`. -0 is below +0, and from a NaN on all are NaN.
+            ///
+            /// ```
+            /// # use ironwarp::prelude::*;
+            /// let x = Array::from_slice(&Device::best(), &[2, 3, 1])?;
+            /// assert_eq!(x.cummax_axis(0)?.to_vec()?, [2, 3, 3]);
+            /// # Ok::<(), ironwarp::Error>(())
+            /// ```
             #[doc(alias = "cummax", alias = "accumulate")]
-            [cummax_axis cummax_axis_into]: kinds::max => T
+            [cummax_axis
+            ///
+            /// ```
+            /// # use ironwarp::prelude::*;
+            /// let x = Array::from_slice(&Device::best(), &[2, 3, 1])?;
+            /// let mut out = Array::zeros(x.device(), [3])?;
+            /// x.cummax_axis_into(0, &mut out)?;
+            /// assert_eq!(out.to_vec()?, [2, 3, 3]);
+            /// # Ok::<(), ironwarp::Error>(())
+            /// ```
+            cummax_axis_into]: kinds::max => T
         }
         scan! { $receiver $this;
             /// The lowest element so far along `axis`, by the rules of [`cummax_axis`](Self::cummax_axis).
+            ///
+            /// ```
+            /// # use ironwarp::prelude::*;
+            /// let x = Array::from_slice(&Device::best(), &[2, 3, 1])?;
+            /// assert_eq!(x.cummin_axis(0)?.to_vec()?, [2, 2, 1]);
+            /// # Ok::<(), ironwarp::Error>(())
+            /// ```
             #[doc(alias = "cummin")]
-            [cummin_axis cummin_axis_into]: kinds::min => T
+            [cummin_axis
+            ///
+            /// ```
+            /// # use ironwarp::prelude::*;
+            /// let x = Array::from_slice(&Device::best(), &[2, 3, 1])?;
+            /// let mut out = Array::zeros(x.device(), [3])?;
+            /// x.cummin_axis_into(0, &mut out)?;
+            /// assert_eq!(out.to_vec()?, [2, 2, 1]);
+            /// # Ok::<(), ironwarp::Error>(())
+            /// ```
+            cummin_axis_into]: kinds::min => T
         }
     };
 }
@@ -114,8 +149,25 @@ macro_rules! of_numbers {
             /// The running products along `axis`, with the types and in the order of
             /// [`cumsum_axis`](Self::cumsum_axis). That order multiplies runs of neighbours first, so a
             /// run of floats may overflow or underflow where a loop from the start would not.
+            ///
+            /// ```
+            /// # use ironwarp::prelude::*;
+            /// let x = Array::from_slice(&Device::best(), &[2.0f32, 3.0, 1.0])?;
+            /// assert_eq!(x.cumprod_axis(0)?.to_vec()?, [2.0, 6.0, 6.0]);
+            /// # Ok::<(), ironwarp::Error>(())
+            /// ```
             #[doc(alias = "cumprod", alias = "cumulative_prod")]
-            [cumprod_axis cumprod_axis_into]: kinds::product => T::Sum
+            [cumprod_axis
+            ///
+            /// ```
+            /// # use ironwarp::prelude::*;
+            /// let x = Array::from_slice(&Device::best(), &[2.0f32, 3.0, 1.0])?;
+            /// let mut out = Array::zeros(x.device(), [3])?;
+            /// x.cumprod_axis_into(0, &mut out)?;
+            /// assert_eq!(out.to_vec()?, [2.0, 6.0, 6.0]);
+            /// # Ok::<(), ironwarp::Error>(())
+            /// ```
+            cumprod_axis_into]: kinds::product => T::Sum
         }
     };
 }

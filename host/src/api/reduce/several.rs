@@ -48,7 +48,18 @@ pub(crate) struct Part<'a> {
     ending: Box<dyn Ending>,
 }
 
-/// A reduction to elements of type `T`, which waits for [`reduce_all_into`] to give it axes and an output.
+/// A reduction to elements of type `T`, which waits for [`reduce_all_into`] to give it axes and an
+/// output.
+///
+/// ```
+/// # use ironwarp::{prelude::*, reduce, reduce_all_into};
+/// let x = Array::from_slice(&Device::best(), &[3, 9, 1])?;
+/// let (mut low, mut high) = (Array::zeros(x.device(), [])?, Array::zeros(x.device(), [])?);
+/// let (min, max): (reduce::Pending<'_, i32>, _) = (reduce::min(&x), reduce::max(&x)); // no work yet
+/// reduce_all_into((min, max), 0, (&mut low, &mut high))?;
+/// assert_eq!((low.get([])?, high.get([])?), (1, 9));
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
 #[must_use = "a reduction computes nothing until it is given to `reduce_all_into`"]
 pub struct Pending<'a, T>(pub(super) Part<'a>, PhantomData<T>);
 
@@ -74,6 +85,18 @@ pub(crate) trait PartList<'a, T> {
 }
 
 /// A tuple of 2 to 8 [`Pending`] reductions, whose results' types are the tuple `T`. This trait is sealed.
+///
+/// ```
+/// # use ironwarp::{prelude::*, reduce, reduce_all_into};
+/// fn range(x: &Array<i32>) -> impl reduce::Reductions<'_, (i32, i32)> {
+///     (reduce::min(x), reduce::max(x))
+/// }
+/// let x = Array::from_slice(&Device::best(), &[3, 9, 1])?;
+/// # let (mut low, mut high) = (Array::zeros(x.device(), [])?, Array::zeros(x.device(), [])?);
+/// reduce_all_into(range(&x), 0, (&mut low, &mut high))?;
+/// assert_eq!((low.get([])?, high.get([])?), (1, 9));
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a tuple of reductions for outputs of `{T}`",
     note = "give one for each output, in the same order: `(reduce::sum(&x), reduce::max(&x))`"

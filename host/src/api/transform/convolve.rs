@@ -12,6 +12,15 @@ const MOST_DIRECT: usize = 32;
 const SHORTEST_BLOCK: usize = 1024;
 
 /// How much of a [convolution](Expr::convolve) of `n` points with `m` or fewer is kept, as in NumPy.
+///
+/// ```
+/// # use ironwarp::{Convolution, prelude::*};
+/// let x = Array::from_slice(&Device::best(), &[1.0f32, 2.0, 3.0])?;
+/// let taps = Array::from_slice(x.device(), &[1.0, -1.0])?;
+/// assert_eq!(x.convolve(&taps, Convolution::Same).eval()?.to_vec()?, [1.0, 1.0, 1.0]);
+/// assert_eq!(x.convolve(&taps, Convolution::Valid).eval()?.to_vec()?, [1.0, 1.0]);
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Convolution {

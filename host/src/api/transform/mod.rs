@@ -152,6 +152,13 @@ macro_rules! of_signals {
         }
 
         /// The inverse of [`fft`](Self::fft). It is divided by the number of points, as in NumPy.
+        ///
+        /// ```
+        /// # use ironwarp::{Complex, prelude::*};
+        /// let z = Array::from_slice(&Device::best(), &[Complex::new(4.0f32, 0.0), Complex::new(2.0, 0.0)])?;
+        /// assert_eq!(z.ifft(0).re().eval()?.to_vec()?, [3.0, 1.0]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         #[doc(alias = "ifft2", alias = "ifftn")]
         pub fn ifft($($receiver)*, axes: impl Axes) -> Expr<'a, Complex<T::Part>> {
             inverse($this.cast(), &axes)
@@ -168,7 +175,6 @@ macro_rules! of_signals {
         /// let x = Array::from_slice(&Device::best(), &[1.0f32, 2.0, 3.0])?;
         /// let taps = Array::from_slice(x.device(), &[1.0, -1.0])?;
         /// assert_eq!(x.convolve(&taps, Convolution::Full).eval()?.to_vec()?, [1.0, 1.0, 1.0, -3.0]);
-        /// assert_eq!(x.correlate(&taps, Convolution::Valid).eval()?.to_vec()?, [-1.0, -1.0]);
         /// # Ok::<(), ironwarp::Error>(())
         /// ```
         #[doc(alias = "fftconvolve", alias = "oaconvolve")]
@@ -178,6 +184,14 @@ macro_rules! of_signals {
         }
 
         /// [`convolve`](Self::convolve) with `other` reversed and conjugated, as NumPy's `correlate`.
+        ///
+        /// ```
+        /// # use ironwarp::{Convolution, prelude::*};
+        /// let x = Array::from_slice(&Device::best(), &[1.0f32, 2.0, 3.0])?;
+        /// let taps = Array::from_slice(x.device(), &[1.0, -1.0])?;
+        /// assert_eq!(x.correlate(&taps, Convolution::Valid).eval()?.to_vec()?, [-1.0, -1.0]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         pub fn correlate($($receiver)*, other: impl Operand<'a, T>, mode: Convolution) -> Expr<'a, T> {
             let x = $this.into_formula();
             x.lazily("correlate", |_| convolve::convolve([x.clone(), other.into_formula()], mode, true))
@@ -212,6 +226,13 @@ macro_rules! of_spectra {
         /// must have `len / 2 + 1` now.
         ///
         /// As in NumPy, it ignores the imaginary parts there of frequency 0, and of the highest if `len` is even.
+        ///
+        /// ```
+        /// # use ironwarp::{Complex, prelude::*};
+        /// let z = Array::from_slice(&Device::best(), &[Complex::new(4.0f32, 0.0), Complex::new(2.0, 0.0)])?;
+        /// assert_eq!(z.irfft(0, 2).eval()?.to_vec()?, [3.0, 1.0]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         #[doc(alias = "irfft2", alias = "irfftn")]
         pub fn irfft($($receiver)*, axes: impl Axes, len: usize) -> Expr<'a, P> {
             to_real($this.into_formula(), &axes, len)
@@ -236,6 +257,13 @@ macro_rules! of_all {
         }
 
         /// The inverse of [`fft_shift`](Self::fft_shift).
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[-2, -1, 0, 1, 2])?;
+        /// assert_eq!(x.ifft_shift([0]).eval()?.to_vec()?, [0, 1, 2, -2, -1]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         #[doc(alias = "ifftshift")]
         pub fn ifft_shift($($receiver)*, axes: impl Axes) -> Expr<'a, T> {
             shifted($this.into_formula(), "ifft_shift", &axes, -1)

@@ -126,26 +126,61 @@ macro_rules! of_elements {
         }
 
         /// Each element moved `shift` places up `axis`. Those that pass one end come in at the other.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[1, 2, 4])?;
+        /// assert_eq!(x.roll(0, 1).eval()?.to_vec()?, [4, 1, 2]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         pub fn roll($($receiver)*, axis: usize, shift: isize) -> Expr<'a, T> {
             $this.into_formula().rolled(axis, shift)
         }
 
         /// Each element `count` times in a row along `axis`.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[1, 2, 4])?;
+        /// assert_eq!(x.repeat(0, 2).eval()?.to_vec()?, [1, 1, 2, 2, 4, 4]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         pub fn repeat($($receiver)*, axis: usize, count: usize) -> Expr<'a, T> {
             $this.into_formula().repeated(axis, count)
         }
 
         /// The whole, `counts` times along each of the last axes. More counts than axes add axes in front.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[1, 2, 4])?;
+        /// assert_eq!(x.tile([2]).eval()?.to_vec()?, [1, 2, 4, 1, 2, 4]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         pub fn tile($($receiver)*, counts: impl AsRef<[usize]>) -> Expr<'a, T> {
             $this.into_formula().tiled(counts.as_ref())
         }
 
         /// The last two axes with zeros above a diagonal: 0 is the main one, and 1 the next above it.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[1, 2, 3, 4])?.into_shape([2, 2])?;
+        /// assert_eq!(x.tril(0).eval()?.to_vec()?, [1, 0, 3, 4]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         pub fn tril($($receiver)*, diagonal: isize) -> Expr<'a, T> {
             $this.into_formula().triangle("tril", 1, diagonal)
         }
 
         /// As [`tril`](Self::tril), with zeros below the diagonal.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[1, 2, 3, 4])?.into_shape([2, 2])?;
+        /// assert_eq!(x.triu(1).eval()?.to_vec()?, [0, 2, 0, 0]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         pub fn triu($($receiver)*, diagonal: isize) -> Expr<'a, T> {
             $this.into_formula().triangle("triu", -1, diagonal)
         }
@@ -159,6 +194,13 @@ on_arrays!(impl[T: Storable] T, of_elements);
 macro_rules! of_numbers {
     ([$($receiver:tt)*] $this:ident) => {
         /// Each element along `axis` but the first, less the one before it.
+        ///
+        /// ```
+        /// # use ironwarp::prelude::*;
+        /// let x = Array::from_slice(&Device::best(), &[1, 2, 4])?;
+        /// assert_eq!(x.diff(0).eval()?.to_vec()?, [1, 2]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         pub fn diff($($receiver)*, axis: usize) -> Expr<'a, T> {
             let x: Expr<'a, T> = $this.into_formula();
             x.lazily("diff", |layout| {

@@ -67,6 +67,17 @@ macro_rules! reading {
         ///
         /// Sums are in `f32` unless either type is `f64`. Results become pixels as in
         /// [`convert_into`](Self::convert_into). To fuse a formula with a filter, use [`Expr::filter_image`].
+        ///
+        /// ```
+        /// # use ironwarp::{Border, Filter, prelude::*};
+        /// # let size = Size { width: 4, height: 1 };
+        /// let image = Image::from_slice(&Device::best(), &[1u8, 2, 4, 8], size, 1)?;
+        /// let mut out = Image::<u8>::zeros(image.device(), size, 1)?;
+        /// let rise = Filter::Weights(Size { width: 2, height: 1 }, &[-1.0, 1.0]);
+        /// image.filter_into(&mut out, rise, Border::Replicate)?;
+        /// assert_eq!(out.to_vec()?, [0, 1, 2, 4]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         pub fn filter_into<U: Pixel>(
             &self,
             out: &mut impl AsImageMut<U>,
@@ -191,7 +202,17 @@ macro_rules! reading {
             })
         }
 
-        /// [`filter_into`](Self::filter_into) with [`Filter::Dilation`]. [`erode_into`](Self::erode_into) has an example.
+        /// [`filter_into`](Self::filter_into) with [`Filter::Dilation`].
+        ///
+        /// ```
+        /// # use ironwarp::{Border, prelude::*};
+        /// # let size = Size { width: 4, height: 1 };
+        /// let image = Image::from_slice(&Device::best(), &[0u8, 9, 0, 0], size, 1)?;
+        /// let mut out = Image::<u8>::zeros(image.device(), size, 1)?;
+        /// image.dilate_into(&mut out, Size { width: 3, height: 1 }, Border::Replicate)?;
+        /// assert_eq!(out.to_vec()?, [9, 9, 9, 0]);
+        /// # Ok::<(), ironwarp::Error>(())
+        /// ```
         pub fn dilate_into<U: Pixel>(
             &self,
             out: &mut impl AsImageMut<U>,

@@ -26,6 +26,17 @@ const MOST_LISTED: usize = 20;
 ///
 /// A small compressed file can hold huge arrays. So those that are loaded may together take at
 /// most 4 GiB more than the archive itself, or what [`with_limit`](Self::with_limit) says.
+///
+/// ```
+/// # use ironwarp::{npz, prelude::*};
+/// # let x = Array::from_slice(&Device::best(), &[1.0f32, 2.0])?;
+/// # let mut bytes = Vec::new();
+/// # npz::write(&mut bytes, &[("x", &x)])?;
+/// let mut archive = npz::Reader::new(std::io::Cursor::new(bytes))?;
+/// let x: Array<f32> = archive.load(&Device::best(), "x")?;
+/// assert_eq!(x.to_vec()?, [1.0, 2.0]);
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
 pub struct Reader<R = File> {
     zip: ZipArchive<BufReader<R>>,
     /// For messages.
@@ -44,6 +55,16 @@ impl Reader {
     ///
     /// [`ErrorKind::Io`] if it can't be read, is cut short or is not a zip archive. This and all
     /// later errors name the file.
+    ///
+    /// ```
+    /// # use ironwarp::{npz, prelude::*};
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let path = folder.path().join("data.npz");
+    /// let x = Array::from_slice(&Device::best(), &[1.0f32, 2.0])?;
+    /// npz::save(&path, &[("x", &x)])?;
+    /// assert_eq!(npz::Reader::open(&path)?.names(), ["x"]);
+    /// # Ok::<(), ironwarp::Error>(())
+    /// ```
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         about_file("npz::Reader::open", path.as_ref(), |path| {
             Self::list(File::open(path).map_err(io_error)?, Some(path.to_owned()))
@@ -53,12 +74,32 @@ impl Reader {
 
 impl<R: Read + Seek> Reader<R> {
     /// As [`open`](Reader::open), from the whole of a stream, such as a [`Cursor`](io::Cursor).
+    ///
+    /// ```
+    /// # use ironwarp::{npz, prelude::*};
+    /// let x = Array::from_slice(&Device::best(), &[1.0f32, 2.0])?;
+    /// let mut bytes = Vec::new();
+    /// npz::write(&mut bytes, &[("x", &x)])?;
+    /// assert_eq!(npz::Reader::new(std::io::Cursor::new(bytes))?.names(), ["x"]);
+    /// # Ok::<(), ironwarp::Error>(())
+    /// ```
     pub fn new(reader: R) -> Result<Self> {
         during("npz::Reader::new", || Self::list(reader, None))
     }
 
     /// Sets how many bytes the loaded arrays may expand to in all, with their headers of about 128
     /// bytes. One that is loaded twice counts once. `u64::MAX` lifts the limit.
+    ///
+    /// ```
+    /// # use ironwarp::{ErrorKind, npz, prelude::*};
+    /// # let x = Array::from_slice(&Device::best(), &[1.0f32, 2.0])?;
+    /// # let mut bytes = Vec::new();
+    /// # npz::write(&mut bytes, &[("x", &x)])?;
+    /// # let archive = npz::Reader::new(std::io::Cursor::new(bytes))?;
+    /// let error = archive.with_limit(4).load::<f32>(&Device::best(), "x").unwrap_err();
+    /// assert_eq!(error.kind(), ErrorKind::TooLarge);
+    /// # Ok::<(), ironwarp::Error>(())
+    /// ```
     #[must_use]
     pub fn with_limit(self, bytes: u64) -> Self {
         Self {
@@ -69,17 +110,47 @@ impl<R: Read + Seek> Reader<R> {
 
     /// The names of the arrays, in the archive's order. NumPy names those that were given without
     /// a keyword `arr_0`, `arr_1` and so on.
+    ///
+    /// ```
+    /// # use ironwarp::{npz, prelude::*};
+    /// # let x = Array::from_slice(&Device::best(), &[1.0f32, 2.0])?;
+    /// # let mut bytes = Vec::new();
+    /// # npz::write(&mut bytes, &[("x", &x)])?;
+    /// # let mut archive = npz::Reader::new(std::io::Cursor::new(bytes))?;
+    /// assert_eq!(archive.names(), ["x"]);
+    /// # Ok::<(), ironwarp::Error>(())
+    /// ```
     pub fn names(&self) -> Vec<String> {
         self.names.clone()
     }
 
     /// NumPy's name for an array's type, such as `"float32"` or `"bool"`. A type that can't be
     /// loaded has the file's code, such as `"<U2"`. Only the header is read.
+    ///
+    /// ```
+    /// # use ironwarp::{npz, prelude::*};
+    /// # let x = Array::from_slice(&Device::best(), &[1.0f32, 2.0])?;
+    /// # let mut bytes = Vec::new();
+    /// # npz::write(&mut bytes, &[("x", &x)])?;
+    /// # let mut archive = npz::Reader::new(std::io::Cursor::new(bytes))?;
+    /// assert_eq!(archive.dtype("x")?, "float32");
+    /// # Ok::<(), ironwarp::Error>(())
+    /// ```
     pub fn dtype(&mut self, name: &str) -> Result<String> {
         Ok(self.describe("npz::Reader::dtype", name)?.0)
     }
 
     /// An array's shape. Only the header is read.
+    ///
+    /// ```
+    /// # use ironwarp::{npz, prelude::*};
+    /// # let x = Array::from_slice(&Device::best(), &[1.0f32, 2.0])?;
+    /// # let mut bytes = Vec::new();
+    /// # npz::write(&mut bytes, &[("x", &x)])?;
+    /// # let mut archive = npz::Reader::new(std::io::Cursor::new(bytes))?;
+    /// assert_eq!(archive.shape("x")?, [2]);
+    /// # Ok::<(), ironwarp::Error>(())
+    /// ```
     pub fn shape(&mut self, name: &str) -> Result<Vec<usize>> {
         Ok(self.describe("npz::Reader::shape", name)?.1)
     }
@@ -91,6 +162,17 @@ impl<R: Read + Seek> Reader<R> {
     /// [`ErrorKind::InvalidArgument`] if there is none, [`ErrorKind::Type`] if it holds another
     /// type, [`ErrorKind::TooLarge`] if it would pass the limit, and [`ErrorKind::Io`] if it is
     /// damaged: its checksum is wrong, or it expands to more than the archive declares.
+    ///
+    /// ```
+    /// # use ironwarp::{npz, prelude::*};
+    /// # let x = Array::from_slice(&Device::best(), &[1.0f32, 2.0])?;
+    /// # let mut bytes = Vec::new();
+    /// # npz::write(&mut bytes, &[("x", &x)])?;
+    /// # let mut archive = npz::Reader::new(std::io::Cursor::new(bytes))?;
+    /// assert_eq!(archive.load::<f32>(&Device::best(), "x")?.to_vec()?, [1.0, 2.0]);
+    /// assert!(archive.load::<i32>(&Device::best(), "x").is_err());
+    /// # Ok::<(), ironwarp::Error>(())
+    /// ```
     pub fn load<T: Storable>(&mut self, device: &Device, name: &str) -> Result<Array<T>> {
         self.with_member("npz::Reader::load", name, |this, index| {
             let size = this.zip.by_index_data(index).map_err(zip_error)?.size();

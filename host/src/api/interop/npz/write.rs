@@ -19,6 +19,17 @@ use crate::{Array, ArrayView, ArrayViewMut, AsView, Error, ErrorKind, Result, St
 const LONGEST_NAME: usize = u16::MAX as usize - ".npy".len();
 
 /// An array or a view, of any element type and on any device. This trait is sealed.
+///
+/// ```
+/// # use ironwarp::{npz, prelude::*};
+/// let x = Array::from_slice(&Device::best(), &[1.0f32, 2.0])?;
+/// let (tail, large) = (x.slice(1..)?, x.gt(1.0).eval()?);
+/// let arrays: [(&str, &dyn npz::AnyArray); 2] = [("tail", &tail), ("large", &large)];
+/// # let mut bytes = Vec::new();
+/// npz::write(&mut bytes, &arrays)?;
+/// assert_eq!(npz::Reader::new(std::io::Cursor::new(bytes))?.dtype("large")?, "bool");
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
 pub trait AnyArray: Member {}
 
 trait Member {
@@ -60,6 +71,16 @@ impl<A: AnyArray> Member for &A {
 ///
 /// [`ErrorKind::InvalidArgument`] for a name that is repeated, has a NUL or is past 65,531 bytes,
 /// [`ErrorKind::Type`] for `bf16`, and [`ErrorKind::Io`] if the file can't be written.
+///
+/// ```
+/// # use ironwarp::{npz, prelude::*};
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = folder.path().join("data.npz");
+/// let x = Array::from_slice(&Device::best(), &[1.0f32, 2.0])?;
+/// npz::save(&path, &[("x", &x)])?;
+/// assert_eq!(npz::Reader::open(&path)?.shape("x")?, [2]);
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
 pub fn save(path: impl AsRef<Path>, arrays: &[(&str, &dyn AnyArray)]) -> Result<()> {
     about_file("npz::save", path.as_ref(), |path| {
         to_file(path, arrays, Stored)
@@ -67,6 +88,16 @@ pub fn save(path: impl AsRef<Path>, arrays: &[(&str, &dyn AnyArray)]) -> Result<
 }
 
 /// As [`save`], but compressed, as by `numpy.savez_compressed`.
+///
+/// ```
+/// # use ironwarp::{npz, prelude::*};
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = folder.path().join("data.npz");
+/// let x = Array::<f32>::zeros(&Device::best(), [1000])?;
+/// npz::save_compressed(&path, &[("x", &x)])?;
+/// assert!(path.metadata().unwrap().len() < 1000);
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
 pub fn save_compressed(path: impl AsRef<Path>, arrays: &[(&str, &dyn AnyArray)]) -> Result<()> {
     about_file("npz::save_compressed", path.as_ref(), |path| {
         to_file(path, arrays, Deflated)
@@ -74,11 +105,29 @@ pub fn save_compressed(path: impl AsRef<Path>, arrays: &[(&str, &dyn AnyArray)])
 }
 
 /// As [`save`], to a stream, which it flushes. What a failure leaves there is no valid archive.
+///
+/// ```
+/// # use ironwarp::{npz, prelude::*};
+/// let x = Array::from_slice(&Device::best(), &[1.0f32, 2.0])?;
+/// let mut bytes = Vec::new();
+/// npz::write(&mut bytes, &[("x", &x)])?;
+/// assert!(bytes.starts_with(b"PK"));
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
 pub fn write(mut writer: impl Write, arrays: &[(&str, &dyn AnyArray)]) -> Result<()> {
     during("npz::write", || to_stream(&mut writer, arrays, Stored))
 }
 
 /// As [`write()`], but compressed.
+///
+/// ```
+/// # use ironwarp::{npz, prelude::*};
+/// let x = Array::<f32>::zeros(&Device::best(), [1000])?;
+/// let mut bytes = Vec::new();
+/// npz::write_compressed(&mut bytes, &[("x", &x)])?;
+/// assert!(bytes.len() < 1000);
+/// # Ok::<(), ironwarp::Error>(())
+/// ```
 pub fn write_compressed(mut writer: impl Write, arrays: &[(&str, &dyn AnyArray)]) -> Result<()> {
     during("npz::write_compressed", || {
         to_stream(&mut writer, arrays, Deflated)
