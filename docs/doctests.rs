@@ -5,6 +5,10 @@
 struct Readme;
 
 #[cfg(doctest)]
+#[doc = include_str!("files.md")]
+struct Files;
+
+#[cfg(doctest)]
 #[doc = include_str!("guide.md")]
 struct Guide;
 
@@ -24,6 +28,10 @@ struct Linalg;
 #[doc = include_str!("products.md")]
 struct Products;
 
+#[cfg(doctest)]
+#[doc = include_str!("reductions.md")]
+struct Reductions;
+
 #[cfg(all(doctest, feature = "cuda"))]
 #[doc = include_str!("rust-cuda.md")]
 struct RustCuda;
@@ -39,3 +47,7 @@ struct Transfers;
 #[cfg(doctest)]
 #[doc = include_str!("transforms.md")]
 struct Transforms;
+
+#[cfg(doctest)]
+#[doc = include_str!("views.md")]
+struct Views;

@@ -1,4 +1,5 @@
-//! Array and image math on NVIDIA GPUs and the CPU, with the same bits on both.
+//! Array and image math on NVIDIA GPUs and the CPU, with the same bits on both. Only matrix products
+//! of 16-bit floats differ.
 //!
 //! ```
 //! use ironwarp::prelude::*;
