@@ -30,7 +30,7 @@ struct DLManagedTensorVersioned;
 #define IW_ALL_AXES SIZE_MAX
 
 // The version of this header: 10000 * major + 100 * minor + patch.
-#define IW_VERSION 100
+#define IW_VERSION 101
 
 // A flag of an array: its elements may not be written.
 #define IW_READ_ONLY 1

@@ -20,7 +20,7 @@ pub mod scatter;
 pub mod sort;
 
 /// The version of this header: 10000 * major + 100 * minor + patch.
-pub const IW_VERSION: u32 = 100;
+pub const IW_VERSION: u32 = 101;
 
 /// The library's version, counted as IW_VERSION is. It has all that any earlier one had.
 #[unsafe(no_mangle)]

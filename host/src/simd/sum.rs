@@ -38,7 +38,7 @@ pub(super) mod avx2 {
     /// A pass turns each vector into its sum, `$lanes` vectors at a time. Missing elements are -0,
     /// which changes no sum.
     macro_rules! tree {
-        ($name:ident, $float:ty, $lanes:literal, $vector:ty, $load_part:ident, $sums:ident, $wide_pass:path) => {
+        ($name:ident, $float:ty, $lanes:literal, $vector:ty, $load_part:ident, $sums:ident, $total:ident, $wide_pass:path) => {
             #[target_feature(enable = "avx2")]
             pub(super) fn $name(items: &[$float]) -> $float {
                 let mut space =
@@ -47,14 +47,14 @@ pub(super) mod avx2 {
                 let (mut from, mut len, to) = (items.as_ptr(), items.len(), space.as_mut_ptr());
                 // SAFETY: a pass reads `len` elements, and writes behind where it has read.
                 unsafe {
-                    // One pass with vectors twice as long leaves a sum for each of those.
-                    if len.is_multiple_of(4 * $lanes * $lanes)
+                    // A pass with vectors twice as long leaves a sum for each of those.
+                    while len.is_multiple_of(4 * $lanes * $lanes)
                         && is_x86_feature_detected!("avx512f")
                     {
                         $wide_pass(from, len, to.cast());
                         (from, len) = (to.cast_const().cast(), len / (2 * $lanes));
                     }
-                    while len > 1 {
+                    while len > 2 * $lanes {
                         let whole = len / ($lanes * $lanes);
                         for group in 0..whole {
                             let vectors = from.add(group * $lanes * $lanes).cast::<[_; $lanes]>();
@@ -78,7 +78,16 @@ pub(super) mod avx2 {
                         }
                         (from, len) = (to.cast_const().cast(), len.div_ceil($lanes));
                     }
-                    from.read()
+                    // The last two vectors stay in registers.
+                    let part = |i: usize| match len >= (i + 1) * $lanes {
+                        true => from.cast::<$vector>().add(i).read_unaligned(),
+                        false => $load_part(
+                            from.wrapping_add(i * $lanes),
+                            len as i32 - (i * $lanes) as i32,
+                            -0.0,
+                        ),
+                    };
+                    $total(part(0), part(1))
                 }
             }
         };
@@ -90,6 +99,7 @@ pub(super) mod avx2 {
         __m256,
         first_f32s,
         sums_of_f32s,
+        total_of_f32s,
         super::avx512::pass_of_f32s
     );
     tree!(
@@ -99,8 +109,35 @@ pub(super) mod avx2 {
         __m256d,
         first_f64s,
         sums_of_f64s,
+        total_of_f64s,
         super::avx512::pass_of_f64s
     );
+
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    fn total_of_f32s(a: __m256, b: __m256) -> f32 {
+        let pairs = _mm256_add_ps(
+            _mm256_shuffle_ps::<0x88>(a, b),
+            _mm256_shuffle_ps::<0xdd>(a, b),
+        );
+        let fours = _mm256_add_ps(pairs, _mm256_movehdup_ps(pairs));
+        let eights = _mm_add_ps(
+            _mm256_castps256_ps128(fours),
+            _mm256_extractf128_ps::<1>(fours),
+        );
+        _mm_cvtss_f32(_mm_add_ss(eights, _mm_movehl_ps(eights, eights)))
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    fn total_of_f64s(a: __m256d, b: __m256d) -> f64 {
+        let pairs = _mm256_add_pd(_mm256_unpacklo_pd(a, b), _mm256_unpackhi_pd(a, b));
+        let fours = _mm_add_pd(
+            _mm256_castpd256_pd128(pairs),
+            _mm256_extractf128_pd::<1>(pairs),
+        );
+        _mm_cvtsd_f64(_mm_add_sd(fours, _mm_unpackhi_pd(fours, fours)))
+    }
 
     /// Hides where a vector came from. The compiler would turn a blend and a shuffle into `hadd`.
     #[inline]

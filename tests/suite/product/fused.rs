@@ -104,10 +104,15 @@ fn convolutions() -> Outcome {
 fn a_product_by_broadcasting_has_the_bits_of_packed_operands() -> Outcome {
     for device in devices() {
         let a = Expr::<f32>::normal(&device, [150, 301], 1).eval()?;
-        let b = Expr::<f32>::normal(&device, [301, 101], 2).eval()?;
+        let b = Expr::<f32>::normal(&device, [301, 132], 2).eval()?;
         let expected = (a.insert_axis(1)? * b.t().to_array()?)
             .sum_axis(2)?
             .to_vec()?;
+        assert_bits(
+            &expected,
+            &(a.insert_axis(2)? * &b).eval()?.sum_axis(1)?.to_vec()?,
+            &device,
+        );
         let turned = a.t().to_array()?;
         for a in [a.view(), turned.t()] {
             assert_bits(

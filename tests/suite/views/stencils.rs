@@ -191,3 +191,17 @@ fn several_outputs_see_the_shifted_old_elements_of_each() -> Outcome {
     }
     Ok(())
 }
+
+/// Rows this short keep their two loads, or are cut after the other axes if they have more.
+#[test]
+fn short_rows_on_a_gpu_equal_the_uncut_formula() -> Outcome {
+    for gpu in gpus() {
+        let x = Expr::index(&gpu, [200, 210, 204]).cast::<i32>().eval()?;
+        for reach in [1, 3] {
+            let shifts = (0..3).flat_map(|axis| (-reach..=reach).map(move |shift| (axis, shift)));
+            let sum = shifts.fold(x.expr(), |sum, (axis, shift)| sum * 3 + x.roll(axis, shift));
+            assert!(sum.eval()?.eq(sum).all()?, "{reach}");
+        }
+    }
+    Ok(())
+}

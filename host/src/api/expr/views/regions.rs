@@ -14,8 +14,8 @@ use crate::api::expr::split::Reals;
 use crate::dispatch::job::Job;
 use crate::memory::device::Offload;
 use crate::memory::storage::Strided;
-use crate::plan::Value;
 use crate::plan::layout::MAX_RANK;
+use crate::plan::{Step, Value};
 use crate::{Device, ErrorKind, Result};
 
 /// With fewer elements, more passes would cost more than the addresses do.
@@ -23,6 +23,9 @@ const FEWEST_ON_CPU: usize = 1 << 12;
 const FEWEST_ON_GPU: usize = 1 << 23;
 /// A GPU would write the same sectors twice, if a region had fewer elements side by side.
 const SHORTEST_RUN_ON_GPU: usize = 32;
+/// Nor does it gain by cutting rows of up to so many bytes, to spare so few loads.
+const SHORT_ROW_ON_GPU: usize = 2048;
+const FEW_LOADS: usize = 4;
 /// A border of at most this share of its axis is thin.
 const THIN: usize = 8;
 /// The most times that a region is cut again. Each time can reveal the seams of one more nested pad.
@@ -127,7 +130,8 @@ fn plan_from(
         });
         return Ok(());
     }
-    for region in cut(out, &seams) {
+    let loads = (job.program.steps.iter()).filter(|step| matches!(step, Step::Load(..)));
+    for region in cut(out, &seams, loads.count()) {
         if region.is_thick {
             let (parts, depth) = (region.of_each(outputs.iter(), shape)?, depth - 1);
             let start = |axis: usize| region.ranges.get(axis).map_or(0, |range| range.start);
@@ -150,7 +154,7 @@ fn plan_from(
 }
 
 /// Regions that cover `out`: the longest stretch between the seams of each axis, and what is around it.
-fn cut(out: &Strided<'_>, seams: &[(usize, usize)]) -> Vec<Region> {
+fn cut(out: &Strided<'_>, seams: &[(usize, usize)], loads: usize) -> Vec<Region> {
     let shape = out.layout.shape();
     let mut core = Region {
         ranges: shape.iter().map(|&extent| 0..extent).collect(),
@@ -161,8 +165,12 @@ fn cut(out: &Strided<'_>, seams: &[(usize, usize)]) -> Vec<Region> {
     for (axis, (extent, stride)) in out.layout.axes().enumerate() {
         let own = seams.iter().filter(|seam| seam.0 == axis);
         let stretch = longest_stretch(own.map(|seam| seam.1), extent);
+        // The core is cut again, by when it is known how many loads are left.
+        let may_stay = (loads <= FEW_LOADS || !regions.is_empty()) && out.layout.rank() > 1;
+        let run = stretch.len() * stride.unsigned_abs();
+        let is_short_row = stride.abs() == 1 && run * out.source.size() <= SHORT_ROW_ON_GPU;
         let is_scattered =
-            out.device().is_gpu() && stretch.len() * stride.unsigned_abs() < SHORTEST_RUN_ON_GPU;
+            out.device().is_gpu() && (run < SHORTEST_RUN_ON_GPU || (is_short_row && may_stay));
         if stretch.len() == extent || stretch.len() < extent / 4 || is_scattered {
             continue;
         }

@@ -41,6 +41,8 @@ pub(super) struct Pass<'p> {
     pub(super) is_small: bool,
     /// Whether it takes what an earlier pass has left. It then counts as small.
     pub(super) is_later: bool,
+    /// Whether threads should lie across the lines, however the inputs lie.
+    pub(super) prefers_across: bool,
 }
 
 impl<'p> Pass<'p> {
@@ -54,6 +56,7 @@ impl<'p> Pass<'p> {
             scalars,
             lines,
             is_later: false,
+            prefers_across: false,
             is_small: lines.nest.len() < SMALL && lines.count() < SMALL_LINES,
         }
     }
@@ -65,8 +68,14 @@ impl<'p> Pass<'p> {
             lines,
             is_small: true,
             is_later: true,
+            prefers_across: false,
             ..self
         }
+    }
+
+    /// Whether neighbouring threads take neighbouring lines.
+    pub(super) fn goes_across(self) -> bool {
+        self.prefers_across || self.lines.lie_side_by_side()
     }
 
     /// The elements that a thread can afford at a time.
@@ -300,7 +309,8 @@ impl Block {
         let wide = lines.lead().filter(|_| may_be_wide).and_then(|lead| {
             let most = (WIDEST / lead.source.size()).min(most).min(budget);
             let width = pass.piece(across, most);
-            (access(lines, lead, true, across, width) != Access::Single).then_some(width)
+            (pass.prefers_across || access(lines, lead, true, across, width) != Access::Single)
+                .then_some(width)
         });
         let width = wide.unwrap_or(1);
         let mut run = RUN_ACROSS.min(budget / width);

@@ -71,7 +71,9 @@ pub(super) fn finish_states(
     fold::of_states(queue, Pass::new(program, scalars, lines), folding)
 }
 
-fn run(queue: &impl Queue, pass: Pass<'_>, work: AxisWork<'_>) -> Result<()> {
+fn run(queue: &impl Queue, mut pass: Pass<'_>, work: AxisWork<'_>) -> Result<()> {
+    let folds = matches!(work, AxisWork::Reduce { .. } | AxisWork::ReduceEach { .. });
+    pass.prefers_across = folds && reused::is_of_pairs(pass);
     if let Some(input) = reused::scattered_input(pass) {
         return reused::with_packed(queue, pass, input, &|packed| run(queue, packed, work));
     }

@@ -70,7 +70,7 @@ impl Fold<'_> {
     }
 
     fn block(self, pass: Pass<'_>) -> Block {
-        let mut block = match pass.lines.lie_side_by_side() {
+        let mut block = match pass.goes_across() {
             true => self.block_across(pass),
             false => self.block_along(pass),
         };
