@@ -6,7 +6,7 @@ use ironwarp_kernels::math::single;
 use crate::axis::kinds::{self, Form, Input, Kind, array, by_state, check};
 use crate::axis::model::{self, Term};
 use crate::axis::report::{everywhere, tests};
-use test_support::{Operand, Outcome, Random};
+use test_support::{Operand, Outcome, Random, assert_bits, gpus};
 
 fn offsets<T: Term>(kinds: &[Kind<T>]) -> Outcome {
     const LEN: usize = 20_011;
@@ -179,4 +179,19 @@ tests! {
     costly_formula_of_long_lines: costly_formula([3, 70_004], &[Form::Whole, Form::Axis(&[1])]);
     costly_formula_of_an_odd_length: costly_formula([1, 100_003], &[Form::Whole]);
     costly_formula_of_short_lines: costly_formula([300, 64], &[Form::Axis(&[1])]);
+}
+
+/// A thread takes several whole lines. Past eight elements, each is more than one piece.
+#[test]
+fn short_lines_that_lie_side_by_side_in_only_one_input() -> Outcome {
+    for gpu in gpus() {
+        for len in [3, 8, 9, 15] {
+            let a = Expr::<f32>::normal(&gpu, [len, 1 << 16], 1).eval()?;
+            let b = Expr::<f32>::normal(&gpu, [1 << 16, len], 2).eval()?;
+            let product = a.t() * &b;
+            let expected = product.eval()?.sum_axis(1)?.to_vec()?;
+            assert_bits(&product.sum_axis(1)?.to_vec()?, &expected, len);
+        }
+    }
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! What a GPU never stores: products under a reduction, and the patches of a convolution.
+//! Work that a GPU spares: products under a reduction, the patches of a convolution, and halves of symmetric products.
 
 use ironwarp::prelude::*;
 use ironwarp::{Border, Float, Keep, Result, einsum};
@@ -123,4 +123,27 @@ fn a_product_by_broadcasting_has_the_bits_of_packed_operands() -> Outcome {
         }
     }
     Ok(())
+}
+
+/// A GPU computes only half of such a product.
+fn a_matrix_times_its_own_transpose<T: Float + Sample>() -> Outcome {
+    for gpu in gpus() {
+        for shape in [[2, 600, 301], [1, 9000, 256], [1, 1100, 3200]] {
+            let x = Expr::<T>::normal(&gpu, shape, 1).eval()?;
+            let (turned, copy, third) = (x.permute([0, 2, 1])?, x.to_array()?, T::from_f64(0.3));
+            let [found, expected] = [&x, &copy].map(|right| (turned.matmul(right) * third).eval());
+            assert_bits(
+                &found?.to_vec()?,
+                &expected?.to_vec()?,
+                format!("{shape:?}"),
+            );
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn symmetric_products() -> Outcome {
+    a_matrix_times_its_own_transpose::<f32>()?;
+    a_matrix_times_its_own_transpose::<f64>()
 }

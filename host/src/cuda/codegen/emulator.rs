@@ -143,6 +143,7 @@ impl Joiner for Emulator {
             ("Cast_u32_u64" | "Cast_u64_u32", _) => vec![x[0] & 0xffff_ffff],
             ("Less_u64", _) => vec![u64::from(x[0] < x[1])],
             ("Shr_u64", _) => vec![x[0] >> x[1]],
+            ("BitOr_u64", _) => vec![x[0] | x[1]],
             ("BitXor_u32", _) => vec![x[0] ^ x[1]],
             ("Add_u32", _) => vec![(x[0] + x[1]) & 0xffff_ffff],
             ("MulAdd_u32", _) => vec![mul_add::<u32>(&x)],

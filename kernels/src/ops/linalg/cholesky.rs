@@ -63,15 +63,16 @@ impl Kernel for Cholesky {
         let given = |row: u32| board.from(row * (width + 1));
         let column = |nth: u32| board.from(nth * pitch(seat.lanes as usize) as u32);
         let roots = |nth: u32| column(width).retyped::<F::Real>().from(2 * nth);
-        let skipped = task.part * task.options[0];
-        // Whether a row of the team's is past the square, and whether its element exists.
-        let locate = |(row, column): (u32, u32)| {
-            let is_below = row >= width;
-            (
-                is_below,
-                (row + if is_below { skipped } else { 0 } < source.rows)
-                    & (column < source.columns),
-            )
+        // The rows past the square are a warp's own, and lie so much further down in the matrices.
+        let skipped = |lane: u32| {
+            if lane < width {
+                0
+            } else {
+                task.part * task.options[0]
+            }
+        };
+        let exists = |lane: u32, (row, column): (u32, u32)| {
+            (row + skipped(lane) < source.rows) & (column < source.columns)
         };
         // SAFETY: each element of the board has one writer in a phase, and is read in later ones. Each row of the
         // factor has one part that writes it.
@@ -79,11 +80,10 @@ impl Kernel for Cholesky {
             let mut team = Team::new(seat, [F::NOTHING; N]);
             team.each(inlined!(|lane, own| {
                 let share = Share::of::<N>(source, seat, lane);
-                let elements = share.within(source, 0, skipped);
+                let elements = share.within(source, [skipped(lane), 0]);
                 *own = line(inlined!(|nth| {
-                    let ((row, column), (is_below, exists)) =
-                        (share.at(nth), locate(share.at(nth)));
-                    elements.get_if(exists & (row >= column), is_below.into(), nth as u32)
+                    let (row, column) = share.at(nth);
+                    elements.get_if(exists(lane, (row, column)) & (row >= column), 0, nth as u32)
                 }));
                 repeat::<N>(inlined!(
                     |nth| board.set(share.place(nth, width + 1), own[nth])
@@ -117,16 +117,13 @@ impl Kernel for Cholesky {
             }));
             team.each(inlined!(|lane, _| {
                 let share = Share::of::<N>(factor, seat, lane);
-                let elements = share.within(factor, 0, skipped);
+                let elements = share.within(factor, [skipped(lane), 0]);
                 repeat::<N>(inlined!(|nth| {
-                    let ((row, own), (is_below, exists)) = (share.at(nth), locate(share.at(nth)));
+                    let (row, own) = share.at(nth);
                     let element = column(own).get(row.saturating_sub(own)).mirrored();
                     let value = finished(element, (row, own), roots(own).line(0));
-                    elements.set_if(
-                        exists & (is_below | (task.part == 0)),
-                        (is_below.into(), nth as u32),
-                        value,
-                    );
+                    let is_ours = (lane >= width) | (task.part == 0);
+                    elements.set_if(exists(lane, (row, own)) & is_ours, (0, nth as u32), value);
                 }));
             }));
         }

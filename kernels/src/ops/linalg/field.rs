@@ -150,7 +150,7 @@ impl<P: Part> Field for [P; 2] {
     }
 }
 
-/// A pivot that is ready to divide by, so that a quotient waits only for four multiplications.
+/// A pivot that is ready to divide by, with no branch: a factor, the pivot times that, and minus the reciprocal.
 #[derive(Clone, Copy)]
 pub(super) struct Pivot<F>(pub(super) [F; 3]);
 
@@ -179,5 +179,25 @@ impl<F: Field> Pivot<F> {
         let number = number.scaled(boost.to_parts()[0]);
         let rough = F::NOTHING.less_product(number, minus_reciprocal);
         rough.less_product(number.less_product(rough, pivot), minus_reciprocal)
+    }
+}
+
+/// The reciprocal of a pivot that is known early, in two parts. A quotient then waits for only two multiplications.
+#[derive(Clone, Copy)]
+pub(super) struct Reciprocal<F>(pub(super) [F; 3]);
+
+impl<F: Field> Reciprocal<F> {
+    #[inline(always)]
+    pub(super) fn of(Pivot([boost, pivot, minus_high]): Pivot<F>) -> Self {
+        let excess = F::of_real(F::Real::constant(-1.0)).less_product(pivot, minus_high);
+        let minus_low = F::NOTHING.less_product(excess.scaled(boost.to_parts()[0]), minus_high);
+        Self([boost, minus_high, minus_low])
+    }
+
+    #[inline(always)]
+    pub(super) fn times(self, number: F) -> F {
+        let [boost, minus_high, minus_low] = self.0;
+        let low = F::NOTHING.less_product(number, minus_low);
+        low.less_product(number.scaled(boost.to_parts()[0]), minus_high)
     }
 }

@@ -2,8 +2,10 @@
 
 use super::Matrix;
 use crate::arch::team::Seat;
+use crate::ops::axis::WARP;
 
-/// A lane's `N` elements, of a panel that has `N` columns and a row for each lane.
+/// A lane's `N` elements, of a panel that has `N` columns and a row for each lane. A warp takes the rows of its
+/// own lanes.
 #[derive(Clone, Copy)]
 pub(super) struct Share {
     first: [u32; 2],
@@ -13,10 +15,13 @@ pub(super) struct Share {
 impl Share {
     #[inline(always)]
     pub(super) fn of<const N: usize>(matrix: Matrix, seat: Seat, lane: u32) -> Self {
-        let width = N as u32;
+        let (width, lanes) = (N as u32, seat.lanes.min(WARP));
         let (first, step) = match matrix.steps[1].unsigned_abs() < matrix.steps[2].unsigned_abs() {
             true => ([lane, 0], [0, 1]),
-            false => ([lane / width, lane % width], [seat.lanes / width, 0]),
+            false => (
+                [lane / WARP * WARP + lane % WARP / width, lane % width],
+                [lanes / width, 0],
+            ),
         };
         Self { first, step }
     }
@@ -34,19 +39,19 @@ impl Share {
         self.first[0] * pitch + self.first[1] + nth as u32 * (self.step[0] * pitch + self.step[1])
     }
 
-    /// The elements in `matrix`, from a column on, as a row. A second row has those that lie `skipped` rows
-    /// further. Any of them may be outside `matrix`, so each access needs a check of its own.
+    /// The elements as a row, where the panel starts at this row and column of `matrix`. Any of them may be outside
+    /// that, so each access needs a check of its own.
     #[inline(always)]
-    pub(super) fn within(self, matrix: Matrix, column: u32, skipped: u32) -> Matrix {
+    pub(super) fn within(self, matrix: Matrix, [row, column]: [u32; 2]) -> Matrix {
         let bytes = |[rows, columns]: [u32; 2]| {
             (matrix.steps[1].wrapping_mul(rows.into()))
                 .wrapping_add(matrix.steps[2].wrapping_mul(columns.into()))
         };
         Matrix {
             address: (matrix.address)
-                .wrapping_add_signed(bytes([self.first[0], self.first[1] + column])),
-            steps: [0, bytes([skipped, 0]), bytes(self.step)],
-            rows: 2,
+                .wrapping_add_signed(bytes([self.first[0] + row, self.first[1] + column])),
+            steps: [0, 0, bytes(self.step)],
+            rows: 1,
             columns: u32::MAX,
         }
     }

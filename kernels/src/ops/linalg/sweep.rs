@@ -1,11 +1,12 @@
 //! Forward substitution for a few right-hand sides. A lane holds a row.
 
-use super::field::Pivot;
+use super::field::{Pivot, Reciprocal};
 use super::memory::Board;
 use super::share::Share;
-use super::{Field, Kernel, Task, line};
+use super::{Field, Kernel, Task, line, pitch};
 use crate::arch::gpu::opaque;
 use crate::arch::team::{Seat, Team};
+use crate::ops::axis::WARP;
 use crate::ops::repeat;
 use crate::ops::transform::Lanes;
 
@@ -42,15 +43,15 @@ fn counted<F: Field>(task: &Task, element: F) -> F {
 }
 
 #[inline(always)]
-unsafe fn pivot_of<F: Field>(task: &Task, row: u32) -> Pivot<F> {
+unsafe fn reciprocal_of<F: Field>(task: &Task, row: u32) -> Reciprocal<F> {
     let is_unit = task.options[0] != 0;
     // SAFETY: the triangle is valid.
     let element = counted(task, unsafe { task.matrices[0].get_if(!is_unit, row, row) });
-    Pivot::new(if is_unit {
+    Reciprocal::of(Pivot::new(if is_unit {
         F::of_real(F::Real::constant(1.0))
     } else {
         element
-    })
+    }))
 }
 
 /// A lane's share of `N` columns from `first` on, below the diagonal.
@@ -58,7 +59,7 @@ unsafe fn pivot_of<F: Field>(task: &Task, row: u32) -> Pivot<F> {
 unsafe fn fetch<F: Field, const N: usize>(task: &Task, share: Share, first: u32) -> [F; N] {
     let (rows, elements) = (
         task.matrices[0].rows,
-        share.within(task.matrices[0], first, 0),
+        share.within(task.matrices[0], [0, first]),
     );
     line(inlined!(|nth| {
         let (row, column) = share.at(nth);
@@ -74,7 +75,7 @@ impl Kernel for Sweep {
     const SIZES: usize = 4 | 16;
 
     fn board_len(size: usize, lanes: usize) -> usize {
-        4 * size + lanes * (size + 1)
+        5 * size + lanes * pitch(size)
     }
 
     #[inline(always)]
@@ -83,58 +84,57 @@ impl Kernel for Sweep {
         // Made anew in each phase, or its places would all wait in registers.
         let share = |lane: u32| Share::of::<N>(triangle, seat, opaque(lane));
         let (width, known) = (N as u32, Board::<F>::of(seat));
-        let pivot = |nth: u32| known.from(width + 3 * nth);
-        // `N` columns. The pitch is odd, so that each lane reads its row from other banks.
-        let panel = |row: u32| known.from(4 * width + row * (width + 1));
+        let (divisors, pitch) = (known.from(width), pitch(N) as u32);
+        let panel = |row: u32| known.from(5 * width + row * pitch);
+        // Whether the lane's warp has rows from `first` on.
+        let is_busy = |lane: u32, first: u32| (lane | (WARP - 1)) >= first;
         // SAFETY: each element of the board has one writer in a phase, and is read in later ones. All sides are
         // read before any is written.
         unsafe {
-            let mut team = Team::new(seat, (F::NOTHING, Pivot([F::NOTHING; 3]), [F::NOTHING; N]));
+            let mut team = Team::new(seat, (F::NOTHING, [F::NOTHING; 4], [F::NOTHING; N]));
             team.each(inlined!(|lane, (own, divisor, next)| {
                 (*own, *next) = (side_of(task, lane), fetch(task, share(lane), 0));
-                *divisor = pivot_of(task, lane);
+                let Reciprocal([a, b, c]) = reciprocal_of(task, lane);
+                *divisor = [a, b, c, c];
             }));
             for first in (0..triangle.rows).step_by(N) {
                 team.each(inlined!(|lane, (own, divisor, next)| {
-                    let share = share(lane);
-                    repeat::<N>(inlined!(
-                        |nth| panel(0).set(share.place(nth, width + 1), next[nth])
-                    ));
+                    if is_busy(lane, first) {
+                        let share = share(lane);
+                        repeat::<N>(inlined!(
+                            |nth| panel(0).set(share.place(nth, pitch), next[nth])
+                        ));
+                    }
                     if lane.wrapping_sub(first) < width {
                         known.set(lane - first, *own);
-                        repeat::<3>(inlined!(
-                            |nth| pivot(lane - first).set(nth as u32, divisor.0[nth])
-                        ));
+                        divisors.set_line(4 * (lane - first), *divisor);
                     }
                 }));
                 team.each(inlined!(|lane, (_, _, next)| {
-                    if first + width < triangle.rows {
+                    if first + width < triangle.rows && is_busy(lane, first + width) {
                         *next = fetch(task, share(lane), first + width);
                     }
                     if lane != 0 {
                         return;
                     }
-                    let mut rest: [F; N] = line(inlined!(|nth| known.get(nth as u32)));
-                    repeat::<N>(inlined!(|step| {
-                        let divisor =
-                            Pivot(line(inlined!(|nth| pivot(step as u32).get(nth as u32))));
-                        let unknown = divisor.divide(rest[step]);
-                        rest[step] = unknown;
-                        repeat::<N>(inlined!(|row| {
-                            if row > step {
-                                let factor = panel(first + row as u32).get(step as u32);
-                                rest[row] = rest[row].less_product(unknown, factor);
-                            }
+                    let mut unknowns = known.line::<N>(0);
+                    repeat::<N>(inlined!(|row| {
+                        let (factors, mut own) =
+                            (panel(first + row as u32).line::<N>(0), unknowns[row]);
+                        repeat::<N>(inlined!(|nth| if nth < row {
+                            own = own.less_product(unknowns[nth], factors[nth]);
                         }));
+                        let [a, b, c, _] = divisors.line(4 * row as u32);
+                        unknowns[row] = Reciprocal([a, b, c]).times(own);
                     }));
-                    repeat::<N>(inlined!(|nth| known.set(nth as u32, rest[nth])));
+                    known.set_line(0, unknowns);
                 }));
                 team.each(inlined!(|lane, (own, ..)| {
                     if lane >= first + width {
-                        repeat::<N>(inlined!(|nth| {
-                            *own = own
-                                .less_product(known.get(nth as u32), panel(lane).get(nth as u32));
-                        }));
+                        let (unknowns, factors) = (known.line::<N>(0), panel(lane).line::<N>(0));
+                        repeat::<N>(inlined!(
+                            |nth| *own = own.less_product(unknowns[nth], factors[nth])
+                        ));
                     } else if lane >= first {
                         solutions.set(lane, task.part, known.get(lane - first));
                     }
@@ -162,7 +162,7 @@ impl Kernel for Sweep {
                         );
                     }
                     if row < first + N as u32 {
-                        own = pivot_of(task, row).divide(own);
+                        own = reciprocal_of(task, row).times(own);
                         solutions.set(row, task.part, own);
                     }
                     rest[row as usize] = own;

@@ -1,5 +1,6 @@
 //! Which tile of the results a block computes.
 
+use crate::arch::Ieee;
 use crate::arch::wire::wired;
 use crate::ops::Divisor;
 
@@ -25,6 +26,8 @@ pub(super) struct Tiling {
     per_group: Divisor,
     rows_over: Divisor,
     whole_groups: u32,
+    /// Whether only the tiles on and below the diagonal exist. They then go row by row.
+    is_triangle: bool,
 }
 
 wired!(Tiling {
@@ -37,7 +40,8 @@ wired!(Tiling {
     per_matrix,
     per_group,
     rows_over,
-    whole_groups
+    whole_groups,
+    is_triangle
 });
 
 #[derive(Clone, Copy)]
@@ -58,18 +62,28 @@ pub(super) fn split(number: u32, divisor: u32) -> (u32, u32) {
 }
 
 impl Tiling {
+    /// The row and the column of a matrix's tile.
+    #[inline(always)]
+    fn place(self, number: u64) -> [u32; 2] {
+        if self.is_triangle {
+            let row = ((f64::from(number as u32) * 8.0 + 1.0).root() as u32 - 1) / 2;
+            return [row, number as u32 - row * (row + 1) / 2];
+        }
+        let (group, number) = self.per_group.split_short(number);
+        let (column, row) = match (group as u32) < self.whole_groups {
+            true => (number / u64::from(GROUP), number % u64::from(GROUP)),
+            false => self.rows_over.split_short(number),
+        };
+        [GROUP * group as u32 + row as u32, column as u32]
+    }
+
     /// There are fewer than 2^31 tiles.
     #[inline(always)]
     pub(super) fn tile(self, number: u32) -> Tile {
         let (batch, number) = self.per_matrix.split_short(number.into());
-        let (group, number) = self.per_group.split_short(number);
-        let (batch, group) = (batch as u32, group as u32);
-        let (column, row) = match group < self.whole_groups {
-            true => (number / u64::from(GROUP), number % u64::from(GROUP)),
-            false => self.rows_over.split_short(number),
-        };
-        let row = u64::from(GROUP * group + row as u32) * u64::from(self.height);
-        let column = u64::from(column as u32) * u64::from(self.width);
+        let (batch, [row, column]) = (batch as u32, self.place(number));
+        let row = u64::from(row) * u64::from(self.height);
+        let column = u64::from(column) * u64::from(self.width);
         Tile {
             batch,
             start: [row, column],

@@ -314,6 +314,10 @@ impl Block {
         });
         let width = wide.unwrap_or(1);
         let mut run = RUN_ACROSS.min(budget / width);
+        if pass.prefers_across {
+            // Arithmetic sets the pace, so more warps gain more than longer runs do.
+            run = run.min(2 * WIDEST / pass.element_size());
+        }
         if !pass.is_small {
             run = run.min(lines.len().next_power_of_two());
         }

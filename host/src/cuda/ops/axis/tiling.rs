@@ -44,7 +44,8 @@ impl<'p> Tiling<'p> {
         };
         let choose = |walk: &Walk, is_input| match access(lines, walk, is_input, axes.1, count) {
             Access::Single if block.shape.across_first && !pass.is_small => {
-                if block.is_whole && block.width > 1 && packs_lines(lines, walk, block.width) {
+                let is_one_piece = block.is_whole && block.piece == lines.len();
+                if is_one_piece && block.width > 1 && packs_lines(lines, walk, block.width) {
                     PACKED
                 } else if block.piece.is_power_of_two()
                     && access(lines, walk, is_input, along, block.piece) == Access::Lanes

@@ -45,6 +45,10 @@ pub(super) fn choose(plan: &mut MapPlan<'_>, budget: usize, cache_bytes: usize) 
     if pattern == Pattern::Plain {
         let rows = stencil_rows(nest, budget);
         shifts = find_shifts(nest, rows);
+        // Computed addresses fill the registers of a tall patch, and whole rows can be loaded wide.
+        if plan.program.has_loads() && shifts.iter().flatten().all(|shift| shift.columns == 0) {
+            shifts.clear();
+        }
         if shifts.iter().flatten().any(|shift| shift.rows != 0) {
             pattern = Pattern::Stencil;
         }

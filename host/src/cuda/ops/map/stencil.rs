@@ -18,7 +18,7 @@ const COLUMNS: usize = 31;
 pub(super) struct Shift {
     pub(super) origin: usize,
     pub(super) rows: isize,
-    columns: isize,
+    pub(super) columns: isize,
 }
 
 /// For each input its shift, by fewer than `rows` rows, if it is part of a stencil. Empty if none is.

@@ -71,7 +71,11 @@ impl<'p> Epilogue<'p> {
         );
         let ([down, across], group) = (self.tile.counts(problem), GROUP as usize);
         argument(Arg::Named("whole_groups"), (down / group) as u64);
-        let divisors = [down * across, down.min(group) * across, down % group];
+        let divisors = [
+            self.tile.per_matrix(problem),
+            down.min(group) * across,
+            down % group,
+        ];
         for (nth, divisor) in divisors.into_iter().enumerate() {
             divisor_arguments(argument, ("tiles", nth), divisor, false);
         }
@@ -88,7 +92,15 @@ impl<'p> Epilogue<'p> {
             ["rows", "columns", "first_depth", "first_batches"].map(|name| joiner.named(name));
         let divisors = [0, 1, 2].map(|nth| joiner.divisor(("tiles", nth))).concat();
         let sizes = [rows, columns, height, width, depth, batches];
-        [&sizes[..], &divisors, &[joiner.named("whole_groups")]].concat()
+        [
+            &sizes[..],
+            &divisors,
+            &[
+                joiner.named("whole_groups"),
+                Reg::of(self.formula.problem.mirrored.is_some().into()),
+            ],
+        ]
+        .concat()
     }
 
     /// The registers of the kernel's `Epilogue`.

@@ -16,7 +16,7 @@ const BYTES: usize = 128;
 
 pub(super) struct Formula<'p> {
     pub(super) problem: &'p Problem<'p>,
-    /// The plan's, with the factors after its walks.
+    /// The plan's, with any mirror image of the output, and then the factors, after its walks.
     nest: Nest,
     operands: Operands,
     /// The neighbours in a row that a thread stores at once. They divide the row.
@@ -54,6 +54,11 @@ impl<'p> Formula<'p> {
         {
             lanes /= 2;
         }
+        if problem.mirrored.is_some() {
+            let mut image = output;
+            image.strides.swap(across - 1, across);
+            nest.walks.push(image);
+        }
         nest.walks.extend(problem.factors.map(|factor| factor.walk));
         let operands = Operands::new(&nest, (across - 1, across), |walk, is_input| {
             match lanes > 1 && (is_input || !folds) && fits(walk, lanes) {
@@ -76,8 +81,13 @@ impl<'p> Formula<'p> {
             factors,
             gpu,
             reducer,
+            mirrored,
         } = self.problem;
-        key.add((reducer, factors.map(|factor| factor.gap.is_some())));
+        key.add((
+            reducer,
+            mirrored,
+            factors.map(|factor| factor.gap.is_some()),
+        ));
         key.add((
             gpu.target,
             plan.program,
@@ -131,6 +141,18 @@ impl<'p> Formula<'p> {
         }
         for (patch, values) in patches.iter().zip(results[0].chunks(extent.len())) {
             (self.operands).store(joiner, self.nest.inputs, patch, extent, values);
+            if let (Some(side), &[.., row, column]) =
+                (self.problem.mirrored, &patch.coordinates[..])
+            {
+                let last = joiner.call("BitOr_u64", &[column, Reg::of(side - 1)])[0];
+                let is_below = joiner.call("Less_u64", &[last, row])[0];
+                let live = joiner.call("BitAnd_bool", &[patch.live, is_below])[0];
+                let image = Patch {
+                    live,
+                    ..patch.clone()
+                };
+                (self.operands).store(joiner, self.nest.inputs + 1, &image, extent, values);
+            }
         }
     }
 

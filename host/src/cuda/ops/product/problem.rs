@@ -18,6 +18,8 @@ pub(super) struct Problem<'p> {
     pub(super) gpu: Multiprocessors,
     /// With one, the outputs take the numbers of a state for each group of columns.
     pub(super) reducer: Option<&'static Reducer>,
+    /// The side of the tiles, if those below the diagonal are also stored as their mirror images.
+    pub(super) mirrored: Option<usize>,
 }
 
 /// One operand. Its *lines* are the left one's rows, or the right one's columns.
@@ -76,7 +78,35 @@ impl<'p> Problem<'p> {
             factors,
             gpu,
             reducer: None,
+            mirrored: None,
         }
+    }
+
+    /// Whether it is a matrix times its own transpose, with sums so long that scattered stores don't show.
+    pub(super) fn is_symmetric(&self) -> bool {
+        const LEAST_DEPTH: usize = 512;
+        let (plan, batches) = (self.plan, self.plan.nest.rank - 2);
+        let [left, right] = [0, 1].map(|side| {
+            let given = &plan.factors[side];
+            let Walk {
+                address,
+                ref strides,
+                ..
+            } = given.walk;
+            (
+                address,
+                &strides[..batches],
+                strides[batches + side],
+                given.depth_stride,
+            )
+        });
+        left == right
+            && plan.rows() == plan.columns()
+            && plan.depth >= LEAST_DEPTH
+            && plan.dtype().size() >= 4
+            && plan.nest.inputs == 1
+            && !plan.program.has_user_functions()
+            && !self.needs_pipeline()
     }
 
     /// Whether only a block that copies its own factors can run it.

@@ -81,9 +81,17 @@ impl Tile {
         [0, 1].map(|side| problem.factors[side].lines.div_ceil(self.sides()[side]))
     }
 
+    /// Those of a matrix that are computed.
+    pub(super) fn per_matrix(&self, problem: &Problem<'_>) -> usize {
+        let [down, across] = self.counts(problem);
+        problem
+            .mirrored
+            .map_or(down * across, |_| down * (down + 1) / 2)
+    }
+
     /// Those of all matrices.
     pub(super) fn count(&self, problem: &Problem<'_>) -> usize {
-        problem.batches() * self.counts(problem).iter().product::<usize>()
+        problem.batches() * self.per_matrix(problem)
     }
 
     pub(super) fn template(&self, problem: &Problem<'_>) -> String {
@@ -100,12 +108,15 @@ impl Tile {
         }
     }
 
-    /// The problem as it takes it: a vector is always copied along its terms.
+    /// The problem as it takes it: a vector is always copied along its terms, and square tiles have mirror images.
     pub(super) fn adapted<'p>(&self, mut problem: Problem<'p>) -> Problem<'p> {
         let vector = &mut problem.factors[1];
         if self.core == Core::Vector && !vector.is_deep {
             (vector.is_deep, vector.is_aligned) = (true, false);
         }
+        let [height, width] = self.sides();
+        let is_mirrored = height == width && height < problem.plan.rows() && problem.is_symmetric();
+        problem.mirrored = is_mirrored.then_some(height);
         problem
     }
 

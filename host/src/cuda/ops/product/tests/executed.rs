@@ -179,3 +179,29 @@ fn terms_skip_their_gaps() {
     check_gaps::<f32>(Core::Fma);
     check_gaps::<f64>(Core::Mma);
 }
+
+#[test]
+fn a_symmetric_product_computes_only_its_lower_tiles() {
+    let case = Case {
+        are_deep: [false; 2],
+        ..Case::new([f32::DTYPE; 2], [37, 37, 512])
+    };
+    let term = |[_, batch, line, term]: [usize; 4]| small_integer([0, batch, line, term]);
+    let mut operands = Operands::new::<f32>(case, &term);
+    let memory = operands.range();
+    let mut plan = operands.plan(memory.start);
+    plan.factors[1].walk.address = plan.factors[0].walk.address;
+    let problem = Problem::new(&plan, card(Target::Sm80));
+    let tile = (choice::candidates(&problem).map(|(tile, _)| tile))
+        .find(|tile| tile.sides() == [32, 32])
+        .unwrap();
+    assert_eq!(tile.count(&tile.adapted(problem)), 3);
+    // SAFETY: the memory is this test's own.
+    run(
+        &unsafe { Emulated::over(vec![memory]) },
+        problem,
+        Some(tile),
+    )
+    .unwrap();
+    operands.check::<f32, f32, f32>(&term, "a triangle");
+}
