@@ -187,8 +187,14 @@ impl<F: Field> Pivot<F> {
 pub(super) struct Reciprocal<F>(pub(super) [F; 3]);
 
 impl<F: Field> Reciprocal<F> {
+    /// A complex product rounds twice, so its second part would be noise. It stays a [`Pivot`].
+    const IS_SPLIT: bool = size_of::<F>() == size_of::<F::Real>();
+
     #[inline(always)]
-    pub(super) fn of(Pivot([boost, pivot, minus_high]): Pivot<F>) -> Self {
+    pub(super) fn of(Pivot(whole @ [boost, pivot, minus_high]): Pivot<F>) -> Self {
+        if !Self::IS_SPLIT {
+            return Self(whole);
+        }
         let excess = F::of_real(F::Real::constant(-1.0)).less_product(pivot, minus_high);
         let minus_low = F::NOTHING.less_product(excess.scaled(boost.to_parts()[0]), minus_high);
         Self([boost, minus_high, minus_low])
@@ -196,6 +202,9 @@ impl<F: Field> Reciprocal<F> {
 
     #[inline(always)]
     pub(super) fn times(self, number: F) -> F {
+        if !Self::IS_SPLIT {
+            return Pivot(self.0).divide(number);
+        }
         let [boost, minus_high, minus_low] = self.0;
         let low = F::NOTHING.less_product(number, minus_low);
         low.less_product(number.scaled(boost.to_parts()[0]), minus_high)
