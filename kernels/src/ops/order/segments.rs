@@ -11,11 +11,11 @@ use super::short_sum::ShortSum;
 use super::table::load_tally;
 use super::tally::{Rule, Tally};
 use crate::arch::wire::wired;
-use crate::ops::{Divisor, THREADS, repeat};
+use crate::ops::{Divisor, THREADS};
 
 /// A span is `2^FAN_BITS` of the level below.
 pub const FAN_BITS: u32 = 5;
-/// The rows, or the spans, that a thread loads at once.
+/// The rows that a thread loads at once.
 const BATCH: usize = 4;
 /// The columns of a thread in wide rows. With one, a sum of a few rows mostly waits for its offsets
 /// and its order.
@@ -204,33 +204,8 @@ pub(super) fn tally<const LIMBS: usize, const COLUMNS: usize, const SHORT_BATCH:
         while at < end {
             let level = (at.trailing_zeros().min((end - at).ilog2()) / FAN_BITS).min(highest_level);
             if level > 0 {
-                // A few at once, up to where a larger one may start.
-                let (bits, first, fan) = (FAN_BITS * level, span(level, at), 1 << FAN_BITS);
-                let most = if LIMBS <= 3 { BATCH } else { BATCH / 2 };
-                let count = ((end - at) >> bits)
-                    .min(fan - (at >> bits) % fan)
-                    .min(most as u64);
-                let batch: [Tally<LIMBS>; BATCH] = from_fn(
-                    #[inline(always)]
-                    |nth| {
-                        let number = first + nth as u64 * (COLUMNS as u64 * apart);
-                        load_tally(
-                            &spans,
-                            (nth < most) & ((nth as u64) < count),
-                            tallies,
-                            number,
-                        )
-                    },
-                );
-                repeat::<BATCH>(
-                    #[inline(always)]
-                    |nth| {
-                        if nth < most {
-                            tally = tally.joined(batch[nth])
-                        }
-                    },
-                );
-                at += count << bits;
+                tally = tally.joined(load_tally(&spans, tallies, span(level, at)));
+                at += 1 << (FAN_BITS * level);
                 continue;
             }
             let stop = end.min((at | ((1 << FAN_BITS) - 1)) + 1);

@@ -181,19 +181,18 @@ unsafe fn add_in_halves(address: u32, amount: u64) {
     }
 }
 
-/// The tally with this number, in a table whose planes have `count` entries. Unless `live`, it is empty.
+/// The tally with this number, in a table whose planes have `count` entries.
 #[inline(always)]
 pub(super) fn load_tally<const LIMBS: usize>(
     table: &impl Load,
-    live: bool,
     count: u64,
     number: u64,
 ) -> Tally<LIMBS> {
     Tally {
-        mark: table.at(live, number, 0),
+        mark: table.get(number),
         limbs: from_fn(
             #[inline(always)]
-            |nth| table.at(live, (1 + nth as u64) * count + number, 0),
+            |nth| table.get((1 + nth as u64) * count + number),
         ),
     }
 }
@@ -207,7 +206,7 @@ pub(super) fn apply<const LIMBS: usize>(
 ) {
     let own = grid_thread(ops::THREADS);
     if own < extent {
-        let tally = load_tally::<LIMBS>(&table, true, extent, own);
+        let tally = load_tally::<LIMBS>(&table, extent, own);
         if !tally.is_empty() {
             new.set(
                 own,
