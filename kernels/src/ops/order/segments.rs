@@ -11,11 +11,11 @@ use super::short_sum::ShortSum;
 use super::table::load_tally;
 use super::tally::{Rule, Tally};
 use crate::arch::wire::wired;
-use crate::ops::{Divisor, THREADS};
+use crate::ops::{Divisor, THREADS, repeat};
 
 /// A span is `2^FAN_BITS` of the level below.
 pub const FAN_BITS: u32 = 5;
-/// The rows that a thread loads at once.
+/// The rows, or the spans, that a thread loads at once.
 const BATCH: usize = 4;
 /// The columns of a thread in wide rows. With one, a sum of a few rows mostly waits for its offsets
 /// and its order.
@@ -51,6 +51,8 @@ pub(super) struct Segments {
     is_fresh: bool,
     /// Whether there are keys, which tell the segments apart without a search.
     has_keys: bool,
+    /// Whether it may load spans, which takes more registers.
+    reads_spans: bool,
 }
 wired!(Segments {
     rows,
@@ -61,7 +63,8 @@ wired!(Segments {
     is_of_spans,
     level,
     is_fresh,
-    has_keys
+    has_keys,
+    reads_spans
 });
 
 /// Visits the thread's values in each row of a short range, with the place of the first among all values.
@@ -203,19 +206,53 @@ pub(super) fn tally<const LIMBS: usize, const COLUMNS: usize, const SHORT_BATCH:
         let (mut tally, mut at) = (Tally::<LIMBS>::EMPTY, first);
         while at < end {
             let level = (at.trailing_zeros().min((end - at).ilog2()) / FAN_BITS).min(highest_level);
-            if level > 0 {
-                tally = tally.joined(load_tally(&spans, tallies, span(level, at)));
-                at += 1 << (FAN_BITS * level);
+            if segments.reads_spans && level > 0 {
+                // A few at once, up to where a larger one may start.
+                let (bits, first, fan) = (FAN_BITS * level, span(level, at), 1 << FAN_BITS);
+                let most = if LIMBS <= 3 { BATCH } else { BATCH / 2 };
+                let count = ((end - at) >> bits)
+                    .min(fan - (at >> bits) % fan)
+                    .min(most as u64);
+                let batch: [Tally<LIMBS>; BATCH] = from_fn(
+                    #[inline(always)]
+                    |nth| {
+                        let number = first + nth as u64 * (COLUMNS as u64 * apart);
+                        load_tally(
+                            &spans,
+                            (nth < most) & ((nth as u64) < count),
+                            tallies,
+                            number,
+                        )
+                    },
+                );
+                repeat::<BATCH>(
+                    #[inline(always)]
+                    |nth| {
+                        if nth < most {
+                            tally = tally.joined(batch[nth])
+                        }
+                    },
+                );
+                at += count << bits;
                 continue;
             }
             let stop = end.min((at | ((1 << FAN_BITS) - 1)) + 1);
-            for_each_row::<BATCH, 1>(
-                [at, stop],
-                (&order, in_row, &values),
-                0,
-                #[inline(always)]
-                |[bits], position| tally = tally.with(rule, bits, position),
-            );
+            let loads = (&order, in_row, &values);
+            // The lowest spans take most of the rows, and would mostly wait for their loads.
+            match is_of_spans && !segments.reads_spans && LIMBS <= 3 {
+                true => for_each_row::<{ 2 * BATCH }, 1>(
+                    [at, stop],
+                    loads,
+                    0,
+                    inlined!(|[bits], at| tally = tally.with(rule, bits, at)),
+                ),
+                false => for_each_row::<BATCH, 1>(
+                    [at, stop],
+                    loads,
+                    0,
+                    inlined!(|[bits], at| tally = tally.with(rule, bits, at)),
+                ),
+            }
             at = stop;
         }
 

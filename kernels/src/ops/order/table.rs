@@ -181,18 +181,19 @@ unsafe fn add_in_halves(address: u32, amount: u64) {
     }
 }
 
-/// The tally with this number, in a table whose planes have `count` entries.
+/// The tally with this number, in a table whose planes have `count` entries. Unless `live`, it is empty.
 #[inline(always)]
 pub(super) fn load_tally<const LIMBS: usize>(
     table: &impl Load,
+    live: bool,
     count: u64,
     number: u64,
 ) -> Tally<LIMBS> {
     Tally {
-        mark: table.get(number),
+        mark: table.at(live, number, 0),
         limbs: from_fn(
             #[inline(always)]
-            |nth| table.get((1 + nth as u64) * count + number),
+            |nth| table.at(live, (1 + nth as u64) * count + number, 0),
         ),
     }
 }
@@ -206,7 +207,7 @@ pub(super) fn apply<const LIMBS: usize>(
 ) {
     let own = grid_thread(ops::THREADS);
     if own < extent {
-        let tally = load_tally::<LIMBS>(&table, extent, own);
+        let tally = load_tally::<LIMBS>(&table, true, extent, own);
         if !tally.is_empty() {
             new.set(
                 own,

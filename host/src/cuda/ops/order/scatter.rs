@@ -73,9 +73,10 @@ pub(super) fn segments(queue: &impl Queue, plan: &SegmentsPlan) -> Result<()> {
                 } else {
                     plan.count
                 };
+                let reads_spans = levels > 0 && level != 1;
                 let (stem, columns, resident) = match is_wide && level == 0 {
                     true => ("wide_segments", columns / WIDE, 3),
-                    false => ("segments", columns, 4),
+                    false => ("segments", columns, 4 - usize::from(reads_spans)),
                 };
                 let Divisor { magic, shift, .. } = Divisor::new(columns as u64, true);
                 Kernel::of_tallies(stem, rule)
@@ -83,7 +84,7 @@ pub(super) fn segments(queue: &impl Queue, plan: &SegmentsPlan) -> Result<()> {
                     .arguments([plan.count, plan.extent, tallies])
                     .flags([level > 0])
                     .arguments([level as usize])
-                    .flags([plan.is_fresh, plan.keys.is_some()])
+                    .flags([plan.is_fresh, plan.keys.is_some(), reads_spans])
                     .array("keys", plan.keys)
                     .array("offsets", plan.offsets)
                     .array_or_indices("order", plan.order)
