@@ -109,6 +109,34 @@ fn an_element_that_is_not_finite_is_found_anywhere() -> Outcome {
 }
 
 #[test]
+fn a_triangle_is_judged_by_its_elements_whatever_the_sides() -> Outcome {
+    let quotes = &["the matrix has an element that is not finite"];
+    for device in devices() {
+        for (len, count) in [(3, 0), (3, 1), (40, 3), (300, 1)] {
+            // Zeros take nothing from an element, unless that is not finite.
+            let mut b = Array::zeros(&device, [len, count])?;
+            for place in [[1, 0], [len - 1, 0], [len - 1, len - 2]] {
+                let mut a = identities(&device, &[], len)?;
+                set(&mut a, &place, f64::INFINITY)?;
+                for (a, triangle) in [(a.view(), Triangle::UnitLower), (a.t(), Triangle::Upper)] {
+                    assert_fails(
+                        linalg::solve_triangular(&a, &b, triangle),
+                        Numerical,
+                        quotes,
+                    );
+                }
+                assert_fails(linalg::cholesky_solve(&a, &b), Numerical, quotes);
+                linalg::solve_triangular(&a, &b, Triangle::Upper)?;
+            }
+            b.fill(f64::NAN)?;
+            let x = linalg::solve_triangular(&identities(&device, &[], len)?, &b, Triangle::Lower)?;
+            assert!(x.is_nan().all()?);
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn shapes_that_do_not_fit_are_named() -> Outcome {
     let zeros = |shape: &[usize]| Array::<f64>::zeros(&Device::cpu(), shape);
     let (wide, square) = (zeros(&[2, 3])?, zeros(&[4, 3, 3])?);

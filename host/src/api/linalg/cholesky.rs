@@ -72,6 +72,6 @@ pub(super) fn solve<T: Field>(
     );
     Triangle::Lower.solve(flat.view(), false, x.view_mut())?;
     Triangle::Upper.solve(flat.view().permute(TRANSPOSED)?, true, x.view_mut())?;
-    Triangle::Lower.check(lower, report)?;
+    Triangle::Lower.check(lower, [flat.view(), x.view()], report)?;
     sides.restore(x)
 }

@@ -107,10 +107,15 @@ impl<'s> Report<'s> {
         })
     }
 
+    /// Whether the call waits to hear of a fault.
+    pub(super) fn waits(&self) -> bool {
+        self.status.is_none()
+    }
+
     /// A matrix keeps its first fault.
     pub(super) fn note(&mut self, Faults { codes, cause }: Faults<'_>) -> Result<()> {
         let is_empty = codes.layout()?.len() == 0;
-        if is_empty || (self.status.is_none() && codes.clone().max()? == Some(0)) {
+        if is_empty || (self.waits() && codes.clone().max()? == Some(0)) {
             return Ok(());
         }
         let first = Expr::owning(codes.max_axis(1)?);

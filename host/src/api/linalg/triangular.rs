@@ -89,12 +89,23 @@ impl Triangle {
         Ok(())
     }
 
-    /// Reports a zero on the diagonal, or an element that is not finite.
+    /// Reports a zero on the diagonal, or an element that is not finite. `x` are solutions with the `flat` matrices of `a`.
     pub(super) fn check<T: Field>(
         self,
         a: ArrayView<'_, T>,
+        [flat, x]: [ArrayView<'_, T>; 2],
         report: &mut Report<'_>,
     ) -> Result<()> {
+        if report.waits() && !x.is_empty() {
+            // Whatever is not finite off the diagonal reaches `x`, so the rest of a sound matrix is not read again.
+            let (pivots, mut is_sound) = (flat.diagonal()?.insert_axis(2)?, x.is_finite());
+            if !self.is_unit() {
+                is_sound = is_sound & pivots.is_finite() & pivots.ne(T::default());
+            }
+            if is_sound.all()? {
+                return Ok(());
+            }
+        }
         let (flat, skipped) = (report.batch.flatten(a)?, isize::from(self.is_unit()));
         let a = flat.view();
         let read = if self.is_upper() {
@@ -118,9 +129,9 @@ pub(super) fn solve<T: Field>(
 ) -> Result<Array<T>> {
     side(a)?;
     let sides = Sides::new(a, b)?;
-    let mut x = sides.flat()?.view().to_array()?;
-    triangle.solve(sides.batch.flatten(a)?.view(), false, x.view_mut())?;
+    let (flat, mut x) = (sides.batch.flatten(a)?, sides.flat()?.view().to_array()?);
+    triangle.solve(flat.view(), false, x.view_mut())?;
     // Last, so that a GPU has its work by the time that the host waits.
-    triangle.check(a, report)?;
+    triangle.check(a, [flat.view(), x.view()], report)?;
     sides.restore(x)
 }
