@@ -139,7 +139,7 @@ fn other_type<R>(descriptor: &str, code: &str, wanted: &str) -> Result<R> {
     }
     fail!(
         Type,
-        "it holds dtype {descriptor:?}, not {wanted}; only bool, integers and floats of up to 64 bits can be read, under codes such as \"<f4\""
+        "it holds dtype {descriptor:?}, not {wanted}; only bool, and integers, floats and complex parts of up to 64 bits, can be read, under codes such as \"<f4\""
     );
 }
 

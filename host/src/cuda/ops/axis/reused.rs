@@ -8,7 +8,7 @@ use super::block::Pass;
 use crate::Result;
 use crate::cuda::ops::map;
 use crate::cuda::runtime::queue::Queue;
-use crate::plan::{MapPlan, Nest, Program, Source, Walk};
+use crate::plan::{MAX_LOOPS, Nest, Program, Source, Walk};
 
 /// A copy repays its launch in a pass of so many elements, which reads each of its own so often.
 const FEWEST_ELEMENTS: usize = 1 << 22;
@@ -26,21 +26,17 @@ fn close_axis(pass @ Pass { lines, .. }: Pass<'_>) -> usize {
     }
 }
 
-/// The loops over the distinct elements of `walk`.
-fn own_loops(nest: &Nest, walk: Walk) -> Nest {
-    Nest {
-        rank: nest.rank,
-        extents: std::array::from_fn(|axis| match walk.strides[axis] {
-            0 => 1,
-            _ => nest.extents[axis],
-        }),
-        walks: smallvec![walk],
-        inputs: 1,
-    }
+/// The extents of the loops over the distinct elements of `walk`.
+fn own_extents(nest: &Nest, walk: Walk) -> [usize; MAX_LOOPS] {
+    std::array::from_fn(|axis| match walk.strides[axis] {
+        0 => 1,
+        _ => nest.extents[axis],
+    })
 }
 
 fn is_reused(nest: &Nest, walk: Walk) -> bool {
-    own_loops(nest, walk).len() <= nest.len() / FEWEST_USES
+    let len: usize = own_extents(nest, walk)[..nest.rank].iter().product();
+    len <= nest.len() / FEWEST_USES
 }
 
 /// Whether it goes over all pairs of small arrays. Threads that lie across the lines then share each load
@@ -80,7 +76,12 @@ pub(super) fn with_packed(
     body: &dyn Fn(Pass<'_>) -> Result<()>,
 ) -> Result<()> {
     let (mut packed, close) = (pass.lines.nest.walks[input], close_axis(pass));
-    let (copy, mut len) = (own_loops(&pass.lines.nest, packed), 1);
+    let copy = Nest {
+        extents: own_extents(&pass.lines.nest, packed),
+        walks: smallvec![packed],
+        ..pass.lines.nest
+    };
+    let mut len = 1;
     let others = (0..copy.rank).rev().filter(|&axis| axis != close);
     for axis in [close].into_iter().chain(others) {
         packed.strides[axis] = if copy.extents[axis] > 1 {
@@ -95,16 +96,7 @@ pub(super) fn with_packed(
         packed.address = address;
         lines.nest.walks[input] = packed;
         nest.walks.push(packed);
-        nest.follow_output();
-        let (program, scalars) = (&Program::copying([packed.source.dtype()]), &[]);
-        map::run(
-            queue,
-            MapPlan {
-                program,
-                scalars,
-                nest,
-            },
-        )?;
+        map::store(queue, &Program::copying([packed.source.dtype()]), nest)?;
         body(Pass {
             lines: &lines,
             ..pass

@@ -16,7 +16,7 @@ use super::GpuPlan;
 use crate::Result;
 use crate::cuda::driver::Entered;
 use crate::cuda::runtime::queue::{OnStream, Queue};
-use crate::plan::MapPlan;
+use crate::plan::{MapPlan, Nest, Program};
 pub(crate) use dense::map_dense;
 use launch::MapLaunch;
 
@@ -29,4 +29,19 @@ impl GpuPlan for MapPlan<'_> {
 
 pub(super) fn run(queue: &impl Queue, mut plan: MapPlan<'_>) -> Result<()> {
     queue.start(&MapLaunch::new(&mut plan, queue.cache_bytes()))
+}
+
+/// Stores a `program` whose only scalar is 0. The last walk of `nest`, whose loops are in any order, is the output.
+pub(super) fn store(queue: &impl Queue, program: &Program, mut nest: Nest) -> Result<()> {
+    nest.inputs = nest.walks.len() - 1;
+    nest.follow_output();
+    let scalars = &[0];
+    run(
+        queue,
+        MapPlan {
+            program,
+            scalars,
+            nest,
+        },
+    )
 }

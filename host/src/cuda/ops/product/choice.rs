@@ -2,6 +2,7 @@
 //! shortest time by a model. No choice changes a result's bits.
 
 use ironwarp_kernels::scalar::DType;
+use smallvec::SmallVec;
 
 use super::problem::{Factor, Problem};
 use super::tiles::Core::{self, Fma, Mma, Vector, Wgmma};
@@ -94,8 +95,8 @@ pub(super) fn has_vector_tiles(dtype: DType) -> bool {
     matches!(dtype, DType::F32 | DType::F64)
 }
 
-/// The tiles that can run the problem, each with its time.
-pub(super) fn candidates<'p>(problem: &'p Problem<'p>) -> impl Iterator<Item = (Tile, f32)> {
+/// The tiles for the problem's type.
+pub(super) fn tiles<'p>(problem: &'p Problem<'p>) -> impl Iterator<Item = (Tile, Times)> {
     let tensor = problem.tensor_dtype().map(DType::size);
     TILES.iter().filter_map(move |&(tile, times)| {
         let size = match tile.core {
@@ -104,26 +105,27 @@ pub(super) fn candidates<'p>(problem: &'p Problem<'p>) -> impl Iterator<Item = (
             Mma | Wgmma => tensor,
         };
         let size = size.filter(|size| tile.size == *size.max(&2))?;
-        let tile = Tile { size, ..tile };
-        let problem = &tile.adapted(*problem);
-        let is_whole = |side: usize| {
-            tile.copies_whole(&problem.factors[side]) || tile.packing(problem, side).is_some()
-        };
-        let can_run = match (tile.core, tile.warp, tile.steps) {
-            (Wgmma, ..) => problem.gpu.target == Target::Sm90a && hopper::can_run(problem, &tile),
-            // Its registers hold only the copies of the widest kind.
-            (Fma, [32, 64], 32) => problem.plan.dtype() == DType::F32 && (0..2).all(is_whole),
-            _ => true,
-        };
-        let spans_gap =
-            |factor: &Factor| factor.gap.is_some_and(|gap| gap.every % tile.depth() != 0);
-        let splits_group = problem.reducer.is_some() && tile.sides()[1] < problem.group();
-        (can_run
-            && !splits_group
-            && !problem.factors.iter().any(spans_gap)
-            && tile.shared_bytes(problem) <= problem.gpu.shared_bytes)
-            .then(|| (tile, time(problem, &tile, times)))
+        Some((Tile { size, ..tile }, times))
     })
+}
+
+pub(super) fn can_run(problem: &Problem<'_>, tile: &Tile) -> bool {
+    let problem = &tile.adapted(*problem);
+    let is_whole = |side: usize| {
+        tile.copies_whole(&problem.factors[side]) || tile.packing(problem, side).is_some()
+    };
+    let has_kernel = match (tile.core, tile.warp, tile.steps) {
+        (Wgmma, ..) => problem.gpu.target == Target::Sm90a && hopper::can_run(problem, tile),
+        // Its registers hold only the copies of the widest kind.
+        (Fma, [32, 64], 32) => problem.plan.dtype() == DType::F32 && (0..2).all(is_whole),
+        _ => true,
+    };
+    let spans_gap = |factor: &Factor| factor.gap.is_some_and(|gap| gap.every % tile.depth() != 0);
+    let splits_group = problem.reducer.is_some() && tile.sides()[1] < problem.group();
+    has_kernel
+        && !splits_group
+        && !problem.factors.iter().any(spans_gap)
+        && tile.shared_bytes(problem) <= problem.gpu.shared_bytes
 }
 
 fn time(problem: &Problem<'_>, tile: &Tile, times: Times) -> f32 {
@@ -156,8 +158,17 @@ fn time(problem: &Problem<'_>, tile: &Tile, times: Times) -> f32 {
 
 /// `None` where each thread should load its own terms.
 pub(super) fn choose(problem: &Problem<'_>) -> Option<Tile> {
-    let (tile, time) = candidates(problem)
+    let mut timed: SmallVec<[_; 16]> = tiles(problem)
         .filter(|(tile, _)| tile.core != Vector || problem.plan.columns() == 1)
-        .min_by(|a, b| a.1.total_cmp(&b.1))?;
+        .map(|(tile, times)| (tile, time(&tile.adapted(*problem), &tile, times)))
+        .collect();
+    // A check takes longer than an estimate, and the first mostly passes.
+    let (tile, time) = loop {
+        let best = (0..timed.len()).min_by(|&a, &b| timed[a].1.total_cmp(&timed[b].1))?;
+        match timed.remove(best) {
+            found if can_run(problem, &found.0) => break found,
+            _ => {}
+        }
+    };
     (!direct::can_run(problem) || time < direct::time(problem)).then_some(tile)
 }

@@ -7,7 +7,7 @@ use crate::Result;
 use crate::cuda::codegen::WIDEST;
 use crate::cuda::ops::map;
 use crate::cuda::runtime::queue::Queue;
-use crate::plan::{MAX_LOOPS, MapPlan, Nest, Program, Step, Walk};
+use crate::plan::{MAX_LOOPS, Nest, Program, Step, Walk};
 
 /// Long rows start on a cache line, as the copy engine reads one at a time.
 const CACHE_LINE: usize = 128;
@@ -51,23 +51,13 @@ pub(super) fn with_packed(
 
     queue.with_scratch(len.saturating_mul(size), false, &mut |scratch| {
         let store = |program: &Program, extents, walks| {
-            let mut nest = Nest {
+            let nest = Nest {
                 rank: batches + 2,
                 extents,
                 inputs: 0,
                 walks,
             };
-            nest.inputs = nest.walks.len() - 1;
-            nest.follow_output();
-            let scalars = &[0];
-            map::run(
-                queue,
-                MapPlan {
-                    program,
-                    scalars,
-                    nest,
-                },
-            )
+            map::store(queue, program, nest)
         };
         let at = |element: usize| Walk {
             address: scratch + element * size,

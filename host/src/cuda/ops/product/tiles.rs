@@ -57,7 +57,7 @@ pub(super) struct Stash {
 impl Tile {
     /// Its rows and columns.
     pub(super) fn sides(&self) -> [usize; 2] {
-        [0, 1].map(|side| self.warp[side] * self.warps[side])
+        [self.warp[0] * self.warps[0], self.warp[1] * self.warps[1]]
     }
 
     /// Those that multiply.

@@ -7,7 +7,7 @@ use ironwarp_kernels::scalar::DType::{self, Bf16, F16, F32, F64, I8, I32, U16, U
 
 use super::super::problem::Problem;
 use super::super::{Core, choice, run};
-use super::{Case, card, kernels};
+use super::{Case, candidates, card, kernels};
 use crate::cuda::driver::{Multiprocessors, Target};
 use crate::cuda::ptxas;
 use crate::cuda::runtime::collector::Collector;
@@ -76,7 +76,7 @@ fn every_type_has_its_templates_and_a_tile_on_every_card() {
             let case = Case::new([dtype; 2], [64; 3]);
             assert!(modules(case, &program, target).into_inner().len() >= 4);
             let plan = case.plan(ADDRESSES, &program);
-            assert!(choice::candidates(&Problem::new(&plan, small(target))).count() > 0);
+            assert!(candidates(&Problem::new(&plan, small(target))).count() > 0);
         }
     }
 }

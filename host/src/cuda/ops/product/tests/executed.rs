@@ -7,7 +7,7 @@ use ironwarp_kernels::scalar::{Arithmetic, DType, Scalar};
 use super::super::problem::Problem;
 use super::super::{Core, Tile, choice, folded, run};
 use super::operands::{Operands, small_integer};
-use super::{Case, card, kernels};
+use super::{Case, candidates, card, kernels};
 use crate::cuda::driver::Target;
 use crate::cuda::runtime::emulated::Emulated;
 use crate::plan::{FoldedPlan, Folding, Gap, Program, Reducer, Source};
@@ -157,7 +157,7 @@ fn terms_skip_their_gaps() {
             });
         }
         let problem = Problem::new(&plan, card(Target::Sm80));
-        let mut tiles = choice::candidates(&problem).map(|(tile, _)| tile);
+        let mut tiles = candidates(&problem);
         let tile =
             tiles.find(|tile| tile.core == core && tile.depth() == 16 && tile.threads() <= 128);
         // SAFETY: the memory is this test's own.
@@ -192,7 +192,7 @@ fn a_symmetric_product_computes_only_its_lower_tiles() {
     let mut plan = operands.plan(memory.start);
     plan.factors[1].walk.address = plan.factors[0].walk.address;
     let problem = Problem::new(&plan, card(Target::Sm80));
-    let tile = (choice::candidates(&problem).map(|(tile, _)| tile))
+    let tile = candidates(&problem)
         .find(|tile| tile.sides() == [32, 32])
         .unwrap();
     assert_eq!(tile.count(&tile.adapted(problem)), 3);

@@ -112,8 +112,14 @@ fn kernels(dtypes: [DType; 2], card: Multiprocessors) -> Vec<Option<Tile>> {
     let program = Program::copying([dtypes[1]]);
     let plan = case.plan([0; 3], &program);
     let problem = Problem::new(&plan, card);
-    let tiles = choice::candidates(&problem).map(|(tile, _)| Some(tile));
+    let tiles = candidates(&problem).map(Some);
     tiles
         .chain(direct::can_run(&problem).then_some(None))
         .collect()
+}
+
+/// The tiles that can run the problem.
+fn candidates<'p>(problem: &'p Problem<'p>) -> impl Iterator<Item = Tile> {
+    let tiles = choice::tiles(problem).map(|(tile, _)| tile);
+    tiles.filter(|tile| choice::can_run(problem, tile))
 }
