@@ -65,12 +65,7 @@ impl Imaging {
         others: &[Strided<'_>],
         out: Output<'_>,
     ) -> Result<()> {
-        let sources = Sources {
-            images: std::slice::from_ref(source),
-            formula: None,
-            others,
-            rank: source.layout.rank(),
-        };
+        let sources = Sources::plain(source, others);
         // SAFETY: the two functions have the same requirements.
         unsafe { self.store(&sources, &plainly(out.view()), &[out]) }
     }

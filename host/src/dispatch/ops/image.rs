@@ -72,6 +72,18 @@ pub(crate) struct Sources<'s> {
     pub(crate) rank: usize,
 }
 
+impl<'s> Sources<'s> {
+    /// One image or batch, as it is.
+    pub(crate) fn plain(source: &'s Strided<'s>, others: &'s [Strided<'s>]) -> Self {
+        Self {
+            images: std::slice::from_ref(source),
+            formula: None,
+            others,
+            rank: source.layout.rank(),
+        }
+    }
+}
+
 impl Imaging {
     /// In `after`, the first step and input 0 stand for the result.
     ///

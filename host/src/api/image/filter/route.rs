@@ -405,12 +405,7 @@ impl<T: Pixel, U: Pixel> Route<T, U> {
                 border,
             )?);
         }
-        let sources = Sources {
-            images: std::slice::from_ref(source),
-            formula: None,
-            others: &[],
-            rank: source.layout.rank(),
-        };
+        let sources = Sources::plain(source, &[]);
         // SAFETY: an image's pixels are packed, and the job takes `U`.
         unsafe { Self::store(self.0, &sources, &plainly(out.view()), &[out]) }
     }
