@@ -120,6 +120,18 @@ pub(crate) fn prefetch(address: *const u8) {
     let _ = address;
 }
 
+/// The same, only as far as the L2 cache. More of these can be under way, and they displace nothing from the L1.
+#[inline(always)]
+pub(crate) fn prefetch_far(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction, which never faults.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(address.cast());
+    }
+    let _ = address;
+}
+
 /// [`apply`] for some function.
 pub(crate) type Apply = unsafe fn(&[Run; 3], *mut u8, usize);
 

@@ -1,5 +1,6 @@
 //! Butterflies of vectors, whose lanes are neighbours in planes of real and of imaginary parts.
 
+mod pairs;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
@@ -8,7 +9,8 @@ use ironwarp_kernels::ops::transform::{Lanes, butterfly, times};
 use ironwarp_kernels::scalar::{DType, Scalar};
 use ironwarp_kernels::with_radices;
 
-use super::prefetch;
+use super::prefetch_far;
+pub(crate) use pairs::{join, split};
 
 /// The most elements of a vector.
 pub(crate) const MOST_LANES: usize = 16;
@@ -30,23 +32,62 @@ pub(crate) struct Butterflies {
     pub(crate) coarse: Option<*const u8>,
     /// Whether each butterfly has a column of its own in the first table.
     pub(crate) has_own_columns: bool,
-    /// Memory that is needed soon, and need not be valid. As many bytes as the butterflies have start to load.
-    pub(crate) ahead: *const u8,
+    /// What starts to load meanwhile.
+    pub(crate) ahead: [Ahead; 2],
+}
+
+/// Memory that is needed soon, and need not be valid.
+#[derive(Clone, Copy)]
+pub(crate) struct Ahead {
+    pub(crate) start: usize,
+    /// The bytes that go with [`MOST_LANES`] points.
+    pub(crate) rate: usize,
+}
+
+impl Ahead {
+    /// What is left after so many points.
+    #[inline(always)]
+    pub(crate) fn after(self, points: usize) -> Self {
+        let start = self.start.wrapping_add(points * self.rate / MOST_LANES);
+        Self { start, ..self }
+    }
 }
 
 /// Its memory is valid, and it reads nothing that it writes.
 pub(crate) type Kernel = unsafe fn(&Butterflies);
 
-pub(crate) type Square = unsafe fn((*const u8, usize), (*mut u8, usize));
+/// Rows that come in twos, which need not be evenly spaced.
+#[derive(Clone, Copy)]
+#[cfg_attr(
+    not(target_arch = "x86_64"),
+    expect(dead_code, reason = "only AVX-512 reads them")
+)]
+pub(crate) struct Rows {
+    pub(crate) start: *mut u8,
+    /// The bytes to the second row, and to the third.
+    pub(crate) steps: [usize; 2],
+}
+
+impl Rows {
+    pub(crate) fn even(start: *mut u8, pitch: usize) -> Self {
+        Self {
+            start,
+            steps: [pitch, 2 * pitch],
+        }
+    }
+}
+
+/// Makes the first side's rows the second's columns. Both are valid and share nothing, and have at least a
+/// vector of rows and of columns. Where rows are not evenly spaced, their number is even.
+pub(crate) type Transpose = unsafe fn(Rows, Rows, [usize; 2]);
 
 /// The kernels for one instruction set and one precision.
 #[derive(Clone, Copy)]
 pub(crate) struct Kernels {
     pub(crate) lanes: usize,
     pub(crate) of_radix: fn(usize) -> Kernel,
-    /// Transposes a square of `lanes`, if these instructions do that better than the build's own. Each side
-    /// comes with the bytes between its rows.
-    pub(crate) square: Option<Square>,
+    /// If these instructions do that better than the build's own.
+    pub(crate) transpose: Option<Transpose>,
 }
 
 impl Kernels {
@@ -62,7 +103,7 @@ impl Kernels {
         Self {
             lanes: V::LANES,
             of_radix: with_radices!(by_radix),
-            square: None,
+            transpose: None,
         }
     }
 
@@ -123,7 +164,7 @@ unsafe fn run<V: Vector, const R: usize>(all: &Butterflies) {
         fine,
         coarse,
         has_own_columns,
-        ahead,
+        mut ahead,
     } = *all;
     let (mut next, size) = (0, size_of::<V>() / V::LANES);
     while next < count {
@@ -137,10 +178,11 @@ unsafe fn run<V: Vector, const R: usize>(all: &Butterflies) {
                 #[inline(always)]
                 |k| {
                     let re = from.0.add(offset + k * from.1);
-                    for line in 0..size_of::<V>() / 32 {
-                        prefetch(
-                            ahead.wrapping_add(2 * (offset * R + k * size_of::<V>()) + 64 * line),
-                        );
+                    if V::LANES > 1 {
+                        for own in &mut ahead {
+                            prefetch_far(own.start as *const u8);
+                            *own = own.after(V::LANES);
+                        }
                     }
                     x[k] = [
                         re.cast::<V>().read_unaligned(),

@@ -6,7 +6,7 @@ use std::ops::{Add, Mul, Neg, Sub};
 use ironwarp_kernels::ops::transform::Lanes;
 use ironwarp_kernels::scalar::{DType, Scalar};
 
-use super::{Butterflies, Kernels, Vector};
+use super::{Butterflies, Kernels, Rows, Vector};
 
 macro_rules! vector {
     ($name:ident($register:ty) of $float:ty, $features:literal: $splat:ident $add:ident $sub:ident $mul:ident $xor:ident $fused:ident) => {
@@ -76,12 +76,44 @@ vector!(F64x4(__m256d) of f64, "avx2,fma": _mm256_set1_pd _mm256_add_pd _mm256_s
 vector!(F32x16(__m512) of f32, "avx512f,avx512dq": _mm512_set1_ps _mm512_add_ps _mm512_sub_ps _mm512_mul_ps _mm512_xor_ps _mm512_fmadd_ps);
 vector!(F64x8(__m512d) of f64, "avx512f,avx512dq": _mm512_set1_pd _mm512_add_pd _mm512_sub_pd _mm512_mul_pd _mm512_xor_pd _mm512_fmadd_pd);
 
+impl Rows {
+    /// From a row on, without its first `bytes`.
+    #[inline(always)]
+    fn skip(self, rows: usize, bytes: usize) -> Self {
+        let start =
+            (self.start).wrapping_add(rows % 2 * self.steps[0] + rows / 2 * self.steps[1] + bytes);
+        Self { start, ..self }
+    }
+}
+
+/// # Safety
+/// As for a [`Transpose`](super::Transpose) of `T`, and the processor has the instructions.
+#[target_feature(enable = "avx512f")]
+unsafe fn transpose<T>(from: Rows, to: Rows, [rows, columns]: [usize; 2]) {
+    let (size, lanes) = (size_of::<T>(), 64 / size_of::<T>());
+    // The last square overlaps the one before it.
+    let starts =
+        |count: usize| (0..count.div_ceil(lanes)).map(move |nth| (nth * lanes).min(count - lanes));
+    for long in starts(rows.max(columns)) {
+        for short in starts(rows.min(columns)) {
+            let [row, column] = if rows > columns {
+                [long, short]
+            } else {
+                [short, long]
+            };
+            // SAFETY: the square is in both sides.
+            unsafe { square::<T>(from.skip(row, column * size), to.skip(column, row * size)) };
+        }
+    }
+}
+
 /// Each round interleaves the first half of the rows with the second.
 ///
 /// # Safety
 /// Both sides hold a square of vectors of `T`, and the processor has the instructions.
+#[inline]
 #[target_feature(enable = "avx512f")]
-unsafe fn square<T>(from: (*const u8, usize), to: (*mut u8, usize)) {
+unsafe fn square<T>(from: Rows, to: Rows) {
     let lanes = 64 / size_of::<T>();
     let mut rows = [_mm512_setzero_si512(); 16];
     // SAFETY: the picks are vectors, and so is each row of either side.
@@ -89,7 +121,7 @@ unsafe fn square<T>(from: (*const u8, usize), to: (*mut u8, usize)) {
         let low = _mm512_loadu_si512(const { &interleaving(size_of::<T>() / 4) }.as_ptr().cast());
         let high = _mm512_add_epi32(low, _mm512_set1_epi32(8));
         for (nth, row) in rows[..lanes].iter_mut().enumerate() {
-            *row = _mm512_loadu_si512(from.0.add(nth * from.1).cast());
+            *row = _mm512_loadu_si512(from.skip(nth, 0).start.cast());
         }
         for _ in 0..lanes.ilog2() {
             let old = rows;
@@ -99,7 +131,7 @@ unsafe fn square<T>(from: (*const u8, usize), to: (*mut u8, usize)) {
             }
         }
         for (nth, &row) in rows[..lanes].iter().enumerate() {
-            _mm512_storeu_si512(to.0.add(nth * to.1).cast(), row);
+            _mm512_storeu_si512(to.skip(nth, 0).start.cast(), row);
         }
     }
 }
@@ -125,7 +157,7 @@ pub(super) fn available<T: Scalar>() -> [Option<Kernels>; 2] {
         [Kernels::of::<F64x8>(), Kernels::of::<F64x4>()]
     };
     let wide = Kernels {
-        square: Some(square::<T>),
+        transpose: Some(transpose::<T>),
         ..wide
     };
     [has_avx512.then_some(wide), has_avx2.then_some(narrow)]

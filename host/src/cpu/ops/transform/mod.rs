@@ -1,13 +1,14 @@
 //! Fourier transforms. A thread takes a group of lines, and all threads share a long one.
 
+mod long;
 mod planes;
 mod sides;
 
-use std::ops::Range;
 use std::sync::OnceLock;
 
 use ironwarp_kernels::scalar::Scalar;
-use planes::Planes;
+use long::Long;
+use planes::{Form, Planes, fine_columns};
 use sides::Side;
 use smallvec::SmallVec;
 
@@ -16,12 +17,14 @@ use crate::cpu::gather::Tile;
 use crate::cpu::pool;
 use crate::plan::transform::{Step, TransformPlan};
 use crate::simd::CHUNK;
-use crate::simd::transform::{Kernel, Kernels};
+use crate::simd::transform::{Ahead, Kernel, Kernels, MOST_LANES, Rows};
 
 /// The points of a group of short lines. Its planes stay in the L1 cache.
 const GROUP: usize = 1024;
-/// The most points that a thread has planes for.
+/// The most points that a thread keeps to itself.
 const MOST_POINTS: usize = 1 << 18;
+/// From this many bytes in a plane of one line, four of those crowd the L2 cache.
+const LARGE_PLANE: usize = 1 << 18;
 /// A line of this many points pays for the calls that it takes by itself.
 const LONG_LINE: usize = 512;
 
@@ -44,14 +47,33 @@ pub(crate) unsafe fn transform_with(plan: &TransformPlan<'_>, kernels: Kernels) 
     let (len, size) = (plan.steps.len(), plan.steps.dtype.size());
     let groups = plan.lines() / work.row * work.row.div_ceil(work.group);
     let per_group = work.group * len * size * (4 + work.steps.len());
-    if len > MOST_POINTS || len > MOST_POINTS / 4 && groups < pool::threads_for(per_group) {
-        // SAFETY: the plan is sound.
-        return unsafe { work.run(&mut std::iter::once(0..groups), true) };
+    if len * size >= LARGE_PLANE
+        && !work.is_across
+        && let Some(long) = Long::new(&work)
+    {
+        // SAFETY: the plan is sound, and no other thread has these lines.
+        let run = |lines: Numbers<'_>, is_shared| unsafe { long.run(lines, is_shared) };
+        let (lines, per_line) = (plan.lines(), per_group / work.group);
+        return match len > MOST_POINTS || lines < pool::threads_for(per_line) {
+            true => run(&mut (0..lines), true),
+            false => try_share(lines, per_line, &|lines| run(lines, false)),
+        };
     }
+    // SAFETY: the plan is sound, and no other thread has these groups.
+    try_share(groups, per_group, &|groups| unsafe { work.run(groups) })
+}
+
+type Numbers<'n> = &'n mut dyn Iterator<Item = usize>;
+
+/// [`pool::share`] for a worker that may fail.
+fn try_share(
+    items: usize,
+    work_per_item: usize,
+    worker: &(dyn Fn(Numbers<'_>) -> Result<()> + Sync),
+) -> Result<()> {
     let failure = OnceLock::new();
-    pool::share(groups, per_group, &|mut claims| {
-        // SAFETY: the plan is sound, and no other thread has these groups.
-        if let Err(error) = unsafe { work.run(&mut claims, false) } {
+    pool::share(items, work_per_item, &|claims| {
+        if let Err(error) = worker(&mut claims.flatten()) {
             drop(failure.set(error));
         }
     });
@@ -107,16 +129,18 @@ impl<'p> Work<'p> {
 
     /// # Safety
     /// The plan is sound, and no other thread has these groups.
-    unsafe fn run(
-        &self,
-        groups: &mut dyn Iterator<Item = Range<usize>>,
-        is_shared: bool,
-    ) -> Result<()> {
-        let (plan, len) = (self.plan, self.plan.steps.len());
-        let mut planes = Planes::new(self.group * len, plan.steps.dtype.size(), is_shared)?;
+    unsafe fn run(&self, groups: Numbers<'_>) -> Result<()> {
+        let (plan, len, size) = (
+            self.plan,
+            self.plan.steps.len(),
+            self.plan.steps.dtype.size(),
+        );
+        let mut planes = Planes::new(self.group * len, size)?;
+        let rates = [plan.given, plan.kept]
+            .map(|points| (2 * size * MOST_LANES * points).div_ceil(len * self.steps.len()));
         let [mut before, mut after] = self.sides.each_ref().map(Side::evaluator);
         let per_row = self.row.div_ceil(self.group);
-        for number in groups.flatten() {
+        for number in groups {
             let (row, first) = (number / per_row, number % per_row * self.group);
             let lines = self.group.min(self.row - first);
             let tile = |points: usize| match self.is_across {
@@ -129,28 +153,62 @@ impl<'p> Work<'p> {
                 false => Tile::run(first * points, lines * points),
             };
             let apart = if self.is_across { 1 } else { lines };
+            // Transposing lines of pairs also takes those apart, or puts them together.
+            let pairs = |nth: usize, points: usize| {
+                let transpose = (self.kernels.transpose)
+                    .filter(|_| apart.min(2 * points) >= self.kernels.lanes)?;
+                let start = self.sides[nth].pairs(tile(points))?.start.cast_mut();
+                Some((transpose, Rows::even(start, 2 * points * size)))
+            };
+            // The next group's input and this one's output arrive evenly during the steps.
+            let mut ahead = [0, 1].map(|nth| {
+                let number = [(first + lines) * plan.given, first * plan.kept][nth];
+                let start = (!self.is_across)
+                    .then(|| self.sides[nth].stream(number))
+                    .flatten();
+                start.map_or(planes.idle(), |start| Ahead {
+                    start,
+                    rate: rates[nth],
+                })
+            });
+            // One step asks for only every other cache line of each, so it takes all of the input instead.
+            if self.steps.len() == 1 {
+                ahead[1] = Ahead {
+                    start: ahead[0].start + 64,
+                    ..ahead[0]
+                };
+            }
             // SAFETY: the lines are in the nest, and the planes have room for them. All of their inputs
             // are read before any output is written.
             unsafe {
-                self.sides[0].run(&mut before, tile(plan.given), &planes);
-                planes.transpose(apart, plan.given, self.kernels);
+                if let Some((transpose, from)) = pairs(0, plan.given) {
+                    transpose(from, planes.by_turns(lines), [lines, 2 * plan.given]);
+                } else {
+                    self.sides[0].run(&mut before, tile(plan.given), planes.parts(0));
+                    planes.transpose(apart, plan.given, self.kernels);
+                }
                 planes.zero(plan.given * lines..len * lines);
-                // The next group's input and this one's output arrive during the steps.
                 for (nth, step) in self.steps.iter().enumerate() {
                     if nth == self.turn {
                         planes.transpose(step.0.done, len / step.0.done, self.kernels);
                     }
-                    let ahead = match nth {
-                        _ if self.is_across || is_shared => None,
-                        0 => self.sides[0].stream((first + lines) * plan.given),
-                        1 => self.sides[1].stream(first * plan.kept),
-                        _ => None,
+                    let form = match fine_columns(&step.0) {
+                        count if nth < self.turn => Form::Columns {
+                            first: 0,
+                            count,
+                            pitch: count,
+                        },
+                        _ => Form::Turned(lines),
                     };
-                    let ahead = ahead.unwrap_or(planes.parts(0)[0].addr());
-                    planes.step(step, (plan.table, ahead), lines, nth >= self.turn);
+                    planes.step(step, (plan.table, ahead), form);
+                    ahead = ahead.map(|own| own.after(len * lines));
                 }
-                planes.transpose(plan.kept, apart, self.kernels);
-                self.sides[1].run(&mut after, tile(plan.kept), &planes);
+                if let Some((transpose, to)) = pairs(1, plan.kept) {
+                    transpose(planes.by_turns(lines), to, [2 * plan.kept, lines]);
+                } else {
+                    planes.transpose(plan.kept, apart, self.kernels);
+                    self.sides[1].run(&mut after, tile(plan.kept), planes.parts(0));
+                }
             }
         }
         Ok(())

@@ -158,6 +158,22 @@ fn several_passes_have_the_cpus_bits() {
 }
 
 #[test]
+fn lines_that_the_cpu_cuts_into_bands_have_the_same_bits() {
+    Case {
+        lines: 2,
+        points: [33_750, 13_001, 33_740],
+        across: [false; 2],
+    }
+    .check::<f64>();
+    Case {
+        lines: 2,
+        points: [1 << 16, 100, 40_001],
+        across: [true; 2],
+    }
+    .check::<f32>();
+}
+
+#[test]
 fn ptxas_takes_every_radix_without_spills() {
     let queue = Collector::default();
     for len in [
