@@ -6,7 +6,7 @@
 use ironwarp_kernels::ops::image::{Fold, medians_of_columns};
 use ironwarp_kernels::ops::repeat;
 
-use super::vectorized;
+use super::{prefetch_far, vectorized};
 
 /// Values that stay in registers through all taps.
 pub(crate) const BLOCK: usize = 64;
@@ -19,23 +19,52 @@ unsafe fn block<'r, V>(row: *const V, nth: usize) -> &'r [V; BLOCK] {
     unsafe { &*row.add(nth * BLOCK).cast() }
 }
 
+/// Memory that is needed soon, and need not be valid: its start, and the bytes that go with a value of the output.
+pub(crate) type Ahead = (*const u8, usize);
+
 vectorized! {
     /// # Safety
     /// As the module states.
-    pub(crate) unsafe fn fold_taps<V: Fold>(taps: &[(*const V, V)], out: &mut [V]) {
-        for (nth, out) in out.as_chunks_mut::<BLOCK>().0.iter_mut().enumerate() {
-            let mut sums = [V::START; BLOCK];
-            for &(row, weight) in taps {
-                // SAFETY: the row holds the block.
-                let values = unsafe { block(row, nth) };
-                // As a loop, it would keep the sums in memory.
-                repeat::<2>(#[inline(always)] |half| repeat::<{ BLOCK / 2 }>(#[inline(always)] |i| {
-                    let i = half * BLOCK / 2 + i;
-                    sums[i] = sums[i].with(weight, values[i]);
-                }));
+    pub(crate) unsafe fn fold_taps<V: Fold>(taps: &[(*const V, V)], out: &mut [V], ahead: Ahead) {
+        // SAFETY: the taps are the same. With a constant number, their rows and weights stay in registers.
+        unsafe {
+            match *taps {
+                [a, b, c] => fold_blocks(&[a, b, c], out, ahead),
+                [a, b, c, d, e] => fold_blocks(&[a, b, c, d, e], out, ahead),
+                [a, b, c, d, e, f, g] => fold_blocks(&[a, b, c, d, e, f, g], out, ahead),
+                _ => fold_blocks(taps, out, ahead),
             }
-            *out = sums;
         }
+    }
+}
+
+/// # Safety
+/// As the module states.
+#[inline(always)]
+unsafe fn fold_blocks<V: Fold>(taps: &[(*const V, V)], out: &mut [V], (ahead, size): Ahead) {
+    for (nth, out) in out.as_chunks_mut::<BLOCK>().0.iter_mut().enumerate() {
+        for byte in (0..size).map(|line| 64 * line) {
+            prefetch_far(ahead.wrapping_add(nth * BLOCK * size + byte));
+        }
+        let mut sums = [V::START; BLOCK];
+        for &(row, weight) in taps {
+            // SAFETY: the row holds the block.
+            let values = unsafe { block(row, nth) };
+            // As a loop, it would keep the sums in memory.
+            repeat::<2>(
+                #[inline(always)]
+                |half| {
+                    repeat::<{ BLOCK / 2 }>(
+                        #[inline(always)]
+                        |i| {
+                            let i = half * BLOCK / 2 + i;
+                            sums[i] = sums[i].with(weight, values[i]);
+                        },
+                    )
+                },
+            );
+        }
+        *out = sums;
     }
 }
 

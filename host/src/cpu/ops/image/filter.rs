@@ -10,7 +10,7 @@ use crate::cpu::schedule::Schedule;
 use crate::plan::image::{Fold, ImagePlan, Work};
 use crate::plan::{Nest, Source};
 use crate::simd::pixels::put_pixel;
-use crate::simd::taps::{BLOCK, fold_taps, median_by_bits, median_of_square};
+use crate::simd::taps::{Ahead, BLOCK, fold_taps, median_by_bits, median_of_square};
 use crate::simd::{prefetch, vectorized};
 
 /// The bytes of a piece. A few rows of those stay in the L1 cache.
@@ -28,6 +28,8 @@ struct Rows<'r, V> {
     top: i32,
     columns: Range<i32>,
     inside: Range<i32>,
+    /// Where a later row of the source and this one of the output lie. The processor does not foresee pieces of rows.
+    ahead: [Ahead; 2],
 }
 
 impl<V: Folded> Rows<'_, V> {
@@ -82,11 +84,10 @@ impl<V: Folded> Rows<'_, V> {
                 self.plane.at(y, self.inside.start as u32) as *const u8,
                 self.plane.pixel as usize,
             );
-            // The processor does not foresee a piece of a later row.
-            let ahead = first.wrapping_add(self.plane.pitch.wrapping_mul(2) as usize);
-            (0..self.inside.len() * pixel)
-                .step_by(64)
-                .for_each(|byte| prefetch(ahead.wrapping_add(byte)));
+            self.ahead[0] = (
+                first.wrapping_add(self.plane.pitch.wrapping_mul(2) as usize),
+                pixel / self.channels,
+            );
             // SAFETY: those columns exist, and the formula's output is the ring.
             unsafe {
                 self.formula.run(
@@ -100,6 +101,14 @@ impl<V: Folded> Rows<'_, V> {
             }
         }
         row
+    }
+
+    /// Starts to load all of a later row of the source, for loops that don't as they go.
+    fn prefetch(&self) {
+        let (first, size) = self.ahead[0];
+        (0..self.inside.len() * self.channels * size)
+            .step_by(64)
+            .for_each(|byte| prefetch(first.wrapping_add(byte)));
     }
 
     /// Lists the taps along `row`, but none that masks its key out.
@@ -154,6 +163,7 @@ unsafe fn filter<V: Folded>(
                 top: 0,
                 columns: 0..0,
                 inside: 0..0,
+                ahead: [(std::ptr::null(), 0); 2],
             };
             for strip in strips {
                 let Strip {
@@ -171,6 +181,7 @@ unsafe fn filter<V: Folded>(
                 rows.ring.clear();
                 for (nth, row) in own.clone().enumerate() {
                     taps.clear();
+                    rows.ahead[1] = writer.place(&strip, row);
                     make_row(&mut rows, nth, &mut taps, &mut spare, &mut out);
                     // SAFETY: the plan is sound, and the row is of this thread's strip.
                     unsafe { writer.write(&strip, row, &out) };
@@ -208,7 +219,7 @@ pub(crate) unsafe fn fold<V: Folded>(plan: &ImagePlan) -> Result<()> {
                     let row = rows.row(nth + tap, true);
                     rows.list(taps, row, (tap * across..(tap + 1) * across).map(weight));
                 }
-                fold_taps(taps, rows.blocks(out, across));
+                fold_taps(taps, rows.blocks(out, across), rows.ahead[0]);
             });
         }
         filter::<V>(
@@ -223,11 +234,12 @@ pub(crate) unsafe fn fold<V: Folded>(plan: &ImagePlan) -> Result<()> {
                 fold_taps(
                     taps,
                     &mut columns[first..first + (end - first).next_multiple_of(BLOCK)],
+                    rows.ahead[0],
                 );
                 rows.extend(columns.as_mut_ptr(), outside);
                 taps.clear();
                 rows.list(taps, columns.as_ptr(), (down..down + across).map(weight));
-                fold_taps(taps, rows.blocks(out, across));
+                fold_taps(taps, rows.blocks(out, across), rows.ahead[1]);
             },
         )
     }
@@ -251,6 +263,7 @@ pub(crate) unsafe fn rank<V: Folded + Ord>(plan: &ImagePlan) -> Result<()> {
                 let row = rows.row(nth + tap, true);
                 rows.list(taps, row, std::iter::repeat_n(V::TOP, across));
             }
+            rows.prefetch();
             let out = rows.blocks(out, across);
             match size {
                 [3, 3] => median_of_square::<V, 3>(taps, out),
@@ -315,6 +328,7 @@ pub(crate) unsafe fn sums(plan: &ImagePlan) -> Result<()> {
                 (0..down - 1).for_each(|tap| add_row(&mut spare[..len], rows.row(tap, true), 1));
             }
             add_row(&mut spare[..len], rows.row(nth + down - 1, true), 1);
+            rows.prefetch();
             slide(
                 spare.as_ptr(),
                 [channels, across],

@@ -16,7 +16,7 @@ use crate::cpu::pool;
 use crate::cpu::schedule::Schedule;
 use crate::plan::image::ImagePlan;
 use crate::plan::{Nest, Step};
-use crate::simd::taps::BLOCK;
+use crate::simd::taps::{Ahead, BLOCK};
 use crate::simd::{Apply, Run};
 
 /// Rows of one image of the output, and their columns.
@@ -84,11 +84,26 @@ struct Writer<'w> {
 }
 
 impl Writer<'_> {
+    /// The number of the first element in a row of a strip.
+    fn first(&self, strip: &Strip, row: usize) -> usize {
+        let [_, height, width, channels] = self.shape;
+        ((strip.image * height + row) * width + strip.columns.start) * channels
+    }
+
+    /// Where that goes in the first output.
+    fn place(&self, strip: &Strip, row: usize) -> Ahead {
+        let (nest, first) = (self.formula.nest, self.first(strip, row));
+        let (output, place) = (&nest.outputs()[0], Place::of(first, nest.extents()));
+        (
+            place.address(output, nest.rank) as *const u8,
+            output.source.size(),
+        )
+    }
+
     /// # Safety
     /// The plan is sound, the strip is this thread's, and `values` holds its row in the working type.
     unsafe fn write<V>(&mut self, strip: &Strip, row: usize, values: &[V]) {
-        let [_, height, width, channels] = self.shape;
-        let first = ((strip.image * height + row) * width + strip.columns.start) * channels;
+        let (first, channels) = (self.first(strip, row), self.shape[3]);
         // SAFETY: these are the row's elements.
         unsafe {
             self.formula.run(

@@ -243,7 +243,7 @@ unsafe fn filtered<T: Scalar, W: Working>(
                     };
                     taps.push((ring.row(y as usize, make), weight));
                 }
-                fold_taps(&taps, out);
+                fold_taps(&taps, out, (std::ptr::null(), 0));
             }
             out.iter_mut().for_each(|sum| *sum = held(*sum, range));
             writer.write(strip, row, out);
