@@ -3,6 +3,8 @@
 //! Each stage of a stencil needs the one before at more places. A value that is needed at too many
 //! is stored, so the steps of a pass stay within a fixed multiple of its nodes. So is a costly one that a view repeats.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::cut::Cuts;
 use crate::api::expr::node::view::places::{Place, Places};
 use crate::api::expr::node::{Node, Operation};
@@ -53,17 +55,30 @@ impl Cuts<'_> {
         }
     }
 
-    /// A quick bound: a value has no more places than there are paths to it.
+    /// A quick bound: a value has no more places than the roots and the nearest stages above it have together.
     fn may_be_crowded(&self) -> bool {
-        let mut paths = vec![0; self.values.len()];
-        self.roots.iter().for_each(|&root| paths[root] += 1);
+        let len = self.values.len();
+        let mut counts = vec![1; len + self.roots.len()];
+        let mut above = vec![SmallVec::<[usize; 4]>::new(); len];
+        (self.roots.iter().zip(len..)).for_each(|(&root, number)| above[root].push(number));
         (self.values.iter().enumerate().rev()).any(|(number, value)| {
-            let own = paths[number];
-            value
-                .arguments
-                .iter()
-                .for_each(|&argument| paths[argument] += own);
-            own > MOST_PLACES && value.node.is_deep()
+            let mut own = std::mem::take(&mut above[number]);
+            counts[number] = own.iter().map(|&stage| counts[stage]).sum();
+            if value.is_stored || matches!(*value.node, Node::Stage(..)) {
+                own = smallvec![number];
+            }
+            for &argument in (value.arguments.iter()).filter(|&&it| self.values[it].node.is_deep())
+            {
+                for stage in &own {
+                    if !above[argument].contains(stage) {
+                        above[argument].push(*stage);
+                    }
+                }
+                if above[argument].len() > MOST_PLACES {
+                    return true;
+                }
+            }
+            counts[number] > MOST_PLACES
         })
     }
 
