@@ -86,7 +86,8 @@ fn assert_agrees(plan: ImagePlan, on_cpu: OnCpu) {
             .to_bits()
             .wrapping_mul(0x9e37_79b9_7f4a_7c15)
     }));
-    let mut source: Vec<u128> = bytemuck::pod_collect_to_vec(&source);
+    let joined = |pair: &[u64]| u128::from(pair[0]) | u128::from(pair[1]) << 64;
+    let mut source = Vec::from_iter(source.chunks(2).map(joined));
     let outputs = [false, true].map(|is_emulated| {
         let (mut plan, bytes) = (plan.clone(), plan.nest.len() * plan.method.working.size());
         let mut out = vec![0u128; bytes.div_ceil(16)];
