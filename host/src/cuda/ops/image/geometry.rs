@@ -11,7 +11,7 @@ use crate::Result;
 use crate::cuda::codegen::floor_power_of_two;
 use crate::cuda::driver::{Multiprocessors, Target};
 use crate::error::fail;
-use crate::plan::image::{Fold, ImagePlan, Work};
+use crate::plan::image::{Fold, ImagePlan, Positions, Work};
 
 /// What every GPU gives a block, and so several of them at once on a recent one.
 const SHARED_BYTES: usize = 48 << 10;
@@ -113,6 +113,10 @@ impl Geometry {
             }
             Work::Resize(profile) => Self::of_tiles(plan, profile, gpu),
             // A warp's pixels lie in few rows at any angle, and its stores still fill sectors.
+            // The simplest need few registers, and more blocks hide the wait for their loads.
+            Work::Warp(Profile::Nearest | Profile::Bilinear, Positions::Affine(_)) => {
+                plain(8, [1; 2], [6, 1])
+            }
             Work::Warp(..) => plain(8, [1; 2], [4, 1]),
         };
         if images * geometry.counts[1] + threads >= Divisor::SHORT_LIMIT as usize {
