@@ -200,10 +200,7 @@ pub(super) const CHUNKS_AT_ONCE: usize = 3;
 pub(super) fn chunks(queue: &impl Queue, [rows, len]: [usize; 2], threads: u32) -> [usize; 3] {
     /// So that 32-bit counters can't overflow.
     const LONGEST: usize = 1 << 30;
-    let wave = queue.multiprocessors().count * CHUNKS_AT_ONCE;
-    // Where one wave can't take all rows, shorter chunks leave less of the last one idle.
-    let waves = if rows <= wave { 1 } else { 3 };
-    let wanted = (waves * wave / rows).max(1);
+    let wanted = (queue.multiprocessors().count * CHUNKS_AT_ONCE / rows).max(1);
     let size = len.div_ceil(wanted).min(LONGEST);
     let size = size.next_multiple_of(BATCH * threads as usize);
     [len, len.div_ceil(size), size]

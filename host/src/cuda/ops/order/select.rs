@@ -15,7 +15,7 @@ use crate::plan::order::{Items, Payloads, RanksPlan, SortPlan, index_format, ind
 const SELECTS_BELOW: usize = 64;
 /// Candidates may be one of this many elements, up to a number that one block sorts. With fewer, more
 /// rounds are needed.
-const CANDIDATES: (usize, usize) = (128, 2048);
+const CANDIDATES: (usize, usize) = (256, 2048);
 /// A digit has no more values than one for this many elements, but at least 256.
 const ELEMENTS_PER_DIGIT: usize = 64;
 
